@@ -1,0 +1,38 @@
+"""The layouts in which the public data sets are distributed."""
+
+import tarfile
+from collections import Counter
+from pathlib import Path, PurePosixPath
+
+from sstc_bench.data.corpus import Rows
+
+
+def read_parquet(paths: list[Path], text_columns: list[str], label_column: str, classes: list[str]) -> Rows:
+    """Hub shards, whose labels count from 0. Several text columns are joined with a space."""
+    import pyarrow.parquet as pq
+
+    texts: list[str] = []
+    labels: list[str | None] = []
+    for path in paths:
+        for batch in pq.ParquetFile(path).iter_batches(columns=[*text_columns, label_column]):
+            fields = zip(*(batch[column].to_pylist() for column in text_columns), strict=True)
+            texts += [" ".join(part for part in parts if part) for parts in fields]
+            labels += [classes[label] for label in batch[label_column].to_pylist()]
+    return Rows(texts, labels)
+
+
+def read_class_folders(path: Path, folder: str, names: dict[str, str], single_label: bool) -> Rows:
+    """A tar archive of `<folder>/<class>/<id>` files in Latin-1. Nothing is unpacked to disk.
+
+    With `single_label`, a document that is filed under several classes is left out.
+    """
+    documents = []
+    with tarfile.open(path) as archive:
+        for member in archive:
+            place = PurePosixPath(member.name)
+            if member.isfile() and place.parent.parent.name == folder and place.parent.name in names:
+                content = archive.extractfile(member).read()  # type: ignore[union-attr]
+                documents.append((place.parent.name, place.name, content.decode("latin-1")))
+    copies = Counter(identifier for _, identifier, _ in documents)
+    kept = sorted(document for document in documents if not single_label or copies[document[1]] == 1)
+    return Rows([text for _, _, text in kept], [names[code] for code, _, _ in kept])

@@ -1,0 +1,67 @@
+"""What is odd about a user's data, in sentences."""
+
+import re
+from collections import Counter, defaultdict
+
+from sstc_bench.data.corpus import Rows
+
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENGLISH = frozenset("the and of to is it for that with my not this was you have are be on can i please from".split())  # noqa: SIM905
+# Frequent short words of German, French, Spanish, Italian, Portuguese, Dutch and Polish that English lacks.
+FOREIGN = frozenset(
+    "der das und ist nicht ich mit ein eine mein bitte le les des est pas je une pour dans avec mon el los las que "  # noqa: SIM905
+    "por una del para es mi di che della sono il uma não meu com het een niet ik van nie się jest de la".split()
+)
+
+
+def audit(train: Rows, test: Rows | None) -> list[str]:
+    found = (_lookalikes(train), _repeats(train, test), _empty(train), _rare(train, test))
+    return [sentence for sentence in found if sentence]
+
+
+def _lookalikes(rows: Rows) -> str | None:
+    groups = defaultdict(list)
+    for label in sorted(label for label in set(rows.labels) if label):
+        groups["".join(label.casefold().split())].append(repr(label))
+    alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
+    return f"Labels that differ only in case or spacing count as different classes: {'; '.join(alike[:5])}." if alike else None
+
+
+def _repeats(train: Rows, test: Rows | None) -> str | None:
+    def plain(text: str) -> str:
+        return " ".join(text.casefold().split())
+
+    seen = Counter(map(plain, train.texts))
+    if test is not None:
+        count = sum(plain(text) in seen for text in test.texts)
+        return f"{count:,} of {len(test.texts):,} test texts are also in train, which can inflate scores." if count else None
+    labelled = Counter(plain(text) for text, label in zip(train.texts, train.labels, strict=True) if label)
+    count = sum(copies - 1 for copies in labelled.values())
+    return f"{count:,} labelled texts repeat another, so can be in both train and test and inflate scores." if count else None
+
+
+def _empty(rows: Rows) -> str | None:
+    count = sum(not text.strip() for text in rows.texts)
+    return f"{count:,} of {len(rows.texts):,} rows have an empty text." if count else None
+
+
+def _rare(train: Rows, test: Rows | None) -> str | None:
+    single = [repr(label) for label, count in Counter(train.labels).items() if label and count == 1]
+    if test is not None or not single:
+        return None
+    return f"A class with one labelled text is trained on but never tested: {', '.join(sorted(single)[:5])}."
+
+
+def language_warning(texts: list[str], encoder: str) -> str | None:
+    """A warning if the texts do not look English. The caller knows that the encoder is."""
+    sample = [text[:500].lower() for text in texts[:: max(1, len(texts) // 500)]]
+
+    def foreign(text: str) -> bool:
+        words = re.findall(r"[^\W\d_]+", text)
+        letters = "".join(words)
+        other_script = sum(not letter.isascii() for letter in letters) > 0.08 * len(letters)
+        return other_script or sum(word in FOREIGN for word in words) > sum(word in ENGLISH for word in words)
+
+    if sum(map(foreign, sample)) < 0.3 * len(sample):
+        return None
+    return f"Many texts do not look English, and {encoder} knows only English. Try --encoder {MULTILINGUAL}."

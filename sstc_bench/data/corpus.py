@@ -1,0 +1,69 @@
+"""A data set in memory."""
+
+import functools
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from sstc_bench.errors import InputError
+from sstc_bench.storage import digest, texts_digest
+
+NO_LABEL = -1
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Texts and class names as a file has them. None is a blank label."""
+
+    texts: list[str]
+    labels: list[str | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    texts: list[str]
+    labels: np.ndarray
+    """Integers into the corpus's classes, or NO_LABEL."""
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    name: str
+    classes: list[str]
+    train: Part
+    test: Part | None
+    """None when test rows must be drawn from `train` for each seed."""
+    default_labels: str = "10%"
+    default_unlabeled: int | None = None
+    caveats: list[str] = field(default_factory=list)
+    """Sentences that every table of this data must carry."""
+    citation: str = ""
+    source: str = ""
+    """What to pass as --dataset to get this data again."""
+
+    @functools.cached_property
+    def digest(self) -> str:
+        parts = [part for part in (self.train, self.test) if part]
+        return digest(self.classes, [(texts_digest(part.texts), part.labels.tolist()) for part in parts])
+
+
+def encode(train: Rows, test: Rows | None, name: str, order: list[str] | None = None) -> tuple[list[str], Part, Part | None]:
+    """Number the classes, in `order` or else by name. The test rows have no say in it."""
+    present = {label for label in train.labels if label is not None}
+    classes = [label for label in order if label in present] if order else sorted(present)
+    if len(classes) < 2:
+        found = f"only the class {classes[0]!r}" if classes else "no labelled rows"
+        raise InputError(f"{name} has {found}. Label some texts of at least two classes.")
+    number = {None: NO_LABEL} | {label: i for i, label in enumerate(classes)}
+
+    def part(rows: Rows) -> Part:
+        if strangers := sorted(map(str, set(rows.labels) - set(number))):
+            raise InputError(
+                f"{name} has test rows of a class with no training row: {', '.join(map(repr, strangers[:5]))}. "
+                "Correct the spelling, or label training rows for it."
+            )
+        return Part(rows.texts, np.array([number[label] for label in rows.labels], dtype=int))
+
+    if test is not None and all(label is None for label in test.labels):
+        raise InputError(f"{name} has no labelled test rows. Label them, or give the training file alone.")
+    return classes, part(train), test and part(test)

@@ -1,0 +1,39 @@
+"""The data set that needs no download: SciPy's docstrings, each labelled by its subpackage."""
+
+import importlib
+import inspect
+import re
+import warnings
+
+from sstc_bench.data.corpus import Corpus, Rows, encode
+from sstc_bench.storage import text_key
+
+SUBPACKAGES = (
+    "fft", "integrate", "interpolate", "linalg", "ndimage", "optimize", "signal", "sparse", "special", "stats",
+)  # fmt: skip
+TEST_EVERY = 3
+
+
+def load_demo() -> Corpus:
+    import scipy
+
+    train, test = Rows([], []), Rows([], [])
+    seen: set[str] = set()
+    for name in SUBPACKAGES:
+        texts = sorted(set(_docstrings(name)) - seen, key=text_key)
+        seen.update(texts)
+        for i, text in enumerate(texts):
+            rows = test if i % TEST_EVERY == 0 else train
+            rows.texts.append(text)
+            rows.labels.append(name)
+    caveat = f"The demo's texts are the docstrings of SciPy {scipy.__version__}; another release gives other scores."
+    return Corpus("demo", *encode(train, test, "demo"), default_labels="5", caveats=[caveat], source="demo")
+
+
+def _docstrings(subpackage: str) -> list[str]:
+    module = importlib.import_module(f"scipy.{subpackage}")
+    with warnings.catch_warnings(action="ignore"):  # some public names are deprecated
+        members = [getattr(module, name, None) for name in module.__all__]
+    documents = [inspect.cleandoc(member.__doc__ or "") for member in members if callable(member)]
+    own_name = re.compile(rf"(scipy\.)?{subpackage}\.?", re.IGNORECASE)
+    return [" ".join(own_name.sub(" ", document).split()) for document in documents if document]

@@ -1,0 +1,33 @@
+"""A Hugging Face data set, named as `hf:OWNER/NAME` or `hf:OWNER/NAME:CONFIG`."""
+
+import importlib
+
+from sstc_bench.data.columns import Columns
+from sstc_bench.data.corpus import Rows
+from sstc_bench.errors import InputError, UnavailableError, first_line, require
+
+PREFIX = "hf:"
+
+
+def read_hub(source: str, columns: Columns) -> tuple[Rows, Rows | None]:
+    require("datasets", "hub", "A Hugging Face data set")
+    datasets = importlib.import_module("datasets")
+    name, _, config = source.removeprefix(PREFIX).partition(":")
+    try:
+        splits = datasets.load_dataset(name, config or None)
+    except Exception as error:  # the library has no common base for network, name and format errors
+        raise UnavailableError(
+            f"Cannot load the Hugging Face data set {name}: {first_line(error)}. Check the name and the connection."
+        ) from error
+    if "train" not in splits:
+        raise InputError(f"{name} has no train split, only {', '.join(splits)}. Export the rows to a file.")
+
+    def read(split: str) -> Rows:
+        table = splits[split].to_pandas()
+        column = table.columns[columns.find(table, "label", source)]
+        if names := getattr(splits[split].features[column], "names", None):
+            table[column] = table[column].map(dict(enumerate(names)))  # -1, the Hub's "no label", becomes blank
+        return columns.rows(table, source)
+
+    labelled = (rows for rows in (read(split) for split in ("test", "validation") if split in splits) if any(rows.labels))
+    return read("train"), next(labelled, None)

@@ -1,0 +1,30 @@
+"""How much of a user's data is accepted."""
+
+from pathlib import Path
+
+from sstc_bench.errors import InputError
+
+MAX_FILE_BYTES = 2_000_000_000
+MAX_TEXT_CHARACTERS = 1_000_000
+MAX_CLASSES = 1_000
+
+
+def check_size(size: int, path: Path) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path} holds {size / 1e9:.1f} GB; the limit is {MAX_FILE_BYTES / 1e9:g} GB. "
+            "Keep the labelled rows and a sample of the others."
+        )
+
+
+def check_rows(texts: list[str], labels: list[str | None], source: str) -> None:
+    for row, text in enumerate(texts, 1):
+        if len(text) > MAX_TEXT_CHARACTERS:
+            raise InputError(
+                f"Text {row} of {source} has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. Shorten it."
+            )
+    if (classes := len(set(labels) - {None})) > MAX_CLASSES:
+        raise InputError(
+            f"{source} has {classes:,} different labels; the limit is {MAX_CLASSES:,}. "
+            "Check that --label-column names the classes, or merge some."
+        )

@@ -1,0 +1,63 @@
+"""From whatever names a data set to a `Corpus`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from sstc_bench.data.audit import audit
+from sstc_bench.data.cards import all_cards, load_card, mirror
+from sstc_bench.data.corpus import Corpus, Rows, encode
+from sstc_bench.data.split import TEST_SHARE
+from sstc_bench.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+DataLike: TypeAlias = "str | Path | pd.DataFrame | Corpus"
+
+
+def load_dataset(
+    source: DataLike,
+    *,
+    test: pd.DataFrame | None = None,
+    name: str | None = None,
+    text_column: str | None = None,
+    label_column: str | None = None,
+) -> Corpus:
+    """A built-in data set by name, a file, a folder, `hf:NAME`, or a DataFrame with an optional `test` frame."""
+    from sstc_bench.data import columns, demo, files, hub
+
+    if isinstance(source, Corpus):
+        return source
+    chosen = columns.Columns(text_column, label_column)
+    if not isinstance(source, str | Path):
+        held_out = None if test is None else chosen.rows(test, "the test DataFrame")
+        return own_corpus(name or "dataframe", chosen.rows(source, "the DataFrame"), held_out)
+    cards, path = all_cards(), Path(source).expanduser()
+    if isinstance(source, str):
+        if source == "demo":
+            return demo.load_demo()
+        if source in cards:
+            return load_card(cards[source])
+        if source.startswith(hub.PREFIX):
+            return own_corpus(name or source, *hub.read_hub(source, chosen), source)
+        if not path.exists():
+            path = mirror(source) or path
+    if path.is_dir():
+        return own_corpus(name or path.resolve().name, *files.read_folder(path, chosen), str(source))
+    if path.exists():
+        return own_corpus(name or path.stem, chosen.rows(files.read_source(path, chosen), str(path)), None, str(source))
+    if path.suffix or len(path.parts) > 1:
+        hint = f" For a Hugging Face data set, write hf:{source}." if len(path.parts) == 2 and not path.suffix else ""
+        raise InputError(f"There is no file or folder {source}. Check the path.{hint}")
+    raise unknown("data set", str(source), ["demo", *cards], "A file or a folder works too.")
+
+
+def own_corpus(name: str, train: Rows, test: Rows | None, source: str = "") -> Corpus:
+    """A user's rows, with a label budget that suits them."""
+    classes, train_part, test_part = encode(train, test, name)
+    per_class = len(train.labels) / len(classes) * (1 if test else 1 - TEST_SHARE)
+    # With blank labels, the labelled rows are the few. Otherwise some must be hidden to have unlabelled texts.
+    labels = "all" if None in train.labels else "10%" if per_class >= 50 else "50%"
+    return Corpus(name, classes, train_part, test_part, labels, None, audit(train, test), source=source)

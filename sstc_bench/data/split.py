@@ -1,0 +1,159 @@
+"""The split protocol. A split depends on the data, the budget and the seed, never on the method."""
+
+import math
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from sstc_bench.data.corpus import NO_LABEL, Corpus, Part
+from sstc_bench.errors import InputError, unknown
+from sstc_bench.storage import digest
+
+TEST_SHARE = 0.3
+HOLDOUT_SHARE = 0.25
+HOLDOUT_MOST = 500
+IMBALANCES = ("none", "labeled", "unlabeled", "both")
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Counts are per class. None stands for the data set's default."""
+
+    labels: str | None = None
+    unlabeled: str | None = None
+    dev: int = 0
+    imbalance: str = "none"
+    """Which sets are imbalanced: there, half of the classes get half as many texts."""
+    holdout: bool = False
+    """Score on rows held out of the training file, for tuning. The test file is not used."""
+
+    def __post_init__(self) -> None:
+        if self.labels is not None:
+            object.__setattr__(self, "labels", parse_labels(self.labels))
+        if self.unlabeled is not None:
+            count = str(self.unlabeled).strip().lower()
+            if not re.fullmatch(r"all|\d+", count):
+                raise InputError(f"--unlabeled is {self.unlabeled!r}. Give a count per class, such as 5000, or all.")
+            object.__setattr__(self, "unlabeled", count if count == "all" else str(int(count)))
+        if self.dev < 0:
+            raise InputError(f"--dev is {self.dev}. Give a count per class, or 0 for none.")
+        if self.imbalance not in IMBALANCES:
+            raise unknown("imbalance", self.imbalance, IMBALANCES)
+
+
+def parse_labels(labels: str | int) -> str:
+    """A label budget in its one spelling."""
+    text = str(labels).strip().lower()
+    if text == "all":
+        return text
+    if re.fullmatch(r"\d+", text) and int(text) > 0:
+        return str(int(text))
+    if re.fullmatch(r"\d*\.?\d+%", text) and 0 < float(text[:-1]) <= 100:
+        return f"{np.format_float_positional(float(text[:-1]), trim='-')}%"
+    raise InputError(f"--labels is {labels!r}. Give a count per class (10), a percentage (10%) or all.")
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Row numbers. Those of `test` point into `scored`; the others, into the training file."""
+
+    labeled: np.ndarray
+    unlabeled: np.ndarray
+    dev: np.ndarray
+    test: np.ndarray
+    scored: Part
+    overlap: float
+    """If each seed draws its own test rows: their number over that of the other labelled rows. Otherwise 0."""
+    digest: str
+
+
+def make_split(corpus: Corpus, budget: Budget, seed: int) -> Split:
+    """Shuffle each class once. Labels come off the front; dev and unlabelled texts, off the back.
+
+    So the 10 labels of a seed are among its 30, and a capped unlabelled set is the same for both.
+    """
+    pools, test, scored, overlap = _set_test_aside(corpus, budget.holdout, seed)
+    minority = _generator(seed, "minority").permutation(len(pools))[: len(pools) // 2]
+    labeled, unlabeled, dev = [], [], []
+    asked = int(budget.unlabeled) if budget.unlabeled and budget.unlabeled != "all" else None
+    cap = corpus.default_unlabeled if budget.unlabeled is None else asked
+    owed = 0 if NO_LABEL in corpus.train.labels else asked or 0
+    for c, pool in enumerate(pools):
+        count = _label_count(budget.labels or corpus.default_labels, len(pool), budget.dev)
+        if count + budget.dev + owed > len(pool):
+            raise _too_few(corpus, budget, pools)
+        rest = pool[count:][::-1]
+        chosen = {"labeled": pool[:count], "unlabeled": rest[budget.dev :][:cap]}
+        for part, rows in chosen.items():
+            if c in minority and budget.imbalance in (part, "both"):
+                chosen[part] = rows[: math.ceil(len(rows) / 2)]
+        labeled.append(chosen["labeled"])
+        unlabeled.append(chosen["unlabeled"])
+        dev.append(rest[: budget.dev])
+    unlabeled.append(_blank_rows(corpus, budget, seed, sum(map(len, unlabeled))))
+    # In class order, or in a sorted file's order, a text's position would give its label away.
+    parts = [_generator(seed, "order").permutation(np.concatenate(part)) for part in (labeled, unlabeled, dev)]
+    name = digest(corpus.digest, budget.holdout, [rows.tolist() for rows in (*parts, test)])
+    return Split(parts[0], parts[1], parts[2], test, scored, overlap, name)
+
+
+def _generator(seed: int, purpose: str) -> np.random.Generator:
+    return np.random.default_rng([seed, *purpose.encode()])
+
+
+def _set_test_aside(corpus: Corpus, holdout: bool, seed: int) -> tuple[list[np.ndarray], np.ndarray, Part, float]:
+    """Each class's shuffled pool, the test rows, the file that they are in, and their overlap across seeds."""
+    pools = [np.flatnonzero(corpus.train.labels == c) for c in range(len(corpus.classes))]
+
+    def draw(share: float, most: int, generator: np.random.Generator) -> np.ndarray:
+        drawn = []
+        for c, pool in enumerate(pools):
+            shuffled, count = generator.permutation(pool), min(round(share * len(pool)), most, len(pool) - 1)
+            drawn.append(shuffled[:count])
+            pools[c] = np.sort(shuffled[count:])
+        if not any(map(len, drawn)):
+            raise InputError(f"{corpus.name} has too few labelled rows to test on. Label several texts of each class.")
+        return np.sort(np.concatenate(drawn))
+
+    if corpus.test is None:
+        test, scored = draw(TEST_SHARE, len(corpus.train.texts), _generator(seed, "test")), corpus.train
+    else:
+        test, scored = np.flatnonzero(corpus.test.labels != NO_LABEL), corpus.test
+    if holdout:
+        test, scored = draw(HOLDOUT_SHARE, HOLDOUT_MOST, _generator(0, "holdout")), corpus.train
+    overlap = len(test) / sum(map(len, pools)) if corpus.test is None else 0.0
+    return [_generator(seed, f"class {c}").permutation(pool) for c, pool in enumerate(pools)], test, scored, overlap
+
+
+def _label_count(labels: str, available: int, dev: int) -> int:
+    if labels == "all":
+        return max(1, available - dev)
+    if labels.endswith("%"):
+        return max(1, math.floor(Fraction(labels[:-1]) * available / 100 + Fraction(1, 2)))
+    return int(labels)
+
+
+def _blank_rows(corpus: Corpus, budget: Budget, seed: int, taken: int) -> np.ndarray:
+    """Rows with no label have no known class, so they fill what the per-class count leaves of its total."""
+    blank = np.flatnonzero(corpus.train.labels == NO_LABEL)
+    if budget.unlabeled in (None, "all") or not len(blank):
+        return blank
+    wanted = int(str(budget.unlabeled)) * len(corpus.classes) - taken
+    if wanted > len(blank):
+        most = (len(blank) + taken) // len(corpus.classes)
+        raise InputError(f"{corpus.name} has unlabelled texts for at most {most} per class. Lower --unlabeled.")
+    return _generator(seed, "blank").permutation(blank)[:wanted]
+
+
+def _too_few(corpus: Corpus, budget: Budget, pools: list[np.ndarray]) -> InputError:
+    size, name = min((len(pool), name) for pool, name in zip(pools, corpus.classes, strict=True))
+    asked = [f"--labels {budget.labels or corpus.default_labels}"]
+    asked += [f"--dev {budget.dev}"] * bool(budget.dev)
+    asked += [f"--unlabeled {budget.unlabeled}"] * (budget.unlabeled not in (None, "all"))
+    aside = " once test rows are set aside" if corpus.test is None or budget.holdout else ""
+    return InputError(
+        f"The class {name!r} of {corpus.name} has {size} training texts{aside}, too few for {' with '.join(asked)}. "
+        "Counts are per class: ask for fewer, or give a percentage such as --labels 10%."
+    )

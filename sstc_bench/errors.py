@@ -1,0 +1,35 @@
+"""Errors that users can act on."""
+
+import difflib
+import importlib.util
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the remedy; the command line prints it and exits with 2."""
+
+
+class UnavailableError(InputError):
+    """A data set, model or optional package cannot be had here. A study marks its cells "not run" and goes on."""
+
+
+def unknown(kind: str, name: str, valid: Iterable[str], hint: str = "") -> InputError:
+    """The error for a name that is not among the valid ones, with the nearest that are."""
+    names = sorted(valid)
+    nearest = difflib.get_close_matches(name.lower(), names, n=3, cutoff=0.6)
+    guess = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
+    return InputError(f"Unknown {kind} {name!r}.{guess} Valid: {', '.join(names) or 'none'}. {hint}".strip())
+
+
+def require(module: str, extra: str, purpose: str) -> None:
+    """Stop unless an optional package is installed. It is not imported."""
+    spec = importlib.util.find_spec(module)
+    if spec is None or spec.origin is None:  # a plain folder of that name has a spec, but no origin
+        raise UnavailableError(
+            f'{purpose} needs the package {module}. In the sstc-bench folder, run: pip install ".[{extra}]"'
+        )
+
+
+def first_line(error: BaseException) -> str:
+    """A library's error, short enough to quote in a message."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:300].rstrip(".")

@@ -1,0 +1,152 @@
+"""`Method` and `Task`: all that the author of a method must read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sstc_bench import settings as _settings
+from sstc_bench.profiles import PROFILES, Profile
+
+
+@dataclass(frozen=True)
+class Unlabeled:
+    texts: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+@dataclass(frozen=True)
+class Labeled(Unlabeled):
+    labels: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    """Integers into `Task.classes`."""
+
+
+@dataclass
+class Journal:
+    """What a method reported while it trained. The harness scores it afterwards."""
+
+    curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+    pseudo_labels: list[tuple[str, int, np.ndarray, np.ndarray]] = field(default_factory=list)
+    snapshots: list[tuple[int, np.ndarray]] = field(default_factory=list)
+    notes: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Task:
+    """One split of one data set. It holds no test label, and no label of an unlabelled text."""
+
+    classes: list[str]
+    labeled: Labeled
+    unlabeled: Unlabeled = field(default_factory=Unlabeled)
+    dev: Labeled = field(default_factory=Labeled)
+    seed: int = 0
+    profile: Profile = PROFILES["laptop"]
+    checkpoint: Path | None = None
+    """Where a long run may keep its state. If the file exists, the run was interrupted."""
+    journal: Journal = field(default_factory=Journal)
+    _watched: Sequence[str] = ()
+
+    def log(self, curve: str, step: int, value: float) -> None:
+        """Add a point to a curve, such as the loss."""
+        self.journal.curves.setdefault(curve, []).append((int(step), float(value)))
+
+    def report_pseudo_labels(self, rows: ArrayLike, labels: ArrayLike, step: int = 0, source: str = "model") -> None:
+        """Say that `unlabeled.texts[rows]` were trained on as `labels`."""
+        self.journal.pseudo_labels.append((source, int(step), np.array(rows, int), np.array(labels, int)))
+
+    def watch(self, step: int, predict_proba: Callable[[Sequence[str]], ArrayLike]) -> None:
+        """Offer the model as it stands. It is scored only if the run asked for curves; the method learns nothing."""
+        if self._watched:
+            self.journal.snapshots.append((int(step), np.asarray(predict_proba(self._watched)).argmax(1)))
+
+    def note(self, **facts: Any) -> None:
+        """Record what the method chose by itself."""
+        self.journal.notes.update(_settings.recordable(facts))
+
+
+class Method:
+    """Subclass this, set `name`, and write `fit` and `predict_proba`.
+
+    A class attribute with an annotation and a default is a setting: validated, recorded, and reachable as
+    `--set NAME.KEY=VALUE`. The first line of the docstring is what `sstc-bench list` shows.
+    """
+
+    name: ClassVar[str] = ""
+    version: ClassVar[int] = 1
+    """Raise it when a built-in method's results change. A plug-in is told apart by its source."""
+    citation: ClassVar[str] = ""
+    """BibTeX, for the report."""
+    profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """Defaults that differ by profile, as {"quick": {"steps": 300}}. A subclass adds to its parents'."""
+
+    profile: Profile
+    """Set by the harness before `fit`; the same as `task.profile`."""
+
+    def __init__(self, **settings: Any) -> None:
+        self._given = settings
+        self._values = _settings.validate(type(self), self.name, settings)
+        vars(self).update(self._values)
+
+    def fit(self, task: Task) -> None:
+        raise NotImplementedError(f"{type(self).__name__} must define fit(self, task)")
+
+    def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
+        """An array [len(texts), len(task.classes)] whose rows sum to 1."""
+        raise NotImplementedError(f"{type(self).__name__} must define predict_proba(self, texts)")
+
+    # Optional.
+
+    def prepare(self) -> None:
+        """Fetch and check what the method needs, raising `InputError` if it cannot run. Called before any run."""
+
+    def describe(self) -> dict[str, str]:
+        """What a table must say beside this method's scores, such as {"augmenter": "noise"}."""
+        return {}
+
+    def resources(self) -> dict[str, str]:
+        """Digests of files that the result depends on. They enter the run's ID."""
+        return {}
+
+    def represent(self, texts: Sequence[str]) -> np.ndarray | None:
+        """The vectors that the fitted model classifies, for t-SNE figures."""
+        return None
+
+    def get_state(self) -> dict[str, Any]:
+        """What `fit` learned, for a saved model: arrays, plain values and scikit-learn estimators."""
+        return {k: v for k, v in vars(self).items() if k not in (*self._values, "_given", "_values", "profile")}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    # Used by the harness.
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in self._values}
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The settings that the user chose."""
+        return {key: value for key, value in self.settings.items() if key in self._given or self._changed(key)}
+
+    def _changed(self, key: str) -> bool:
+        return getattr(self, key) is not self._values[key] and getattr(self, key) != self._values[key]
+
+    def adopt(self, profile: Profile) -> Self:
+        """Take the profile, and its defaults for the settings that the user did not choose."""
+        if getattr(self, "profile", None) != profile:
+            defaults: dict[str, Any] = {}
+            for base in reversed(type(self).__mro__):
+                defaults = {key: value for key, value in defaults.items() if key not in vars(base)}
+                defaults |= vars(base).get("profile_defaults", {}).get(profile.name, {})
+            self._given = self.given
+            self._values = _settings.validate(type(self), self.name, defaults | self._given)
+            vars(self).update(self._values, profile=profile)
+        return self

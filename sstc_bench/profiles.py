@@ -1,0 +1,50 @@
+"""A profile says which encoder reads the texts and how much of it trains."""
+
+from dataclasses import dataclass, replace
+
+from sstc_bench.errors import InputError, unknown
+
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    encoder: str
+    trained_layers: int | None
+    """How many of the top layers train. 0 trains an adapter on pooled vectors; None trains everything."""
+    max_tokens: int
+    template: str | None = None
+    keep: str = "start"
+    """The part of a long text that survives the cut: "start" or "end"."""
+
+
+PROFILES = {
+    "quick": Profile("quick", MINILM, 0, 128),
+    "laptop": Profile("laptop", MINILM, 2, 128),
+    "paper": Profile("paper", "google-bert/bert-base-uncased", None, 256),
+}
+
+
+def get_profile(
+    name: str = "laptop",
+    encoder: str | None = None,
+    template: str | None = None,
+    keep: str | None = None,
+    max_tokens: int | None = None,
+) -> Profile:
+    """A named profile with the user's changes. A template whose mask follows the text keeps the text's end."""
+    if name not in PROFILES:
+        raise unknown("profile", name, PROFILES)
+    if template is not None and (template.count("{text}"), template.count("{mask}")) != (1, 1):
+        raise InputError('A template holds {text} once and {mask} once, such as "{text} Overall, it was {mask}."')
+    if keep is None:
+        keep = "end" if template and template.index("{mask}") > template.index("{text}") else "start"
+    if keep not in ("start", "end"):
+        raise unknown("part to keep", keep, ("start", "end"))
+    if max_tokens is not None and max_tokens < 8:
+        raise InputError(f"--max-tokens is {max_tokens}. Give 8 or more.")
+    base = PROFILES[name]
+    return replace(
+        base, encoder=encoder or base.encoder, template=template, keep=keep, max_tokens=max_tokens or base.max_tokens
+    )

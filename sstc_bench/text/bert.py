@@ -1,0 +1,134 @@
+"""The layers of BERT-like encoders, run on unpadded states with the weights that transformers loaded."""
+
+import itertools
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from sstc_bench.text.states import States
+
+# Where each family keeps: query, key, value, attention output, first norm, expansion, contraction, second norm.
+_BERT = "attention.self.query attention.self.key attention.self.value attention.output.dense attention.output.LayerNorm"
+_FEED_FORWARD = " intermediate.dense output.dense output.LayerNorm"
+PARTS = {
+    **dict.fromkeys(("bert", "roberta", "xlm-roberta", "camembert"), _BERT + _FEED_FORWARD),
+    "mpnet": "attention.attn.q attention.attn.k attention.attn.v attention.attn.o attention.LayerNorm" + _FEED_FORWARD,
+    "distilbert": "attention.q_lin attention.k_lin attention.v_lin attention.out_lin sa_layer_norm "
+    "ffn.lin1 ffn.lin2 output_layer_norm",
+}
+ROW_MULTIPLE = 64  # oneDNN compiles a kernel for each shape, so keep the shapes few
+
+
+def supports(config: Any) -> bool:
+    return (
+        config.model_type in PARTS
+        and getattr(config, "hidden_act", getattr(config, "activation", None)) == "gelu"
+        and getattr(config, "position_embedding_type", "absolute") == "absolute"
+        and not getattr(config, "is_decoder", False)
+    )
+
+
+def dropout(values: Tensor, rate: float) -> Tensor:
+    """Dropout. On a CPU the random numbers are the cost, so each 64-bit draw decides four values."""
+    if not rate or values.device.type != "cpu":
+        return functional.dropout(values, rate)
+    bits = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+    kept = bits[: values.numel()].view(values.shape).ge_(round(rate * 2**16) - 2**15)
+    return values * kept.to(values.dtype).mul_(1 / (1 - rate))
+
+
+class Dense(nn.Module):
+    """A linear layer with an optional GELU. Frozen in bf16 on a CPU, it is one oneDNN call on prepacked weights."""
+
+    def __init__(self, *sources: nn.Linear, gelu: bool = False) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.cat([source.weight.detach() for source in sources]))
+        self.bias = nn.Parameter(torch.cat([source.bias.detach() for source in sources]))
+        self.gelu = gelu
+        self._packed: Tensor | None = None
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.weight.dtype == torch.bfloat16 and x.device.type == "cpu" and torch.backends.mkldnn.is_available():
+            if self._packed is None:
+                self._packed = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
+            after = ("gelu", [], "none") if self.gelu else ("none", [], "")
+            return torch.ops.mkldnn._linear_pointwise(x, self._packed, self.bias, *after)
+        x = functional.linear(x, self.weight, self.bias)
+        return functional.gelu(x) if self.gelu else x
+
+
+def attend_unpadded(qkv: Tensor, states: States, bias: Tensor | None, rate: float) -> Tensor:
+    """Attention for a CPU: one call per run of equally long texts. `qkv` is [tokens, 3, heads, head width]."""
+    runs = [(length, len(list(run))) for length, run in itertools.groupby(states.lengths.tolist())]
+    sizes = [length * count for length, count in runs]
+    presence = None if states.weights is None else states.weights.log().to(qkv.dtype).split(sizes)
+    outputs = []
+    for i, ((length, count), part) in enumerate(zip(runs, qkv.split(sizes), strict=True)):
+        query, key, value = part.unflatten(0, (count, length)).permute(2, 0, 3, 1, 4).contiguous().unbind()
+        scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
+        if bias is not None:
+            scores = scores + bias[:, :, :length, :length]
+        if presence is not None:
+            scores = scores + presence[i].view(count, 1, 1, length)
+        outputs.append((dropout(scores.softmax(-1), rate) @ value).transpose(1, 2).reshape(count * length, -1))
+    return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
+
+
+def attend_padded(qkv: Tensor, states: States, bias: Tensor | None, rate: float) -> Tensor:
+    """The same for a GPU, where one padded call costs less than many small ones."""
+    query, key, value = states.pad(qkv).permute(2, 0, 3, 1, 4).unbind()
+    mask = states.presence().log()[:, None, None, :].to(qkv.dtype)
+    mixed = functional.scaled_dot_product_attention(query, key, value, mask if bias is None else mask + bias, rate)
+    return states.unpad(mixed.transpose(1, 2).flatten(2))
+
+
+class Layer(nn.Module):
+    def __init__(self, source: nn.Module, config: Any) -> None:
+        super().__init__()
+        parts: list[Any] = [source.get_submodule(path) for path in PARTS[config.model_type].split()]
+        query, key, value, output, self.norm1, expand, contract, self.norm2 = parts
+        self.qkv, self.output = Dense(query, key, value), Dense(output)
+        self.expand, self.contract = Dense(expand, gelu=True), Dense(contract)
+        self.heads = config.num_attention_heads
+
+    def forward(self, x: Tensor, states: States, bias: Tensor | None, rate: float, attention_rate: float) -> Tensor:
+        tokens = len(states.values)
+        qkv = self.qkv(x)[:tokens].unflatten(1, (3, self.heads, -1))
+        attend = attend_unpadded if x.device.type == "cpu" else attend_padded
+        attended = _round_up(attend(qkv, states, None if bias is None else bias.to(qkv.dtype), attention_rate))
+        x = self.norm1(dropout(self.output(attended), rate).add_(x))
+        return self.norm2(dropout(self.contract(self.expand(x)), rate).add_(x))
+
+
+def _round_up(x: Tensor) -> Tensor:
+    return functional.pad(x, (0, 0, 0, spare)) if (spare := -len(x) % ROW_MULTIPLE) else x
+
+
+class BertStack(nn.Module):
+    """An encoder that can be entered and left at any layer."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        encoder = model.transformer if model.config.model_type == "distilbert" else model.encoder
+        self.embeddings = model.embeddings
+        self.layers = nn.ModuleList(Layer(layer, model.config) for layer in encoder.layer)
+        encoder.layer = nn.ModuleList()
+        self.relative = encoder if model.config.model_type == "mpnet" else None
+        self.pad_id = model.config.pad_token_id or 0
+        self.dropout = self.attention_dropout = 0.0
+
+    def embed(self, ids: States) -> States:
+        return ids.holding(ids.unpad(self.embeddings(input_ids=ids.pad(ids.values, self.pad_id))))
+
+    def run(self, states: States, start: int, stop: int) -> States:
+        """Apply layers `start` to `stop - 1`."""
+        bias = None
+        if self.relative is not None:
+            bias = self.relative.compute_position_bias(states.values.new_empty(1, states.lengths.max()))
+        rates = (self.dropout, self.attention_dropout) if self.training else (0.0, 0.0)
+        x = _round_up(states.values)
+        for index in range(start, stop):
+            x = self.layers[index](x, states, bias, *rates)
+        return states.holding(x[: len(states.values)])
