@@ -1,0 +1,1 @@
+"""The built-in methods. Each uses only what a plug-in can."""

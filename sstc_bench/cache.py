@@ -4,7 +4,7 @@ import os
 import pickle
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -66,11 +66,29 @@ def prune() -> None:
                 excess -= stat.st_size
 
 
+class Stopwatch:
+    """Counts the time spent filling the cache, so that a run's seconds do not depend on what was there."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        before, start = self.seconds, time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds = before + time.perf_counter() - start
+
+
+filling = Stopwatch()
+
+
 def remember(name: str, build: Callable[[], T]) -> T:
     """Build an object once per machine. A damaged copy is built again."""
     path = root() / "features" / f"{name}.pickle"
     path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
+    with filling.running(), FileLock(path.with_suffix(".lock")):
         with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):
             value = pickle.loads(path.read_bytes())
             path.touch()

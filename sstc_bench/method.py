@@ -83,6 +83,8 @@ class Method:
     """Raise it when a built-in method's results change. A plug-in is told apart by its source."""
     citation: ClassVar[str] = ""
     """BibTeX, for the report."""
+    saved_types: ClassVar[tuple[type, ...]] = ()
+    """Classes beyond scikit-learn's that a saved model of this method may contain."""
     profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """Defaults that differ by profile, as {"quick": {"steps": 300}}. A subclass adds to its parents'."""
 

@@ -40,6 +40,8 @@ class Corpus:
     citation: str = ""
     source: str = ""
     """What to pass as --dataset to get this data again."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """The text and label columns, where the user chose them."""
 
     @functools.cached_property
     def digest(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -31,6 +32,11 @@ def load_dataset(
     if isinstance(source, Corpus):
         return source
     chosen = columns.Columns(text_column, label_column)
+
+    def own(default_name: str, train: Rows, test: Rows | None) -> Corpus:
+        named = {role: column for role, column in vars(chosen).items() if column}
+        return replace(own_corpus(name or default_name, train, test), source=str(source), columns=named)
+
     if not isinstance(source, str | Path):
         held_out = None if test is None else chosen.rows(test, "the test DataFrame")
         return own_corpus(name or "dataframe", chosen.rows(source, "the DataFrame"), held_out)
@@ -41,23 +47,23 @@ def load_dataset(
         if source in cards:
             return load_card(cards[source])
         if source.startswith(hub.PREFIX):
-            return own_corpus(name or source, *hub.read_hub(source, chosen), source)
+            return own(source, *hub.read_hub(source, chosen))
         if not path.exists():
             path = mirror(source) or path
     if path.is_dir():
-        return own_corpus(name or path.resolve().name, *files.read_folder(path, chosen), str(source))
+        return own(path.resolve().name, *files.read_folder(path, chosen))
     if path.exists():
-        return own_corpus(name or path.stem, chosen.rows(files.read_source(path, chosen), str(path)), None, str(source))
+        return own(path.stem, chosen.rows(files.read_source(path, chosen), str(path)), None)
     if path.suffix or len(path.parts) > 1:
         hint = f" For a Hugging Face data set, write hf:{source}." if len(path.parts) == 2 and not path.suffix else ""
         raise InputError(f"There is no file or folder {source}. Check the path.{hint}")
     raise unknown("data set", str(source), ["demo", *cards], "A file or a folder works too.")
 
 
-def own_corpus(name: str, train: Rows, test: Rows | None, source: str = "") -> Corpus:
+def own_corpus(name: str, train: Rows, test: Rows | None) -> Corpus:
     """A user's rows, with a label budget that suits them."""
     classes, train_part, test_part = encode(train, test, name)
     per_class = len(train.labels) / len(classes) * (1 if test else 1 - TEST_SHARE)
     # With blank labels, the labelled rows are the few. Otherwise some must be hidden to have unlabelled texts.
     labels = "all" if None in train.labels else "10%" if per_class >= 50 else "50%"
-    return Corpus(name, classes, train_part, test_part, labels, None, audit(train, test), source=source)
+    return Corpus(name, classes, train_part, test_part, labels, None, audit(train, test))

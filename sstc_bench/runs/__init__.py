@@ -1,0 +1,1 @@
+"""Plan, execute, score and store runs."""

@@ -17,6 +17,7 @@ Stack = bert.BertStack | GenericStack
 
 def load_stack(name: str) -> Stack:
     hardware.keep_freed_memory()
+    models.revision(name)  # for the run's record
     with torch.random.fork_rng(devices=[]):  # filling in an absent pooler must not move the run's random numbers
         model = models.load("AutoModel", name, dtype=torch.float32)
     return (bert.BertStack(model) if bert.supports(model.config) else GenericStack(model)).eval()

@@ -10,6 +10,8 @@ from sstc_bench.errors import InputError, UnavailableError, first_line
 from sstc_bench.storage import digest, file_digest
 
 TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "vocab-src.json", "*.model", "*.spm")
+located: dict[str, str] = {}
+"""The revision of each model that this process has used."""
 
 
 def is_local(name: str) -> bool:
@@ -32,7 +34,8 @@ def _contents(files: tuple[tuple[Path, int, int], ...]) -> str:
 
 def revision(name: str) -> str:
     """The Hub commit of a model, or the digest of a folder."""
-    return identity(name) if is_local(name) else locate(name).name
+    located[name] = identity(name) if is_local(name) else locate(name).name
+    return located[name]
 
 
 def locate(name: str) -> Path:

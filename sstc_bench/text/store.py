@@ -34,7 +34,8 @@ class TextStore:
             self._refresh()
             missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._values}
             if missing:
-                self._fill(missing, compute, activity, chunk)
+                with cache.filling.running():
+                    self._fill(missing, compute, activity, chunk)
                 cache.prune()
         return [self._values[key] for key in keys]
 
@@ -62,9 +63,8 @@ class TextStore:
     def _write(self, keys: list[bytes], values: Sequence[bytes]) -> None:
         batch = pa.record_batch({"key": pa.array(keys, pa.binary()), "value": pa.array(values, pa.large_binary())})
         path = self.folder / f"{uuid.uuid4().hex}.arrow"
-        with atomic(path) as partial:
-            with partial.open("wb") as stream, pa.ipc.new_file(stream, batch.schema) as writer:
-                writer.write_batch(batch)
+        with atomic(path) as partial, partial.open("wb") as stream, pa.ipc.new_file(stream, batch.schema) as writer:
+            writer.write_batch(batch)
         self._open(path)
         for key, value in zip(keys, values, strict=True):  # if another command pruned the file at once
             self._values.setdefault(key, memoryview(value))

@@ -1,0 +1,89 @@
+"""MixText and TMix (Chen, Yang and Yang, ACL 2020), with attention masks and a working entropy term."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from sstc_bench.settings import Positive, Size, Weight
+from sstc_bench.training import NeuralMethod, Step, cross_entropy, entropy, kl_divergence, one_hot, sharpen
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from sstc_bench.text.states import States
+
+PUBLISHED_LAYERS = (7, 9, 12)
+
+
+def guess_labels(original: Tensor, views: list[Tensor], view_weight: float, temperature: float) -> Tensor:
+    """The sharpened, weighted mean of the predictions for a text and its augmentations."""
+    total = sum((view_weight * view for view in views), original)
+    return sharpen(total / (1 + view_weight * len(views)), temperature)
+
+
+def entropy_loss(logits: Tensor, margin: float) -> Tensor:
+    return (entropy(logits) - margin).clamp(min=0).mean()
+
+
+class MixText(NeuralMethod):
+    """Mixes the hidden states of labelled texts, unlabelled texts and their augmentations (Chen et al., 2020)."""
+
+    name = "mixtext"
+    citation = """@inproceedings{chen2020mixtext,
+  author = {Jiaao Chen and Zichao Yang and Diyi Yang},
+  title = {{MixText}: Linguistically-Informed Interpolation of Hidden Space for Semi-Supervised Text Classification},
+  booktitle = {Proceedings of ACL},
+  year = {2020}
+}"""
+
+    tmix: bool = False
+    """Mix the labelled texts with each other and use no others."""
+    alpha: Positive = 16.0
+    temperature: Positive = 0.5
+    weight: Weight = 1.0
+    views: Size = 2
+    view_weight: Weight = 0.0
+    """Of each augmentation in the guess; the original's is 1."""
+    entropy_weight: Weight = 0.0
+    entropy_margin: Weight = 0.7
+
+    profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "laptop": {"unlabeled_batch": 16},
+        "paper": {"translators": "de,ru", "ramp_end": 1.0, "alpha": 16.0, "temperature": 0.5, "weight": 1.0},
+    }
+
+    @property
+    def uses_unlabeled(self) -> bool:
+        return not self.tmix
+
+    def loss(self, step: Step) -> Tensor:
+        labels = one_hot(step.labels, step.classes)
+        if self.tmix or not step.ramp:
+            return cross_entropy(*self.mix(step, [step.labeled], labels)).mean()
+
+        import torch
+
+        views = [step.augmented(view) for view in range(self.views)]
+        original = (step.forward if self.entropy_weight else step.guess)(step.unlabeled)
+        opinions = [step.guess(view).probabilities for view in views if self.view_weight]
+        guess = guess_labels(original.probabilities, opinions, self.view_weight, self.temperature)
+        step.report(guess.argmax(1))
+
+        targets = torch.cat([labels, guess.repeat(1 + self.views, 1)])
+        logits, targets = self.mix(step, [step.labeled, step.unlabeled, *views], targets)
+        b = len(labels)
+        unlabeled = self.weight * kl_divergence(targets[b:], logits[b:]).mean()
+        unlabeled = unlabeled + self.entropy_weight * entropy_loss(original.logits, self.entropy_margin)
+        return cross_entropy(logits[:b], targets[:b]).mean() + step.ramp * unlabeled
+
+    def mix(self, step: Step, batches: list[States], targets: Tensor) -> tuple[Tensor, Tensor]:
+        """TMix: one weight, one layer and one pairing for the whole batch. Returns logits and mixed targets."""
+        weight = float(step.random.beta(self.alpha, self.alpha))
+        if not self.tmix:
+            weight = max(weight, 1 - weight)  # so that a labelled row stays mostly labelled
+        layers = step.mix_layers
+        layer = int(step.random.choice(PUBLISHED_LAYERS if layers == list(range(1, 13)) else layers))
+        partners = step.random.permutation(len(targets))
+        logits = step.mixed(batches, partners, weight, layer).logits
+        return logits, weight * targets + (1 - weight) * targets[step.tensor(partners)]

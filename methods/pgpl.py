@@ -1,0 +1,117 @@
+"""PGPL (Yang et al., ACL 2023). Equation numbers are the paper's; docs/methods/pgpl.md has our readings."""
+
+from __future__ import annotations
+
+from collections import deque
+from typing import TYPE_CHECKING
+
+from sstc_bench import Task
+from sstc_bench.settings import Share, Size, Weight
+from sstc_bench.training import NeuralMethod, Step, cross_entropy, one_hot
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+def tsa_threshold(progress: float, tau: float) -> float:
+    """Equation 2."""
+    return progress * (1 - tau) + tau
+
+
+def annealed_loss(logits: Tensor, labels: Tensor, eta: float) -> Tensor:
+    """Equation 3: texts that the model already gets right with confidence `eta` are left out."""
+    losses = cross_entropy(logits, labels)
+    return (losses * ((-losses).exp() < eta)).mean()
+
+
+def selective_loss(augmented_logits: Tensor, guesses: Tensor, selected: Tensor) -> Tensor:
+    """Equation 5."""
+    return (cross_entropy(augmented_logits, guesses) * selected).mean()
+
+
+def prototypes(features: Tensor, labels: Tensor, classes: int) -> Tensor:
+    """Equations 7 and 8: the mean vector of each class."""
+    members = one_hot(labels, classes)
+    return members.T @ features / members.sum(0).clamp(min=1)[:, None]
+
+
+def distances(features: Tensor, centres: Tensor) -> Tensor:
+    """[texts, classes], Euclidean and not squared."""
+    squared = features.square().sum(1, keepdim=True) - 2 * features @ centres.T + centres.square().sum(1)
+    return squared.clamp(min=1e-8).sqrt()
+
+
+def contrast(features: Tensor, labels: Tensor, centres: Tensor, weights: Tensor | float = 1.0) -> Tensor:
+    """Either sum of equation 9."""
+    return (weights * cross_entropy(-distances(features, centres), labels)).mean()
+
+
+def quotas(counts: Tensor, history: Tensor) -> Tensor:
+    """Equations 11 and 12: a class gives up as many texts as it has lately been ahead of the least trained."""
+    return (counts - (history - history.min())).clamp(min=0)
+
+
+def nearest(distance: Tensor, guesses: Tensor, quota: Tensor) -> Tensor:
+    """Equations 6 and 13: whether a text is among the `quota` nearest to the prototype of its guessed class."""
+    nearer = (guesses[:, None] == guesses) & (distance < distance[:, None])
+    return nearer.sum(1) < quota[guesses]
+
+
+class PGPL(NeuralMethod):
+    """Prototype-guided pseudo-labelling with prototype-anchored contrasting (Yang et al., 2023)."""
+
+    name = "pgpl"
+    citation = """@inproceedings{yang2023prototype,
+  author = {Weiyi Yang and Richong Zhang and Junfan Chen and Lihong Wang and Jaein Kim},
+  title = {Prototype-Guided Pseudo Labeling for Semi-Supervised Text Classification},
+  booktitle = {Proceedings of ACL},
+  year = {2023}
+}"""
+
+    tsa: bool = True
+    pac: bool = True
+    pgp: bool = True
+    beta1: Weight = 1.0
+    beta2: Weight = 0.5
+    lam: Weight = 0.2
+    tsa_margin: Share = 0.3
+    """How far above 1/C the threshold starts."""
+    history: Size = 5
+    refresh: Size = 20
+    """Steps between recomputing the prototypes."""
+
+    def start(self, task: Task) -> None:
+        self.recent: deque[Tensor] = deque(maxlen=self.history)
+
+    def loss(self, step: Step) -> Tensor:
+        if step.number % self.refresh == 0:
+            self.centres = prototypes(*step.all_labeled(), step.classes)
+
+        labeled = step.forward(step.labeled)
+        eta = tsa_threshold(step.progress, min(1.0, 1 / step.classes + self.tsa_margin)) if self.tsa else float("inf")
+        loss = annealed_loss(labeled.logits, step.labels, eta)
+        if self.pac:
+            rewritten = step.augmented_labeled()
+            features = labeled.features if rewritten is step.labeled else step.forward(rewritten).features
+            loss = loss + self.beta2 * contrast(features, step.labels, self.centres)
+        if not step.ramp:
+            return loss
+
+        clean, augmented = step.guess(step.unlabeled), step.forward(step.augmented())
+        confidence, guesses = clean.probabilities.max(1)  # equation 4
+        selected = self.select(clean.features, guesses, step.classes)
+        step.report(guesses, selected)
+        unlabeled = self.beta1 * selective_loss(augmented.logits, guesses, selected)
+        if self.pac:
+            unlabeled = unlabeled + self.beta2 * self.lam * contrast(augmented.features, guesses, self.centres, confidence)
+        return loss + step.ramp * unlabeled  # equation 14
+
+    def select(self, features: Tensor, guesses: Tensor, classes: int) -> Tensor:
+        if not self.pgp:
+            return guesses >= 0
+        members = one_hot(guesses, classes)
+        counts = members.sum(0)  # equation 10
+        quota = quotas(counts, sum(self.recent, counts * 0))
+        selected = nearest((distances(features, self.centres) * members).sum(1), guesses, quota)
+        self.recent.append((members * selected[:, None]).sum(0))
+        return selected

@@ -1,0 +1,172 @@
+"""Runs side by side on dask.distributed: a local cluster, or somebody's scheduler."""
+
+import contextlib
+import logging
+import shutil
+import sys
+import time
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import cloudpickle
+
+from sstc_bench import __version__, progress
+from sstc_bench.errors import InputError
+from sstc_bench.runs.job import Answer, Failure, Job, explain, work
+
+TOPIC = "sstc-bench"
+GIGABYTES_PER_RUN = {"paper": 12.0, "laptop": 2.0, "quick": 1.5}
+CONNECT_SECONDS = 10
+logger = logging.getLogger(__name__)
+
+
+def gpu_count() -> int:
+    if not shutil.which("nvidia-smi"):  # spares the caller the import of torch
+        return 0
+    import torch
+
+    return torch.cuda.device_count()
+
+
+def default_jobs(profile: str, threads: int) -> int:
+    """One run per GPU; without one, as many as the cores and the free memory allow."""
+    import psutil
+    from dask.system import CPU_COUNT
+    from distributed.system import MEMORY_LIMIT
+
+    cores = min(CPU_COUNT, psutil.cpu_count(logical=False) or CPU_COUNT)
+    memory = min(MEMORY_LIMIT, psutil.virtual_memory().available) / 1e9
+    return gpu_count() or max(1, min(cores // threads, int(memory / GIGABYTES_PER_RUN[profile])))
+
+
+def _on_worker(payload: bytes, version: str, gpus: int) -> Answer | Failure:
+    from distributed import get_worker
+
+    if version != __version__:
+        return Failure(f"A worker has sstc-bench {__version__}, the caller {version}. Install the same on both.")
+    worker, last = get_worker(), 0.0
+    if gpus:
+        import torch
+
+        torch.cuda.set_device(int(worker.name) % gpus)
+
+    def forward(activity: str, done: int, total: int) -> None:
+        nonlocal last
+        if done >= total or time.monotonic() - last > 1:
+            last = time.monotonic()
+            worker.log_event(TOPIC, [f"{activity} (worker {worker.name})", done, total])
+
+    with progress.listening(forward):
+        return work(cloudpickle.loads(payload))
+
+
+class Cluster:
+    def __init__(self, client: Any, local_workers: int = 0, gpus: int = 0) -> None:
+        self.client, self.local_workers, self.gpus = client, local_workers, gpus
+        self.futures: dict[str, Any] = {}
+        self.resources: dict[str, int] | None = None
+        client.subscribe_topic(TOPIC, lambda event: progress.report(*event[1]))
+
+    def slots(self) -> int:
+        """One run per worker, however many come and go. Where workers declare GPUs, only those count."""
+        if self.local_workers:
+            return self.local_workers
+        workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
+        with_gpu = [worker for worker in workers if worker.get("resources", {}).get("GPU")]
+        self.resources = {"GPU": 1} if with_gpu else None
+        return len(with_gpu or workers)
+
+    def submit(self, job: Job) -> None:
+        # As bytes, so that the scheduler need not import the method.
+        self.futures[job.id] = self.client.submit(
+            _on_worker, cloudpickle.dumps(job), __version__, self.gpus, pure=False, resources=self.resources
+        )
+
+    def finished(self) -> list[tuple[str, Answer | Failure]]:
+        """The runs that end within a short wait."""
+        from distributed import KilledWorker, wait
+
+        if self.client.status != "running":
+            raise ConnectionError("The scheduler is gone. Finished runs are stored; repeat the command to go on.")
+        if not self.futures:
+            time.sleep(0.2)
+            return []
+        with contextlib.suppress(Exception):  # a time-out, or a cancellation that result() reports below
+            wait(list(self.futures.values()), timeout=1, return_when="FIRST_COMPLETED")
+        answers: list[tuple[str, Answer | Failure]] = []
+        for run_id in [run_id for run_id, future in self.futures.items() if future.done()]:
+            try:
+                answers.append((run_id, self.futures.pop(run_id).result()))
+            except KilledWorker:
+                answers.append((run_id, Failure("Its worker died on every try. If memory ran out, lower --jobs.")))
+            except Exception as error:
+                answers.append((run_id, Failure(explain(error))))
+        return answers
+
+
+@contextlib.contextmanager
+def _main_hidden() -> Iterator[None]:
+    """A spawned worker would run the caller's script again. It has no need to: methods travel by value."""
+    main = vars(sys.modules["__main__"])
+    saved = {key: main.pop(key) for key in ("__file__", "__spec__") if key in main}
+    main["__spec__"] = None
+    try:
+        yield
+    finally:
+        main.update(saved)
+
+
+@contextlib.contextmanager
+def open_cluster(jobs: int, scheduler: str | None) -> Iterator[Cluster]:
+    import dask
+    from distributed import Client, LocalCluster
+
+    quiet = {
+        "distributed.admin.large-graph-warning-threshold": "4GB",
+        "distributed.worker.daemon": False,  # lets a method start processes of its own
+        "distributed.worker.profile.enabled": False,
+        "distributed.scheduler.worker-ttl": None,  # a long call into C holds the worker's heartbeat up
+        "distributed.scheduler.allowed-failures": 2,
+    }
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(dask.config.set(quiet))
+        if scheduler:
+            try:
+                client = stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS))
+            except (OSError, ValueError):
+                raise InputError(f"No Dask scheduler answers at {scheduler}. Start one, or check the address.") from None
+            cluster = Cluster(client)
+            if not cluster.slots():
+                logger.warning("The scheduler has no workers yet. Waiting for one.")
+            yield cluster
+            return
+        gpus = gpu_count()
+        if gpus and jobs > gpus:
+            logger.warning("Running %d at a time: one run per GPU.", jobs := gpus)
+        stack.enter_context(_main_hidden())
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", message="Port .* is already in use")
+        local = LocalCluster(
+            n_workers=jobs,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            scheduler_kwargs={"dashboard": False},
+            dashboard_address="127.0.0.1:0",
+            memory_limit=0,  # mapped features count as a worker's memory, though the system can drop them at will
+            silence_logs=logging.CRITICAL,
+        )
+        stack.enter_context(local)
+        stack.callback(_kill_workers, local)
+        yield Cluster(stack.enter_context(Client(local)), jobs, gpus)
+
+
+def _kill_workers(local: Any) -> None:
+    """Workers hold nothing worth keeping, and a busy one would delay the exit."""
+    local.sync(_close_all, list(local.workers.values()))
+
+
+async def _close_all(nannies: list[Any]) -> None:
+    import asyncio
+
+    await asyncio.gather(*(nanny.close(timeout=0.5) for nanny in nannies), return_exceptions=True)

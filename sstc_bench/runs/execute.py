@@ -1,0 +1,154 @@
+"""Do the runs that are not stored yet, and store each as it ends."""
+
+import contextlib
+import logging
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from sstc_bench import cache, progress
+from sstc_bench.errors import InputError
+from sstc_bench.method import Method
+from sstc_bench.runs.cluster import Cluster, default_jobs, open_cluster
+from sstc_bench.runs.job import Answer, Failure, Job, explain, make_job, work
+from sstc_bench.runs.plan import Run
+from sstc_bench.runs.record import Record
+from sstc_bench.runs.score import score
+from sstc_bench.runs.store import ResultStore
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass
+class Outcome:
+    records: dict[str, Record] = field(default_factory=dict)
+    failures: dict[str, Failure] = field(default_factory=dict)
+    """Both by run ID."""
+
+
+class InProcess:
+    """A cluster of one, in the caller's process, where a debugger can follow."""
+
+    def __init__(self) -> None:
+        self.jobs: list[Job] = []
+
+    def slots(self) -> int:
+        return 1
+
+    def submit(self, job: Job) -> None:
+        self.jobs.append(job)
+
+    def finished(self) -> list[tuple[str, Answer | Failure]]:
+        if not self.jobs:
+            time.sleep(0.2)
+            return []
+        job = self.jobs.pop()
+        return [(job.id, work(job))]
+
+
+def prepare(method: Method) -> Failure | None:
+    """Bad input stops the command. A method that merely breaks costs only its own runs."""
+    try:
+        method.prepare()
+    except InputError:
+        raise
+    except Exception as error:
+        return Failure(explain(error))
+    return None
+
+
+def execute(
+    runs: Sequence[Run], out: str | Path, jobs: int | None = 1, threads: int = 1, scheduler: str | None = None
+) -> Outcome:
+    """`jobs=None` suits the cores and the memory. A run that fails is logged and listed in the outcome."""
+    for flag, value in (("--jobs", jobs), ("--threads", threads)):
+        if value is not None and value < 1:
+            raise InputError(f"{flag} is {value}. Give 1 or more.")
+    cache.limit_bytes()
+    store = ResultStore(out)
+    outcome = Outcome({run.id: record for run in runs if (record := store.get(run.id))})
+    pending = list({run.id: run for run in runs if run.id not in outcome.records}.values())
+    if outcome.records:
+        logger.info("%d of %d runs are already in %s.", len(outcome.records), len(outcome.records) + len(pending), out)
+    if not pending:
+        return outcome
+    broken = {method: prepare(method) for method in dict.fromkeys(run.method for run in pending)}
+    store.check_writable()
+    jobs = min(len(pending), jobs or default_jobs(pending[0].method.profile.name, threads))
+    with open_cluster(jobs, scheduler) if scheduler or jobs > 1 else contextlib.nullcontext(InProcess()) as workers:
+        Dispatcher(store, outcome, workers, threads, broken).drain(pending)
+    return outcome
+
+
+@dataclass
+class Dispatcher:
+    """Keeps each worker busy with one run. A run that another command has claimed waits at the back."""
+
+    store: ResultStore
+    outcome: Outcome
+    workers: Cluster | InProcess
+    threads: int
+    broken: dict[Method, Failure | None]
+    active: dict[str, tuple[Run, FileLock]] = field(default_factory=dict)
+
+    def drain(self, runs: list[Run]) -> None:
+        queue = deque(runs)
+        try:
+            self._start_some(queue)
+            while queue or self.active:
+                progress.report("Runs", len(runs) - len(queue) - len(self.active), len(runs))
+                ended = self.workers.finished()
+                self._start_some(queue, ending=len(ended))  # before scoring, so that no worker waits for it
+                for run_id, answer in ended:
+                    self._finish(run_id, answer)
+            progress.report("Runs", len(runs), len(runs))
+        finally:
+            for _, claim in self.active.values():
+                claim.release()
+
+    def _start_some(self, queue: deque[Run], ending: int = 0) -> None:
+        slots = self.workers.slots() + ending
+        for _ in range(len(queue)):
+            if len(self.active) >= slots:
+                return
+            run = queue.popleft()
+            claim = self.store.claim(run.id)
+            try:
+                claim.acquire()
+            except Timeout:
+                queue.append(run)
+                continue
+            if record := self.store.get(run.id):
+                self.outcome.records[run.id] = record
+                claim.release()
+                continue
+            self.active[run.id] = (run, claim)
+            try:
+                if not (failure := self.broken[run.method]):
+                    self.workers.submit(make_job(run, self.threads))
+            except Exception as error:  # such as a method that cannot be pickled
+                failure = Failure(explain(error))
+            if failure:
+                self._finish(run.id, failure)
+
+    def _finish(self, run_id: str, answer: Answer | Failure) -> None:
+        run, claim = self.active[run_id]
+        if isinstance(answer, Answer):
+            try:
+                record, predictions = score(run, answer)
+            except Exception as error:
+                answer = Failure(explain(error))
+            else:
+                self.store.put(record, predictions)
+                self.outcome.records[run_id] = record
+                logger.info("%s: accuracy %.1f%% in %.0f s", run, 100 * record.metrics.accuracy, record.seconds)
+        if isinstance(answer, Failure):
+            self.outcome.failures[run_id] = answer
+            logger.error("%s failed. %s", run, answer.message)
+            logger.debug("%s", answer.traceback)
+        del self.active[run_id]
+        claim.release()

@@ -1,0 +1,103 @@
+"""Score a worker's answer against the true labels, which only this side has."""
+
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sstc_bench.data.corpus import NO_LABEL
+from sstc_bench.method import Journal
+from sstc_bench.runs.job import Answer, ContractError, watched_positions
+from sstc_bench.runs.plan import Run
+from sstc_bench.runs.record import FORMAT_VERSION, DataInfo, Metrics, Projection, PseudoLabels, Record, SplitInfo
+from sstc_bench.settings import recordable
+
+CURVE_POINTS = 40
+
+
+def metrics(truth: np.ndarray, predicted: np.ndarray) -> Metrics:
+    """Macro averages are over the classes that are true or predicted at least once, as in scikit-learn."""
+    from sklearn.metrics import precision_recall_fscore_support
+
+    precision, recall, f1, _ = precision_recall_fscore_support(truth, predicted, average="macro", zero_division=0)
+    return Metrics(accuracy=np.mean(truth == predicted), macro_precision=precision, macro_recall=recall, macro_f1=f1)
+
+
+def score(run: Run, answer: Answer) -> tuple[Record, dict[str, Any]]:
+    """The run's record, and its predictions as columns."""
+    from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+
+    corpus, split, predicted = run.corpus, run.split, answer.predicted
+    truth, numbers = split.scored.labels[split.test], list(range(len(corpus.classes)))
+    by_class = np.round(precision_recall_fscore_support(truth, predicted, labels=numbers, zero_division=0), 6).T
+    watched = truth[watched_positions(len(truth))]
+    sizes = {part: len(getattr(split, part)) for part in ("labeled", "unlabeled", "dev", "test")}
+    module = sys.modules.get(type(run.method).__module__)
+    record = Record(
+        format_version=FORMAT_VERSION,
+        id=run.id,
+        **run.identity,
+        given=recordable(run.method.given),
+        plugin=Path(str(module.__file__)).name if module and hasattr(module, "_sstc_source") else "",
+        details=run.method.describe(),
+        data=DataInfo(
+            digest=corpus.digest,
+            source=corpus.source,
+            columns=corpus.columns,
+            classes=corpus.classes,
+            caveats=corpus.caveats,
+        ),
+        split=SplitInfo(**sizes, digest=split.digest, overlap=split.overlap),
+        metrics=metrics(truth, predicted),
+        seconds=round(answer.seconds, 3),
+        feature_seconds=round(answer.feature_seconds, 3),
+        per_class={
+            name: dict(zip(("precision", "recall", "f1", "support"), row.tolist(), strict=True))
+            for name, row in zip(corpus.classes, by_class, strict=True)
+        },
+        confusion=confusion_matrix(truth, predicted, labels=numbers).tolist(),
+        curves=_curves(answer.journal, watched),
+        pseudo_labels=pseudo_label_errors(answer.journal, corpus.train.labels[split.unlabeled]),
+        projection=None if answer.vectors is None else _project(answer.vectors, watched),
+        notes=answer.journal.notes,
+        environment=answer.environment,
+    )
+    names = np.array(corpus.classes)
+    return record, {"row": split.test, "label": names[truth], "predicted": names[predicted]}
+
+
+def _curves(journal: Journal, watched: np.ndarray) -> dict[str, list[tuple[int, float]]]:
+    curves = dict(journal.curves)
+    scores = [(step, metrics(watched, predicted)) for step, predicted in journal.snapshots]
+    if scores:
+        curves["test_accuracy"] = [(step, each.accuracy) for step, each in scores]
+        curves["test_macro_f1"] = [(step, each.macro_f1) for step, each in scores]
+    return {name: [(step, round(y, 5)) for step, y in points if np.isfinite(y)] for name, points in curves.items()}
+
+
+def pseudo_label_errors(journal: Journal, truth: np.ndarray) -> dict[str, PseudoLabels]:
+    """For each source: the share of wrong pseudo-labels, overall and in up to CURVE_POINTS spans of steps."""
+    tallies: dict[str, list[tuple[int, int, int, int]]] = defaultdict(list)
+    for source, step, rows, labels in journal.pseudo_labels:
+        if rows.ndim != 1 or rows.shape != labels.shape or ((rows < 0) | (rows >= len(truth))).any():
+            raise ContractError("report_pseudo_labels needs positions in task.unlabeled.texts, and a label for each.")
+        known = truth[rows] != NO_LABEL
+        tallies[source].append((step, len(rows), known.sum(), (known & (truth[rows] != labels)).sum()))
+    scored = {}
+    for source, tally in tallies.items():
+        _, count, checked, wrong = np.sum(tally, axis=0)
+        spans = [span for span in np.array_split(np.array(tally), CURVE_POINTS) if span[:, 2].sum()]
+        curve = [(int(span[-1, 0]), round(span[:, 3].sum() / span[:, 2].sum(), 4)) for span in spans]
+        scored[source] = PseudoLabels(count=int(count), error=wrong / checked if checked else None, curve=curve)
+    return scored
+
+
+def _project(vectors: np.ndarray, labels: np.ndarray) -> Projection:
+    from sklearn.manifold import TSNE
+    from sklearn.metrics import silhouette_score
+
+    points = TSNE(perplexity=min(30, (len(vectors) - 1) / 3), random_state=0).fit_transform(vectors)
+    rounded = [(round(x, 1), round(y, 1), c) for (x, y), c in zip(points.tolist(), labels.tolist(), strict=True)]
+    return Projection(points=rounded, silhouette=float(silhouette_score(vectors, labels)))

@@ -1,0 +1,50 @@
+"""Keep a long run's state on disk, so that an interruption costs minutes and changes nothing."""
+
+import logging
+import os
+import pickle
+import time
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import torch
+
+from sstc_bench.storage import atomic
+
+DEFAULT_SECONDS = 300
+logger = logging.getLogger(__name__)
+
+
+class Checkpoint:
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self.interval = float(os.environ.get("SSTC_BENCH_CHECKPOINT_SECONDS", DEFAULT_SECONDS))
+        self.last = time.monotonic()
+
+    def due(self) -> bool:
+        return self.path is not None and time.monotonic() - self.last >= self.interval
+
+    def save(self, state: dict[str, Any]) -> None:
+        assert self.path is not None
+        random = torch.get_rng_state(), torch.cuda.get_rng_state() if torch.cuda.is_available() else None
+        try:
+            with atomic(self.path) as partial:
+                torch.save((state, random), partial, pickle_module=cloudpickle)
+        except (OSError, RuntimeError):  # a full disk need not end a run that is going well
+            logger.warning("Could not write the checkpoint %s. Training goes on without it.", self.path)
+        self.last = time.monotonic()
+
+    def load(self) -> dict[str, Any] | None:
+        """The saved state, if any, with torch's random numbers put back where they were."""
+        if self.path is None or not self.path.exists():
+            return None
+        try:
+            state, (cpu, cuda) = torch.load(self.path, weights_only=False)  # from this user's own cache
+        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+            logger.warning("Cannot read the checkpoint %s, so the run starts again.", self.path)
+            return None
+        torch.set_rng_state(cpu)
+        if cuda is not None:
+            torch.cuda.set_rng_state(cuda)
+        return state

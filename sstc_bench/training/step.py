@@ -1,0 +1,115 @@
+"""What a method's loss is given at each step."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from sstc_bench.text.states import States
+    from sstc_bench.training.feed import Feed
+    from sstc_bench.training.network import Network
+
+
+class Output(NamedTuple):
+    features: Tensor
+    """[texts, width]: the vectors that the head reads."""
+    logits: Tensor
+
+    @property
+    def probabilities(self) -> Tensor:
+        """Without gradient."""
+        return self.logits.detach().softmax(1)
+
+
+@dataclass
+class Step:
+    number: int
+    """From 0."""
+    total: int
+    ramp: float
+    """Rises from 0 to 1; multiply unlabelled terms by it."""
+    network: Network
+    feed: Feed
+    reported: list[tuple[int, np.ndarray, Tensor, Tensor]]
+
+    @property
+    def progress(self) -> float:
+        return self.number / self.total
+
+    @property
+    def classes(self) -> int:
+        return self.network.classes
+
+    @property
+    def random(self) -> np.random.Generator:
+        return self.feed.random
+
+    @cached_property
+    def labeled(self) -> States:
+        """A class-balanced batch of labelled texts."""
+        return self.feed.labeled(self.number)
+
+    @property
+    def labels(self) -> Tensor:
+        return self.feed.batch_labels[self.number]
+
+    @cached_property
+    def unlabeled(self) -> States:
+        """A batch of unlabelled texts, unchanged."""
+        return self.feed.unlabeled(self.number)
+
+    @property
+    def rows(self) -> Tensor:
+        """Where the unlabelled batch is in `task.unlabeled.texts`."""
+        return self.feed.batch_rows[self.number]
+
+    def augmented(self, view: int = 0) -> States:
+        """The unlabelled batch, augmented."""
+        return self.feed.augmented(self.number, view)
+
+    def augmented_labeled(self) -> States:
+        """The labelled batch, rewritten by a text augmenter. With noise it is `labeled` itself, which has some."""
+        return self.feed.rewritten_labeled(self.number) or self.labeled
+
+    def forward(self, *batches: States) -> Output:
+        """Run the network on one batch, or on several end to end."""
+        return self.network(batches[0].join(batches))
+
+    def guess(self, batch: States) -> Output:
+        """The same without gradient."""
+        import torch
+
+        with torch.no_grad():
+            return self.network(batch)
+
+    def mixed(self, batches: list[States], partners: np.ndarray, weight: float, layer: int) -> Output:
+        """Run the network with text i and text `partners[i]` mixed after `layer`, one of `mix_layers`."""
+        return self.network.mixed(batches[0].join(batches), partners, weight, layer)
+
+    @property
+    def mix_layers(self) -> list[int]:
+        """The layers that train, counted from 1. [0] stands for the pooled vector."""
+        return list(range(self.network.frozen + 1, self.network.depth + 1)) or [0]
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        """An array, on the device that trains."""
+        import torch
+
+        from sstc_bench.text.hardware import to_device
+
+        return to_device(torch.from_numpy(array))
+
+    def all_labeled(self) -> tuple[Tensor, Tensor]:
+        """The features of every labelled text, without noise, dropout or gradient, and their labels."""
+        return self.network.infer(self.feed.labeled_inputs).features, self.feed.labels
+
+    def report(self, labels: Tensor, weights: Tensor | None = None) -> None:
+        """Say which pseudo-labels the unlabelled batch was given. Those of weight 0 were not trained on."""
+        kept = labels >= 0 if weights is None else weights > 0
+        self.reported.append((self.number, self.feed.unlabeled_rows[self.number], labels.detach(), kept))
