@@ -83,8 +83,10 @@ class Method:
     """Raise it when a built-in method's results change. A plug-in is told apart by its source."""
     citation: ClassVar[str] = ""
     """BibTeX, for the report."""
-    saved_types: ClassVar[tuple[type, ...]] = ()
-    """Classes beyond scikit-learn's that a saved model of this method may contain."""
+    listed: ClassVar[bool] = True
+    """False keeps one of a large family out of `sstc-bench list` and of a plain `sstc-bench check`."""
+    saved_types: ClassVar[tuple[type | str, ...]] = ()
+    """Classes beyond scikit-learn's estimators, or their dotted names, that a saved model of this method may contain."""
     profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """Defaults that differ by profile, as {"quick": {"steps": 300}}. A subclass adds to its parents'."""
 

@@ -42,7 +42,7 @@ def create(method: MethodLike, known: Mapping[str, type[Method]], settings: Mapp
     if isinstance(method, str):
         if method not in known:
             hint = "Your own method needs --plugin FILE.py."
-            listed = [name for name in known if "+" not in name or "+" in method]
+            listed = [name for name in known if known[name].listed or "+" in method]
             raise unknown("method", method, listed, hint)
         method = known[method]
     kind, given = (type(method), method.given) if isinstance(method, Method) else (method, {})

@@ -1,7 +1,7 @@
 """A data set in memory."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -47,6 +47,23 @@ class Corpus:
     def digest(self) -> str:
         parts = [part for part in (self.train, self.test) if part]
         return digest(self.classes, [(texts_digest(part.texts), part.labels.tolist()) for part in parts])
+
+    def sampled(self, train: int | None = None, test: int | None = None) -> "Corpus":
+        """At most so many rows of each class, the same for every seed. It saves encoding the rest."""
+
+        def kept(part: Part, most: int) -> np.ndarray:
+            order = np.random.default_rng(0).permutation(len(part.texts))
+            return np.sort(np.concatenate([order[part.labels[order] == c][:most] for c in np.unique(part.labels)]))
+
+        corpus, said = self, []
+        if train and len(rows := kept(self.train, train)) < len(self.train.texts):
+            corpus = replace(corpus, train=Part([self.train.texts[row] for row in rows], self.train.labels[rows]))
+            said.append(f"Only a fixed sample of {len(rows):,} training texts was used.")
+        if test and self.test and len(rows := kept(self.test, test)) < len(self.test.texts):
+            labels = np.where(np.isin(np.arange(len(self.test.texts)), rows), self.test.labels, NO_LABEL)
+            corpus = replace(corpus, test=Part(self.test.texts, labels))
+            said.append(f"Scored on a fixed sample of {len(rows):,} of the {len(labels):,} test texts.")
+        return replace(corpus, caveats=[*self.caveats, *said])
 
 
 def encode(train: Rows, test: Rows | None, name: str, order: list[str] | None = None) -> tuple[list[str], Part, Part | None]:

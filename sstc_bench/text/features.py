@@ -7,15 +7,14 @@ import numpy as np
 from sstc_bench.profiles import Profile
 from sstc_bench.storage import digest
 from sstc_bench.text import models
-from sstc_bench.text.store import open_store
+from sstc_bench.text.store import as_matrix, open_store
 
 VERSION = 1
 
 
 def embed(texts: Sequence[str], profile: Profile) -> np.ndarray:
     """One vector per text, [len(texts), width]: the mean of its tokens, or the state at the template's mask."""
-    rows = _stored(texts, profile, None, pooled=True)
-    return np.frombuffer(bytearray().join(rows), np.float32).reshape(len(texts), -1 if len(texts) else 0)
+    return as_matrix(_stored(texts, profile, None, pooled=True))
 
 
 def token_states(texts: Sequence[str], profile: Profile, depth: int | None = None) -> list[np.ndarray]:

@@ -2,7 +2,9 @@
 
 import functools
 import json
+import logging
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,7 @@ from sstc_bench.errors import InputError, UnavailableError, first_line
 from sstc_bench.storage import digest, file_digest
 
 TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "vocab-src.json", "*.model", "*.spm")
+logger = logging.getLogger(__name__)
 located: dict[str, str] = {}
 """The revision of each model that this process has used."""
 
@@ -53,14 +56,18 @@ def locate(name: str) -> Path:
 @functools.cache
 def _from_hub(name: str) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub.utils import disable_progress_bars
 
     try:
         config = try_to_load_from_cache(name, "config.json")
-        if isinstance(config, str) and not _problem(Path(config).parent):
+        if isinstance(config, str) and not _problem(Path(config).parent) and not missing_module(Path(config).parent):
             return Path(config).parent
+        logger.info("Downloading the model %s.", name)
+        if not sys.stderr.isatty():
+            disable_progress_bars()
         small = ["*.json", "*.txt", "*.model", "*.spm"]
         for weights in ("model*.safetensors", "pytorch_model*.bin"):
-            folder = Path(snapshot_download(name, allow_patterns=[*small, weights]))
+            folder = Path(snapshot_download(name, allow_patterns=[*small, weights, f"?_*/{weights}"]))
             if any(folder.glob(weights)):
                 break
     except Exception as error:  # the Hub client raises its HTTP library's errors as well as its own
@@ -100,13 +107,19 @@ def _problem(folder: Path) -> str | None:
     return None
 
 
-def load(kind: str, name: str, **options: Any) -> Any:
-    """`transformers.<kind>.from_pretrained`, quietly. A model's own code is never run."""
+def quieten() -> None:
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+
+
+def load(kind: str, name: str, **options: Any) -> Any:
+    """`transformers.<kind>.from_pretrained`, quietly. A model's own code is never run."""
+    import transformers
+
+    quieten()
     folder = locate(name)
     try:
         return getattr(transformers, kind).from_pretrained(folder, trust_remote_code=False, **options)
@@ -114,3 +127,11 @@ def load(kind: str, name: str, **options: Any) -> Any:
         raise InputError(
             f"Cannot load {name} with {kind}: {first_line(error)}. Choose another model, or download it again."
         ) from error
+
+
+def missing_module(folder: Path) -> str | None:
+    """The first part of a sentence-transformers model, such as its pooling, that the folder lacks."""
+    listing = folder / "modules.json"
+    modules = json.loads(listing.read_bytes()) if listing.is_file() else []
+    needed = [module["path"] for module in modules if not module["type"].endswith("Normalize")]
+    return next((path for path in needed if not (folder / path).is_dir()), None)

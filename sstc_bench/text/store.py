@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
@@ -90,9 +91,22 @@ class TextStore:
             path.touch()
 
 
-_open_store = functools.lru_cache(maxsize=4)(TextStore)
+_open_store = functools.lru_cache(maxsize=8)(TextStore)
 
 
 def open_store(name: str, section: str = "features") -> TextStore:
     """The store of that name. The name must change with anything that changes its values."""
     return _open_store(cache.root() / section / name)
+
+
+def as_matrix(rows: Sequence[memoryview]) -> np.ndarray:
+    return np.frombuffer(bytearray().join(rows), np.float32).reshape(len(rows), -1 if len(rows) else 0)
+
+
+def stored_vectors(name: str, texts: Sequence[str], compute: Callable[[list[str]], np.ndarray]) -> np.ndarray:
+    """`compute(texts)`, one float32 row per text, computed only for the texts that the store lacks."""
+
+    def as_bytes(missing: list[str]) -> list[bytes]:
+        return [row.tobytes() for row in np.asarray(compute(missing), np.float32)]
+
+    return as_matrix(open_store(name).get(texts, as_bytes, "Encoding texts"))

@@ -1,0 +1,47 @@
+"""Probabilities from margins: a softmax whose one scale is fitted by cross-validation.
+
+One number serves all classes, so a class with a single text needs no fold of its own.
+"""
+
+from typing import Any
+
+import numpy as np
+
+FOLDS = 3
+SCALES = (0.1, 30.0)
+UNFITTED_SCALE = 4.0  # when no class has a second text to hold out
+
+
+def margins(estimator: Any, features: Any) -> np.ndarray:
+    scores = estimator.decision_function(features)
+    return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+
+
+def probabilities(estimator: Any, features: Any, scale: float) -> np.ndarray:
+    from scipy.special import softmax
+
+    return softmax(scale * margins(estimator, features), axis=1)
+
+
+def best_scale(scores: np.ndarray, labels: np.ndarray) -> float:
+    """The scale of least log loss. As in Platt's method, targets stop short of 1, so a clean sweep stays finite."""
+    from scipy.optimize import minimize_scalar
+    from scipy.special import log_softmax
+
+    rows, classes = scores.shape
+    targets = np.full(scores.shape, 1 / (rows + 2) / (classes - 1))
+    targets[np.arange(rows), labels] = (rows + 1) / (rows + 2)
+    return float(minimize_scalar(lambda s: -(targets * log_softmax(s * scores, axis=1)).sum(), bounds=SCALES).x)
+
+
+def cross_validated_scale(estimator: Any, features: Any, labels: np.ndarray) -> float:
+    from sklearn.base import clone
+
+    fold = np.empty(len(labels), int)
+    fold[np.argsort(labels, kind="stable")] = np.arange(len(labels)) % FOLDS
+    fold[np.bincount(labels)[labels] == 1] = -1  # always trained on, so every fold knows every class
+    scores, held = [], [np.flatnonzero(fold == k) for k in range(FOLDS) if k in fold]
+    for rows in held:
+        rest = np.setdiff1d(np.arange(len(labels)), rows)
+        scores.append(margins(clone(estimator).fit(features[rest], labels[rest]), features[rows]))
+    return best_scale(np.concatenate(scores), labels[np.concatenate(held)]) if held else UNFITTED_SCALE
