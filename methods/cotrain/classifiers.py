@@ -60,12 +60,22 @@ class Classifier:
 
 
 class Svm(Classifier):
+    """On a sparse view, the poster's plain SVM. On a dense one, classes weigh the same and the margin is softer."""
+
     name = "svm"
 
     def build(self, features: Any) -> Any:
         from sklearn.svm import LinearSVC
 
-        return LinearSVC(dual=True, tol=0.01, random_state=self.seed)
+        dense = {} if hasattr(features, "tocsr") else {"C": 0.3, "class_weight": "balanced"}
+        return LinearSVC(dual=True, tol=0.01, random_state=self.seed, **dense)
+
+
+class BalancedSvm(Svm):
+    name = "bsvm"
+
+    def build(self, features: Any) -> Any:
+        return super().build(features).set_params(class_weight="balanced")
 
 
 class SeenColumns(Classifier):
@@ -183,4 +193,4 @@ class Estimator(Classifier):
         return clone(self.estimator).set_params(**dict.fromkeys(unseeded, self.seed))
 
 
-CLASSIFIERS: dict[str, type[Classifier]] = {kind.name: kind for kind in (Svm, Mlp, Forest, Boosting, Cnn)}
+CLASSIFIERS: dict[str, type[Classifier]] = {kind.name: kind for kind in (Svm, BalancedSvm, Mlp, Forest, Boosting, Cnn)}

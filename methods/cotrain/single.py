@@ -10,7 +10,7 @@ from sstc_methods.cotrain.classifiers import CLASSIFIERS
 from sstc_methods.cotrain.learner import LearnerMethod
 from sstc_methods.cotrain.views import VIEWS
 
-LISTED = ("tfidf+svm", "bert+svm")
+LISTED = ("tfidf+svm", "tfidf+bsvm", "bert+svm")
 
 
 class Single(LearnerMethod):

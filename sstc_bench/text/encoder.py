@@ -37,9 +37,11 @@ def by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
 
 
 class FrozenEncoder:
-    def __init__(self, profile: Profile, dtype: torch.dtype) -> None:
+    def __init__(self, profile: Profile, dtype: torch.dtype, weights: dict[str, np.ndarray] | None = None) -> None:
         self.tokenizer = Tokenizer(profile)
         self.stack = load_stack(profile.encoder).to(hardware.device(), dtype).requires_grad_(False)
+        if weights:
+            self.stack.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
 
     @torch.no_grad()
     def encode(self, texts: Sequence[str], depth: int | None = None, pooled: bool = True) -> list[np.ndarray]:

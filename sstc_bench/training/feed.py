@@ -67,9 +67,12 @@ class Feed:
     def unlabeled(self, step: int) -> States:
         return self._batch(self._clean, self._slots[step])
 
+    def noisy(self, step: int) -> States:
+        return self._batch(self._clean, self._slots[step], self.noise)
+
     def augmented(self, step: int, view: int) -> States:
         if self.augmenter is None:
-            return self._batch(self._clean, self._slots[step], self.noise)
+            return self.noisy(step)
         if view not in self._views:
             self._views[view] = self.network.read(self.augmenter(self._used, view))
         return self._batch(self._views[view], self._slots[step])

@@ -73,6 +73,10 @@ class Step:
         """The unlabelled batch, augmented."""
         return self.feed.augmented(self.number, view)
 
+    def noisy(self) -> States:
+        """The unlabelled batch with fresh noise, whatever the augmenter."""
+        return self.feed.noisy(self.number)
+
     def augmented_labeled(self) -> States:
         """The labelled batch, rewritten by a text augmenter. With noise it is `labeled` itself, which has some."""
         return self.feed.rewritten_labeled(self.number) or self.labeled

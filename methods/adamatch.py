@@ -1,0 +1,31 @@
+"""AdaMatch (Berthelot et al., ICLR 2022), as USB runs it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from sstc_bench.settings import Share
+from sstc_bench.training import PseudoLabelMethod, Step
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class AdaMatch(PseudoLabelMethod):
+    """Aligns guesses, and sets the threshold, by the labelled predictions (Berthelot et al., 2022)."""
+
+    name = "adamatch"
+    citation = """@inproceedings{berthelot2022adamatch,
+  author = {David Berthelot and Rebecca Roelofs and Kihyuk Sohn and Nicholas Carlini and Alexey Kurakin},
+  title = {{AdaMatch}: A Unified Approach to Semi-Supervised Learning and Domain Adaptation},
+  booktitle = {Proceedings of ICLR},
+  year = {2022}
+}"""
+
+    threshold: Share = 0.95
+    """As a share of the labelled batch's mean confidence."""
+
+    def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
+        target = self.average("labeled", self.labeled_guess.mean(0), 1 / step.classes)
+        confidence, labels = self.align(guess, target).max(1)
+        return labels, confidence >= self.threshold * self.labeled_guess.amax(1).mean()

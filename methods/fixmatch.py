@@ -1,0 +1,29 @@
+"""FixMatch (Sohn et al., NeurIPS 2020)."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from sstc_bench.settings import Share
+from sstc_bench.training import PseudoLabelMethod, Step
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class FixMatch(PseudoLabelMethod):
+    """A confident guess for a text is the label of its augmentation (Sohn et al., 2020)."""
+
+    name = "fixmatch"
+    citation = """@inproceedings{sohn2020fixmatch,
+  author = {Kihyuk Sohn and David Berthelot and Nicholas Carlini and others},
+  title = {{FixMatch}: Simplifying Semi-Supervised Learning with Consistency and Confidence},
+  booktitle = {Advances in Neural Information Processing Systems 33},
+  year = {2020}
+}"""
+
+    threshold: Share = 0.95
+
+    def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
+        confidence, labels = guess.max(1)
+        return labels, confidence >= self.threshold

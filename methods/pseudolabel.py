@@ -1,0 +1,38 @@
+"""Pseudo-label (Lee, 2013), as USB runs it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from sstc_bench.settings import Share
+from sstc_bench.training import Output, PseudoLabelMethod, Step
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class PseudoLabel(PseudoLabelMethod):
+    """Trains on its own confident guesses, with no augmentation (Lee, 2013)."""
+
+    name = "pseudolabel"
+    citation = """@inproceedings{lee2013pseudo,
+  author = {Dong-Hyun Lee},
+  title = {Pseudo-Label: The Simple and Efficient Semi-Supervised Learning Method for Deep Neural Networks},
+  booktitle = {ICML Workshop on Challenges in Representation Learning},
+  year = {2013}
+}"""
+
+    threshold: Share = 0.95
+    ramp_start: Share = 0.0
+    ramp_end: Share = 0.4
+
+    def describe(self) -> dict[str, str]:
+        return {"augmenter": "none"}
+
+    def views(self, step: Step) -> tuple[Tensor, Output]:
+        output = step.forward(step.unlabeled)
+        return output.probabilities, output
+
+    def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
+        confidence, labels = guess.max(1)
+        return labels, confidence >= self.threshold

@@ -1,0 +1,41 @@
+"""scikit-learn's self-training."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from sstc_bench import Task
+from sstc_bench.settings import Count, Positive, Rate
+from sstc_methods.cotrain.one_view import OneViewMethod
+
+
+class SelfTraining(OneViewMethod):
+    """Logistic regression that adds its confident guesses to its labels, on any view (Yarowsky, 1995)."""
+
+    name = "selftrain"
+    citation = """@inproceedings{yarowsky1995unsupervised,
+  author = {David Yarowsky},
+  title = {Unsupervised Word Sense Disambiguation Rivaling Supervised Methods},
+  booktitle = {Proceedings of ACL},
+  year = {1995}
+}"""
+
+    threshold: Rate = 0.75
+    rounds: Count = 10
+    c: Positive = 10.0
+    """The inverse strength of the regression's penalty."""
+
+    def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.semi_supervised import SelfTrainingClassifier
+
+        regression = LogisticRegression(C=self.c, class_weight="balanced", max_iter=500)
+        model = SelfTrainingClassifier(regression, threshold=self.threshold, max_iter=self.rounds)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # about having no unlabelled rows
+            model.fit(features, labels)
+        first = len(task.labeled)
+        for number in range(1, model.n_iter_ + 1):
+            rows = np.flatnonzero(model.labeled_iter_ == number)
+            task.report_pseudo_labels(rows - first, model.transduction_[rows], number)
+        return model.estimator_
