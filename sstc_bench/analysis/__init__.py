@@ -1,0 +1,1 @@
+"""Statistics, tables, figures and the report. It reads stored results only, and never imports torch."""

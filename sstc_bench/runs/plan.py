@@ -46,7 +46,7 @@ class Run:
     def identity(self) -> dict[str, Any]:
         """The part of the record that is known beforehand and can change the result."""
         method, budget = self.method, self.budget
-        unlabeled = budget.unlabeled or str(self.corpus.default_unlabeled or "all")
+        unlabeled = budget.unlabeled or (f"up to {most}" if (most := self.corpus.default_unlabeled) else "all")
         return {
             "method": method.name,
             "dataset": self.corpus.name,

@@ -28,9 +28,14 @@ class SplitInfo(_Part):
 
 class Protocol(_Part):
     unlabeled: str = "all"
+    """A count per class or "all". The default of a data set that has one is "up to N"."""
     dev: int = 0
     imbalance: str = "none"
     holdout: bool = False
+
+    @property
+    def unlabeled_asked(self) -> str | None:
+        return None if self.unlabeled.startswith("up to") else self.unlabeled
 
 
 class EncoderInfo(_Part):
@@ -76,7 +81,7 @@ class Record(_Part):
     id: str = ""
     method: str
     dataset: str
-    labels: str
+    labels: str = Field(pattern=r"^(all|\d+|\d*\.?\d+%)$")
     seed: int
     profile: str
     settings: dict[str, Any] = {}
@@ -101,8 +106,11 @@ class Record(_Part):
     notes: dict[str, Any] = {}
     environment: dict[str, Any] = {}
 
-    def score(self, metric: str) -> float:
-        """One of METRICS, or `recall:CLASS`."""
-        if metric.startswith("recall:"):
-            return self.per_class[metric.removeprefix("recall:")]["recall"]
+    def score(self, metric: str) -> float | None:
+        """One of METRICS, `recall:CLASS` or `error:SOURCE` (of pseudo-labels). None if the run has no such thing."""
+        kind, _, name = metric.partition(":")
+        if kind == "recall":
+            return self.per_class.get(name, {}).get("recall")
+        if kind == "error":
+            return self.pseudo_labels[name].error if name in self.pseudo_labels else None
         return getattr(self.metrics, metric)

@@ -1,0 +1,121 @@
+"""The report's sentences. They read the same cells as the tables' marks."""
+
+import shlex
+from collections.abc import Sequence
+
+from sstc_bench import __version__
+from sstc_bench.analysis import notes, stats
+from sstc_bench.analysis.cell import Cell, number, p_text
+from sstc_bench.analysis.compare import Block, Comparison
+from sstc_bench.profiles import PROFILES
+from sstc_bench.runs.record import METRICS, Record
+
+TEST_CITATIONS = {
+    "holm": """@article{holm1979simple,
+  author = {Sture Holm},
+  title = {A Simple Sequentially Rejective Multiple Test Procedure},
+  journal = {Scandinavian Journal of Statistics},
+  year = {1979}
+}""",
+    "overlap": """@article{nadeau2003inference,
+  author = {Claude Nadeau and Yoshua Bengio},
+  title = {Inference for the Generalization Error},
+  journal = {Machine Learning},
+  year = {2003}
+}""",
+}
+
+
+def headline(block: Block, metric: str) -> str:
+    cells = [cell for cell in block.cells[metric] if cell.records]
+    top = max(cell.mean for cell in cells)
+    best = [cell for cell in cells if cell.mean == top]
+    if len(cells) == 1:
+        return f"{best[0].label} has a mean {METRICS[metric]} of {number(top)}%. Nothing else was run to compare it with."
+    lead = f"{notes.listing(c.label for c in best)} {'share' if best[1:] else 'has'} the highest mean {METRICS[metric]}, {number(top)}%."
+    if not any(cell.p_holm is not None for cell in cells):
+        return f"{lead} No test was possible, so that may be chance."
+    winners = [cell.label for cell in cells if cell.mark == "*"]
+    if not winners:
+        return f"{lead} No method is significantly better than {block.baseline}."
+    return f"{lead} {notes.listing(winners)} {'are' if winners[1:] else 'is'} significantly better than {block.baseline}."
+
+
+def verdict(cell: Cell, comparisons: int) -> str:
+    pair = cell.paired
+    assert pair
+    gap = f"{number(abs(pair.diff))} points {'above' if pair.diff >= 0 else 'below'} {cell.baseline}"
+    flag = f" It predicted nearly one class in {cell.collapses} of {len(cell.records)} runs." * bool(cell.collapses)
+    if not any(pair.differences):
+        return f"{cell.label} scored exactly as {cell.baseline} did on every seed.{flag}"
+    if pair.ci_low is None or pair.ci_high is None:
+        return f"{cell.label} is {gap} ({pair.remark}).{flag}"
+    interval = f"95% interval {number(pair.ci_low, signed=True)} to {number(pair.ci_high, signed=True)}"
+    evidence = f"{interval}; corrected p {p_text(cell.p_holm)}"
+    if cell.significant:
+        return f"{cell.label} is significantly {'better' if pair.diff > 0 else 'worse'}: {gap} ({evidence}).{flag}"
+    seeds = stats.seeds_to_detect(pair, comparisons)
+    advice = f"About {seeds:,} seeds would detect a one-point difference."
+    if seeds is None:
+        advice = "No practical number of seeds would detect a one-point difference: that takes more labelled test rows."
+    return f"{cell.label} is {gap}, which is not significant ({evidence}). {advice}{flag}"
+
+
+def command(runs: Sequence[Record], out: str) -> str:
+    """The command that makes one row's runs."""
+    first = runs[0]
+    encoder, protocol, usual = first.encoder, first.protocol, PROFILES.get(first.profile)
+    options = {
+        "methods": first.method,
+        "plugin": first.plugin,
+        "dataset": first.data.source or first.dataset,
+        **{f"{role}-column": column for role, column in first.data.columns.items()},
+        "labels": first.labels,
+        "unlabeled": protocol.unlabeled_asked,
+        "dev": protocol.dev,
+        "imbalance": protocol.imbalance != "none" and protocol.imbalance,
+        "seeds": 1 + max(run.seed for run in runs),
+        "profile": first.profile,
+        "encoder": encoder.name != getattr(usual, "encoder", None) and encoder.name,
+        "template": encoder.template,
+        "keep": (encoder.template or encoder.keep != "start") and encoder.keep,
+        "max-tokens": encoder.max_tokens != getattr(usual, "max_tokens", None) and encoder.max_tokens,
+        "threads": first.environment.get("threads", 1) > 1 and first.environment["threads"],
+        "baseline": "none",
+        "out": out,
+    }
+    words = [word for flag, value in options.items() if value for word in (f"--{flag}", str(value))]
+    words += [word for key, value in first.given.items() for word in ("--set", f"{first.method}.{key}={value}")]
+    return shlex.join(["sstc-bench", "run", *words, *["--holdout"] * protocol.holdout])
+
+
+def methods_paragraph(comparison: Comparison, records: Sequence[Record]) -> str:
+    blocks = comparison.blocks
+    names = notes.unique(cell.label for block in blocks for cell in block.cells[comparison.shown[0]] if cell.records)
+    versions = notes.unique(r.environment.get("versions", {}).get("sstc-bench", __version__) for r in records)
+    seeds = sorted({len(cell.records) for block in blocks for cell in block.cells[comparison.shown[0]]} - {0})
+    said = [
+        f"We ran {notes.listing(names)} with sstc-bench {notes.listing(versions)} on "
+        f"{'; '.join(notes.unique(block.title for block in blocks))}.",
+        f"Each score is the mean over {' or '.join(map(str, seeds))} seed(s), and a seed gives every method the same split.",
+        *notes.unique(notes.reading(block.sample) for block in blocks),
+    ]
+    if baselines := notes.unique(block.baseline for block in blocks):
+        said.append(
+            f"Differences from {notes.listing(baselines)} were tested with a two-sided {stats.TESTS[comparison.test]} "
+            "by seed, with Holm's correction over the methods of each data set, budget and metric."
+        )
+    if any(record.split.overlap for record in records):
+        said.append("Where each seed drew its own test rows, the variance was corrected as by Nadeau and Bengio.")
+    return " ".join(said)
+
+
+def bibliography(records: Sequence[Record]) -> str:
+    from sstc_bench.data.cards import all_cards
+    from sstc_bench.registry import discover
+
+    known, cards = discover(), all_cards()
+    entries = [known[r.method].citation for r in records if r.method in known and not r.plugin]
+    entries += [cards[r.dataset].citation for r in records if r.dataset in cards]
+    entries += [TEST_CITATIONS["holm"], *(TEST_CITATIONS["overlap"] for r in records if r.split.overlap)]
+    return "\n\n".join(notes.unique(entry.strip() for entry in entries))
