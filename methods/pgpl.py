@@ -103,7 +103,9 @@ class PGPL(NeuralMethod):
         step.report(guesses, selected)
         unlabeled = self.beta1 * selective_loss(augmented.logits, guesses, selected)
         if self.pac:
-            unlabeled = unlabeled + self.beta2 * self.lam * contrast(augmented.features, guesses, self.centres, confidence)
+            unlabeled = unlabeled + self.beta2 * self.lam * contrast(
+                augmented.features, guesses, self.centres, confidence
+            )
         return loss + step.ramp * unlabeled  # equation 14
 
     def select(self, features: Tensor, guesses: Tensor, classes: int) -> Tensor:

@@ -1,7 +1,7 @@
 """SetFit (Tunstall et al., 2022): tune the encoder on pairs of labelled texts, then fit logistic regression."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -38,6 +38,8 @@ class SetFit(Method):
     """Pairs in a step."""
     learning_rate: Positive = 2e-5
     c: Positive = 10.0
+
+    brief: ClassVar[Mapping[str, Any]] = {"steps": 2, "batch": 4}
 
     def prepare(self) -> None:
         for module in ("sentence_transformers", "datasets", "accelerate"):

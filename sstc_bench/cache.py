@@ -86,7 +86,7 @@ filling = Stopwatch()
 
 def remember(name: str, build: Callable[[], T]) -> T:
     """Build an object once per machine. A damaged copy is built again."""
-    path = root() / "features" / f"{name}.pickle"
+    path = root() / "features" / Path(f"{name}.pickle").name  # a saved model's names must not lead elsewhere
     path.parent.mkdir(parents=True, exist_ok=True)
     with filling.running(), FileLock(path.with_suffix(".lock")):
         with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):

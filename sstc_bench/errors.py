@@ -13,6 +13,14 @@ class UnavailableError(InputError):
     """A data set, model or optional package cannot be had here. A study marks its cells "not run" and goes on."""
 
 
+class TooFewError(InputError):
+    """The data cannot give the budget that was asked for."""
+
+
+class MethodError(RuntimeError):
+    """A method broke outside a run, where there is no table to mark it in. The command line exits with 1."""
+
+
 def unknown(kind: str, name: str, valid: Iterable[str], hint: str = "") -> InputError:
     """The error for a name that is not among the valid ones, with the nearest that are."""
     names = sorted(valid)

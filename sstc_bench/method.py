@@ -90,6 +90,9 @@ class Method:
     profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """Defaults that differ by profile, as {"quick": {"steps": 300}}. A subclass adds to its parents'."""
 
+    brief: ClassVar[Mapping[str, Any]] = {}
+    """Settings that make a run short, for `sstc-bench check`."""
+
     profile: Profile
     """Set by the harness before `fit`; the same as `task.profile`."""
 

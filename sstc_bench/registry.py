@@ -37,6 +37,10 @@ def discover(plugins: Iterable[str | Path] = ()) -> dict[str, type[Method]]:
     return found
 
 
+def from_plugins(known: Mapping[str, type[Method]]) -> list[str]:
+    return [name for name in known if name not in _installed()]
+
+
 def create(method: MethodLike, known: Mapping[str, type[Method]], settings: Mapping[str, Any]) -> Method:
     """A fresh, unfitted method with `settings` on top of those that it has."""
     if isinstance(method, str):

@@ -1,7 +1,7 @@
 """Algorithm 1 of Chen and Sun's poster, for any number of classes."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -57,6 +57,8 @@ class CoTraining(LearnerMethod):
     pool: Size = 400
     warm_start: bool = True
     """Refits between the first and the last go on from the one before. Those two always start afresh."""
+
+    brief: ClassVar[Mapping[str, Any]] = {"iterations": 3}
 
     def specs(self) -> dict[str, Any]:
         return {"h1": self.h1, "h2": self.h2}

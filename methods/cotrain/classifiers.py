@@ -116,7 +116,12 @@ class Mlp(SeenColumns):
         rows = features.shape[0]
         epochs = max(10, self.STEPS // -(-rows // self.BATCH))
         return MLPClassifier(
-            (128,), alpha=0.01, learning_rate_init=3e-3, max_iter=epochs, n_iter_no_change=epochs, random_state=self.seed
+            (128,),
+            alpha=0.01,
+            learning_rate_init=3e-3,
+            max_iter=epochs,
+            n_iter_no_change=epochs,
+            random_state=self.seed,
         )
 
     def go_on(self, estimator: Any, features: Any, labels: np.ndarray) -> None:

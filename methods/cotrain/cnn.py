@@ -48,15 +48,22 @@ class Trainer:
 
     def train(self, texts: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
         steps = int(np.clip(EPOCHS * len(labels) / BATCH, FEWEST_STEPS, MOST_STEPS))
-        return self._run(texts, labels, balanced_batches(labels, steps, BATCH, self.random), np.linspace(RATE, 0, steps))
+        return self._run(
+            texts, labels, balanced_batches(labels, steps, BATCH, self.random), np.linspace(RATE, 0, steps)
+        )
 
     def go_on(self, texts: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
         """A few gentle steps, which see the rows that were added since the last."""
-        batches, new = balanced_batches(labels, WARM_STEPS, BATCH, self.random), np.arange(self.seen, len(labels))[:BATCH]
+        batches, new = (
+            balanced_batches(labels, WARM_STEPS, BATCH, self.random),
+            np.arange(self.seen, len(labels))[:BATCH],
+        )
         batches[:, : len(new)] = new
         return self._run(texts, labels, batches, np.full(WARM_STEPS, RATE / 10))
 
-    def _run(self, texts: np.ndarray, labels: np.ndarray, batches: np.ndarray, rates: np.ndarray) -> dict[str, np.ndarray]:
+    def _run(
+        self, texts: np.ndarray, labels: np.ndarray, batches: np.ndarray, rates: np.ndarray
+    ) -> dict[str, np.ndarray]:
         for rows, rate in zip(batches, rates.tolist(), strict=True):
             self.optimizer.param_groups[0]["lr"] = rate
             self.optimizer.zero_grad()

@@ -47,7 +47,12 @@ class Comparison:
 
     def rows(self) -> list[dict[str, Any]]:
         return [
-            {"dataset": block.sample.dataset, "labels": block.sample.labels, **cell.columns(), **context(block.sample, cell)}
+            {
+                "dataset": block.sample.dataset,
+                "labels": block.sample.labels,
+                **cell.columns(),
+                **context(block.sample, cell),
+            }
             for block in self.blocks
             for row in zip(*block.cells.values(), strict=True)
             for cell in row
@@ -112,7 +117,9 @@ def row_labels(records: Iterable[Record]) -> dict[tuple[str, str], str]:
     labels = {}
     for (profile, method), family in families.items():
         values = [record.settings for record in family.values()]
-        differing = [key for key in {k: 0 for v in values for k in v} if any(v.get(key) != values[0].get(key) for v in values)]
+        differing = [
+            key for key in {k: 0 for v in values for k in v} if any(v.get(key) != values[0].get(key) for v in values)
+        ]
         facts = {
             name: [f"{key}={r.settings.get(key)}" for key in differing if key in r.given or not r.code]
             for name, r in family.items()
@@ -176,10 +183,14 @@ def budget_order(labels: str) -> tuple[int, float]:
     return (2, 0) if labels == "all" else (labels.endswith("%"), float(labels.rstrip("%")))
 
 
-def _block(rows: dict[str, list[Record]], wanted: str | None, metrics: Sequence[str], shown: Sequence[str], test: str) -> Block:
+def _block(
+    rows: dict[str, list[Record]], wanted: str | None, metrics: Sequence[str], shown: Sequence[str], test: str
+) -> Block:
     sample, baseline = next(runs[0] for runs in rows.values() if runs), _baseline_row(rows, wanted)
     if test == "wilcoxon" and sample.split.overlap:
-        raise InputError(f"The test sets of {sample.dataset} overlap, which Wilcoxon's test cannot allow for. Use --test ttest.")
+        raise InputError(
+            f"The test sets of {sample.dataset} overlap, which Wilcoxon's test cannot allow for. Use --test ttest."
+        )
     order = sorted(rows, key=lambda label: label != baseline)
     cells = {metric: [Cell(label, metric, rows[label]) for label in order] for metric in metrics}
     for family in cells.values():

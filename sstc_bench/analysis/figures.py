@@ -84,7 +84,9 @@ def curves(axes: Axes, series: Sequence[Sequence[Curve]], markers: bool = False)
         mean = np.array([np.mean(points[x]) for x in xs])
         sd = np.array([np.std(points[x], ddof=1) if len(points[x]) > 1 else 0 for x in xs])
         axes.plot(xs, mean, marker=MARKERS[index % len(MARKERS)] if markers else "", markersize=4, **look(index))
-        axes.fill_between(xs, (mean - sd).clip(0), (mean + sd).clip(max=100), color=look(index)["color"], alpha=0.12, lw=0)
+        axes.fill_between(
+            xs, (mean - sd).clip(0), (mean + sd).clip(max=100), color=look(index)["color"], alpha=0.12, lw=0
+        )
     axes.grid(axis="y", alpha=0.25)
 
 
@@ -118,7 +120,9 @@ def against_time(axes: Axes, cells: Sequence[Cell]) -> None:
         axes.errorbar(seconds, 100 * cell.mean, 100 * (cell.sd or 0), linewidth=0, elinewidth=0.8, **style)
     axes.set(xscale="log", xlabel="Seconds per run, features cached")
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in "25" or axes.get_xlim()[1] < 3 * axes.get_xlim()[0] else "")
+    axes.xaxis.set_minor_formatter(
+        lambda x, _: f"{x:g}" if f"{x:e}"[0] in "25" or axes.get_xlim()[1] < 3 * axes.get_xlim()[0] else ""
+    )
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), fontsize=7)
 
 

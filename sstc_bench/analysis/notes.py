@@ -7,7 +7,9 @@ from sstc_bench.analysis import stats
 from sstc_bench.analysis.cell import Cell
 from sstc_bench.runs.record import Record
 
-TRAINED = {0: "frozen", None: "all layers trained"}
+
+def trained(layers: int | None) -> str:
+    return {0: "frozen", None: "all layers trained"}.get(layers, f"top {layers} layers trained")
 
 
 def unique(sentences: Iterable[str]) -> list[str]:
@@ -27,9 +29,8 @@ def reading(record: Record) -> str:
     """The profile, encoder, template and dev labels."""
     encoder, parts = record.encoder, [f"Profile {record.profile}"]
     if encoder.name:
-        trained = TRAINED.get(encoder.trained_layers, f"top {encoder.trained_layers} layers trained")
         kept = "last" if encoder.keep == "end" else "first"
-        parts.append(f"encoder {encoder.name} ({trained}, {kept} {encoder.max_tokens} tokens)")
+        parts.append(f"encoder {encoder.name} ({trained(encoder.trained_layers)}, {kept} {encoder.max_tokens} tokens)")
     if encoder.template:
         parts.append(f'template "{encoder.template}"')
     dev = f"{record.protocol.dev:,} dev labels per class" if record.protocol.dev else f"{record.split.dev:,} dev labels"

@@ -31,14 +31,18 @@ def headline(block: Block, metric: str) -> str:
     top = max(cell.mean for cell in cells)
     best = [cell for cell in cells if cell.mean == top]
     if len(cells) == 1:
-        return f"{best[0].label} has a mean {METRICS[metric]} of {number(top)}%. Nothing else was run to compare it with."
+        return (
+            f"{best[0].label} has a mean {METRICS[metric]} of {number(top)}%. Nothing else was run to compare it with."
+        )
     lead = f"{notes.listing(c.label for c in best)} {'share' if best[1:] else 'has'} the highest mean {METRICS[metric]}, {number(top)}%."
     if not any(cell.p_holm is not None for cell in cells):
         return f"{lead} No test was possible, so that may be chance."
     winners = [cell.label for cell in cells if cell.mark == "*"]
     if not winners:
         return f"{lead} No method is significantly better than {block.baseline}."
-    return f"{lead} {notes.listing(winners)} {'are' if winners[1:] else 'is'} significantly better than {block.baseline}."
+    return (
+        f"{lead} {notes.listing(winners)} {'are' if winners[1:] else 'is'} significantly better than {block.baseline}."
+    )
 
 
 def verdict(cell: Cell, comparisons: int) -> str:

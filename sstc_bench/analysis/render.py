@@ -16,8 +16,8 @@ FORMATS = ("text", "csv", "markdown", "latex")
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*`"},  # a row's end would read the first three as its own
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", '"': "''", "±": r"$\pm$", "−": "$-$", "†": r"$^\dagger$"},
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", '"': "''", "±": r"$\pm$", "−": "$-$", "†": r"$^\dagger$",
     "Δ": r"$\Delta$",
 }
 
@@ -67,7 +67,9 @@ def as_text(sheet: Sheet) -> str:
 
     def line(row: list[str]) -> str:
         cells = map(_one_line, row)
-        return "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)).rstrip()
+        return "  ".join(
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)
+        ).rstrip()
 
     lines = [_one_line(sheet.title), "", line(sheet.header), line(["-" * width for width in widths])]
     for heading, rows in sheet.groups:
@@ -107,13 +109,16 @@ def as_latex(sheet: Sheet) -> str:
     lines = [
         r"\begin{table}[htbp]",
         rf"\caption{{{latex_text(sheet.title)}}}",
-        r"{\centering" + (r"\tiny\setlength{\tabcolsep}{2pt}" if columns > 8 else r"\scriptsize\setlength{\tabcolsep}{3pt}"),
+        r"{\centering"
+        + (r"\tiny\setlength{\tabcolsep}{2pt}" if columns > 8 else r"\scriptsize\setlength{\tabcolsep}{3pt}"),
         rf"\begin{{tabular}}{{{'l' * columns}}}",
         r"\toprule",
         line(sheet.header),
     ]
     for heading, rows in sheet.groups:
-        lines += [r"\midrule"] + [rf"\multicolumn{{{columns}}}{{l}}{{\emph{{{latex_text(heading)}}}}} \\"] * bool(heading)
+        lines += [r"\midrule"] + [rf"\multicolumn{{{columns}}}{{l}}{{\emph{{{latex_text(heading)}}}}} \\"] * bool(
+            heading
+        )
         lines += map(line, rows)
     lines += [r"\bottomrule", r"\end{tabular}\par}", r"\smallskip", r"{\scriptsize\raggedright"]
     return "\n".join([*lines, *map(latex_text, sheet.notes), r"\par}", r"\end{table}"]) + "\n"

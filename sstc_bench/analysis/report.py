@@ -32,7 +32,9 @@ def write_report(
     page = environment.get_template("report.html.jinja").render(
         title=notes.listing(notes.unique(block.sample.dataset for block in blocks)),
         runs=len(records),
-        sections=[_section(block, main) | {"sheet": sheet} for block, sheet in zip(blocks, comparison.sheets(), strict=True)],
+        sections=[
+            _section(block, main) | {"sheet": sheet} for block, sheet in zip(blocks, comparison.sheets(), strict=True)
+        ],
         overall=[*_against_labels(blocks, main), *_ranks(blocks, main)],
         commands=[prose.command(cell.records, str(folder)) for block in blocks for cell in _ran(block, main)],
         paragraph=prose.methods_paragraph(comparison, records),
@@ -64,7 +66,9 @@ def _pictures(cells: list[Cell], baseline: str, metric: str) -> Iterator[Picture
         with figures.drawing(4.8, 1.2 + 0.3 * len(paired)) as figure:
             figures.differences(axes := figure.subplots(), paired)
             axes.set_xlabel(f"Points of {metric} above {figures.short(baseline, 20)}")
-            caption = "Paired differences. A dot is a seed; the bar is the mean's 95% interval, before Holm's correction."
+            caption = (
+                "Paired differences. A dot is a seed; the bar is the mean's 95% interval, before Holm's correction."
+            )
             yield caption, figures.data_address(figure)
     with figures.drawing(4.8, max(2.6, 0.6 + 0.16 * len(cells))) as figure:
         figures.against_time(axes := figure.subplots(), cells)

@@ -1,0 +1,44 @@
+"""The command line. It parses and prints; the Python API does the work, and is imported only when needed."""
+
+from typing import Annotated
+
+import typer
+
+from sstc_bench import __version__
+from sstc_bench.cli import experiments, labeling, tools
+from sstc_bench.cli.console import guarded
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+COMMANDS = {
+    "run": experiments.run,
+    "table": experiments.table,
+    "report": experiments.report,
+    "reproduce": experiments.reproduce,
+    "label": labeling.label,
+    "list": tools.list_names,
+    "check": tools.check,
+    "augment": tools.augment,
+    "cache": tools.cache,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(guarded(command))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"sstc-bench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Which semi-supervised text classifier is really better, and did the unlabelled text help?
+
+    Exit status: 0 done, 1 some runs failed, 2 bad input. SSTC_BENCH_DEBUG=1 shows a failed run's traceback.
+    """
+
+
+def main() -> None:
+    app(prog_name="sstc-bench")

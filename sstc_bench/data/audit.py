@@ -15,8 +15,12 @@ FOREIGN = frozenset(
 
 
 def audit(train: Rows, test: Rows | None) -> list[str]:
-    found = (_lookalikes(train), _repeats(train, test), _empty(train), _rare(train, test))
-    return [sentence for sentence in found if sentence]
+    return [*audit_labels(train), *filter(None, (_repeats(train, test), _rare(train, test)))]
+
+
+def audit_labels(rows: Rows) -> list[str]:
+    """The part that matters even when no test rows are set aside."""
+    return [*filter(None, (_lookalikes(rows), _empty(rows)))]
 
 
 def _lookalikes(rows: Rows) -> str | None:
@@ -24,7 +28,11 @@ def _lookalikes(rows: Rows) -> str | None:
     for label in sorted(label for label in set(rows.labels) if label):
         groups["".join(label.casefold().split())].append(repr(label))
     alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
-    return f"Labels that differ only in case or spacing count as different classes: {'; '.join(alike[:5])}." if alike else None
+    return (
+        f"Labels that differ only in case or spacing count as different classes: {'; '.join(alike[:5])}."
+        if alike
+        else None
+    )
 
 
 def _repeats(train: Rows, test: Rows | None) -> str | None:
@@ -34,10 +42,18 @@ def _repeats(train: Rows, test: Rows | None) -> str | None:
     seen = Counter(map(plain, train.texts))
     if test is not None:
         count = sum(plain(text) in seen for text in test.texts)
-        return f"{count:,} of {len(test.texts):,} test texts are also in train, which can inflate scores." if count else None
+        return (
+            f"{count:,} of {len(test.texts):,} test texts are also in train, which can inflate scores."
+            if count
+            else None
+        )
     labelled = Counter(plain(text) for text, label in zip(train.texts, train.labels, strict=True) if label)
     count = sum(copies - 1 for copies in labelled.values())
-    return f"{count:,} labelled texts repeat another, so can be in both train and test and inflate scores." if count else None
+    return (
+        f"{count:,} labelled texts repeat another, so can be in both train and test and inflate scores."
+        if count
+        else None
+    )
 
 
 def _empty(rows: Rows) -> str | None:

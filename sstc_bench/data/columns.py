@@ -50,12 +50,16 @@ class Columns:
         if matches:
             problem = f"{' and '.join(repr(columns[i]) for i in matches)} could each be the {role} column"
         else:
-            problem = f"there is no column {getattr(self, role)!r}" if getattr(self, role) else f"no {role} column was found"
+            problem = (
+                f"there is no column {getattr(self, role)!r}" if getattr(self, role) else f"no {role} column was found"
+            )
         listed = ", ".join(repr(column[:40]) for column in columns[:30])
         raise InputError(f"In {source}, {problem}. Its columns are {listed}. Choose one with --{role}-column.")
 
     def texts(self, table: pd.DataFrame, source: str) -> list[str]:
-        return [_cell(cell, source) for cell in table.iloc[:, self.find(table, "text", source)].tolist()]
+        texts = [_cell(cell, source) for cell in table.iloc[:, self.find(table, "text", source)].tolist()]
+        limits.check_texts(texts, source)
+        return texts
 
     def rows(self, table: pd.DataFrame, source: str) -> Rows:
         texts = self.texts(table, source)
@@ -64,7 +68,7 @@ class Columns:
         if all(re.fullmatch(r"(-?\d+\.0)?", name) for name in set(names)):
             names = [name.removesuffix(".0") for name in names]
         labels = [name or None for name in names]
-        limits.check_rows(texts, labels, source)
+        limits.check_labels(labels, source)
         return Rows(texts, labels)
 
 

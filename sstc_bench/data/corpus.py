@@ -49,24 +49,26 @@ class Corpus:
         return digest(self.classes, [(texts_digest(part.texts), part.labels.tolist()) for part in parts])
 
     def sampled(self, train: int | None = None, test: int | None = None) -> "Corpus":
-        """At most so many rows of each class, the same for every seed. It saves encoding the rest."""
+        """At most `train` rows of each class and `test` rows in all, the same for every seed.
 
-        def kept(part: Part, most: int) -> np.ndarray:
-            order = np.random.default_rng(0).permutation(len(part.texts))
-            return np.sort(np.concatenate([order[part.labels[order] == c][:most] for c in np.unique(part.labels)]))
-
+        It saves encoding the rest. Test rows keep their positions, and a larger sample contains a smaller one.
+        """
         corpus, said = self, []
-        if train and len(rows := kept(self.train, train)) < len(self.train.texts):
-            corpus = replace(corpus, train=Part([self.train.texts[row] for row in rows], self.train.labels[rows]))
-            said.append(f"Only a fixed sample of {len(rows):,} training texts was used.")
-        if test and self.test and len(rows := kept(self.test, test)) < len(self.test.texts):
-            labels = np.where(np.isin(np.arange(len(self.test.texts)), rows), self.test.labels, NO_LABEL)
+        order, labels = np.random.default_rng(0).permutation(len(self.train.texts)), self.train.labels
+        rows = np.sort(np.concatenate([order[labels[order] == c][: train or None] for c in np.unique(labels)]))
+        if len(rows) < len(order):
+            corpus = replace(corpus, train=Part([self.train.texts[row] for row in rows], labels[rows]))
+            said.append(f"Of {self.name}, a fixed sample of {len(rows):,} training texts was used.")
+        if test and self.test and test < (size := len(self.test.texts)):
+            labels = np.where(np.random.default_rng(0).permutation(size) < test, self.test.labels, NO_LABEL)
             corpus = replace(corpus, test=Part(self.test.texts, labels))
-            said.append(f"Scored on a fixed sample of {len(rows):,} of the {len(labels):,} test texts.")
+            said.append(f"{self.name} is scored on a fixed random {test:,} of its {size:,} test texts.")
         return replace(corpus, caveats=[*self.caveats, *said])
 
 
-def encode(train: Rows, test: Rows | None, name: str, order: list[str] | None = None) -> tuple[list[str], Part, Part | None]:
+def encode(
+    train: Rows, test: Rows | None, name: str, order: list[str] | None = None
+) -> tuple[list[str], Part, Part | None]:
     """Number the classes, in `order` or else by name. The test rows have no say in it."""
     present = {label for label in train.labels if label is not None}
     classes = [label for label in order if label in present] if order else sorted(present)

@@ -54,7 +54,9 @@ def fetch(url: str, name: str, sha256: str | None = None) -> Path:
         try:
             pooch.retrieve(url, sha256, path.name, path.parent, downloader=downloader)
         except ValueError as error:
-            raise UnavailableError(f"The download of {path.name} does not match its SHA-256 digest. {remedy}") from error
+            raise UnavailableError(
+                f"The download of {path.name} does not match its SHA-256 digest. {remedy}"
+            ) from error
         except OSError as error:
             reason = "no connection" if "Max retries" in str(error) else first_line(error)
             raise UnavailableError(f"{path.name} is {state} and cannot be downloaded ({reason}). {remedy}") from error

@@ -7,7 +7,8 @@ import pandas as pd
 from sstc_bench.data import limits
 from sstc_bench.data.columns import Columns
 from sstc_bench.data.corpus import Rows
-from sstc_bench.data.sheets import SUFFIXES, read_table, read_text
+from sstc_bench.data.sheets import SUFFIXES, read_table
+from sstc_bench.data.text import read_text
 from sstc_bench.errors import InputError
 
 UNLABELED_FOLDERS = ("unlabeled", "unlabelled", "unsup")
@@ -53,7 +54,9 @@ def _read_class_folders(folder: Path) -> pd.DataFrame:
     files = [path for sub in _subfolders(folder) for path in sorted(sub.iterdir()) if path.is_file() and _visible(path)]
     if not files:
         raise InputError(f"{folder} has no train.* file and no folder of text files per class. Give one or the other.")
-    if other := next((p for p in files if p.suffix.lower() in (".pdf", ".docx", ".xlsx", ".parquet", ".png", ".jpg")), None):
+    if other := next(
+        (p for p in files if p.suffix.lower() in (".pdf", ".docx", ".xlsx", ".parquet", ".png", ".jpg")), None
+    ):
         raise InputError(f"{other} is not a text file. A class's folder holds one plain text file per text.")
     limits.check_size(sum(path.stat().st_size for path in files), folder)
     return pd.DataFrame(

@@ -17,12 +17,15 @@ def check_size(size: int, path: Path) -> None:
         )
 
 
-def check_rows(texts: list[str], labels: list[str | None], source: str) -> None:
+def check_texts(texts: list[str], source: str) -> None:
     for row, text in enumerate(texts, 1):
         if len(text) > MAX_TEXT_CHARACTERS:
             raise InputError(
                 f"Text {row} of {source} has {len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}. Shorten it."
             )
+
+
+def check_labels(labels: list[str | None], source: str) -> None:
     if (classes := len(set(labels) - {None})) > MAX_CLASSES:
         raise InputError(
             f"{source} has {classes:,} different labels; the limit is {MAX_CLASSES:,}. "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -54,10 +55,30 @@ def load_dataset(
         return own(path.resolve().name, *files.read_folder(path, chosen))
     if path.exists():
         return own(path.stem, chosen.rows(files.read_source(path, chosen), str(path)), None)
-    if path.suffix or len(path.parts) > 1:
+    raise _not_found(str(source))
+
+
+def check_name(source: str, stored: Collection[str] = ()) -> None:
+    """Stop unless `source` names a data set, without reading it."""
+    known = source in ("demo", *all_cards(), *stored) or source.startswith("hf:")
+    if not (known or Path(source).expanduser().exists() or mirror(source)):
+        raise _not_found(source)
+
+
+def _not_found(source: str) -> InputError:
+    if (path := Path(source)).suffix or len(path.parts) > 1:
         hint = f" For a Hugging Face data set, write hf:{source}." if len(path.parts) == 2 and not path.suffix else ""
-        raise InputError(f"There is no file or folder {source}. Check the path.{hint}")
-    raise unknown("data set", str(source), ["demo", *cards], "A file or a folder works too.")
+        return InputError(f"There is no file or folder {source}. Check the path.{hint}")
+    return unknown("data set", source, ["demo", *all_cards()], "A file or a folder works too.")
+
+
+def load_texts(source: str, text_column: str | None = None) -> list[str]:
+    """The training texts of a data set, or the texts of a file that need have no labels."""
+    from sstc_bench.data import columns, files
+
+    if (path := Path(source).expanduser()).is_file():
+        return columns.Columns(text_column).texts(files.read_source(path, columns.Columns(text_column)), source)
+    return load_dataset(source, text_column=text_column).train.texts
 
 
 def own_corpus(name: str, train: Rows, test: Rows | None) -> Corpus:

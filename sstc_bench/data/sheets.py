@@ -10,25 +10,16 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import pandas as pd
 
 from sstc_bench.data import limits
+from sstc_bench.data.text import read_text
 from sstc_bench.errors import InputError, first_line
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".xlsm")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30
 IsKnown = Callable[[str], bool]
-
-
-def read_text(path: Path) -> str:
-    match = charset_normalizer.from_bytes(
-        path.read_bytes(), threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_table(path: Path, is_known: IsKnown) -> pd.DataFrame:
@@ -86,7 +77,9 @@ def _read_json(path: Path) -> pd.DataFrame:
         try:
             value = json.loads(line) if line.strip() else []
         except json.JSONDecodeError as error:
-            raise InputError(f"Line {number + error.lineno - 1} of {path} is not JSON ({error.msg}). Correct it.") from None
+            raise InputError(
+                f"Line {number + error.lineno - 1} of {path} is not JSON ({error.msg}). Correct it."
+            ) from None
         records += value if isinstance(value, list) else [value]
     if not records or not all(isinstance(record, dict) for record in records):
         raise InputError(f'{path} must hold one object per line, such as {{"text": "...", "label": "..."}}.')

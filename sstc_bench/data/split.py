@@ -8,7 +8,7 @@ from fractions import Fraction
 import numpy as np
 
 from sstc_bench.data.corpus import NO_LABEL, Corpus, Part
-from sstc_bench.errors import InputError, unknown
+from sstc_bench.errors import InputError, TooFewError, unknown
 from sstc_bench.storage import digest
 
 TEST_SHARE = 0.3
@@ -153,7 +153,7 @@ def _too_few(corpus: Corpus, budget: Budget, pools: list[np.ndarray]) -> InputEr
     asked += [f"--dev {budget.dev}"] * bool(budget.dev)
     asked += [f"--unlabeled {budget.unlabeled}"] * (budget.unlabeled not in (None, "all"))
     aside = " once test rows are set aside" if corpus.test is None or budget.holdout else ""
-    return InputError(
+    return TooFewError(
         f"The class {name!r} of {corpus.name} has {size} training texts{aside}, too few for {' with '.join(asked)}. "
         "Counts are per class: ask for fewer, or give a percentage such as --labels 10%."
     )

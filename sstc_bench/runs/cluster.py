@@ -135,7 +135,9 @@ def open_cluster(jobs: int, scheduler: str | None) -> Iterator[Cluster]:
             try:
                 client = stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS))
             except (OSError, ValueError):
-                raise InputError(f"No Dask scheduler answers at {scheduler}. Start one, or check the address.") from None
+                raise InputError(
+                    f"No Dask scheduler answers at {scheduler}. Start one, or check the address."
+                ) from None
             cluster = Cluster(client)
             if not cluster.slots():
                 logger.warning("The scheduler has no workers yet. Waiting for one.")

@@ -116,7 +116,9 @@ def probabilities(method: Method, texts: list[str], classes: int) -> np.ndarray:
         raise ContractError(f"{who} returned a {type(returned).__name__} that is not an array of numbers.") from None
     if array.shape != (len(texts), classes):
         found = "None" if returned is None else f"shape {array.shape}"
-        raise ContractError(f"{who} returned {found}, not shape {(len(texts), classes)}: a row per text, a column per class.")
+        raise ContractError(
+            f"{who} returned {found}, not shape {(len(texts), classes)}: a row per text, a column per class."
+        )
     if not np.isfinite(array).all():
         raise ContractError(f"{who} returned NaN or infinity for {(~np.isfinite(array)).any(1).sum()} texts.")
     if (array < -1e-6).any() or not np.allclose(array.sum(1), 1, atol=0.01):

@@ -57,7 +57,9 @@ class Run:
             "code": registry.code_version(type(method)),
             "resources": method.resources(),
             "encoder": encoder_info(method.profile).model_dump(),
-            "protocol": dict(Protocol(unlabeled=unlabeled, dev=budget.dev, imbalance=budget.imbalance, holdout=budget.holdout)),
+            "protocol": dict(
+                Protocol(unlabeled=unlabeled, dev=budget.dev, imbalance=budget.imbalance, holdout=budget.holdout)
+            ),
             "extras": sorted(self.extras),
         }
 

@@ -107,10 +107,12 @@ class Record(_Part):
     environment: dict[str, Any] = {}
 
     def score(self, metric: str) -> float | None:
-        """One of METRICS, `recall:CLASS` or `error:SOURCE` (of pseudo-labels). None if the run has no such thing."""
+        """One of METRICS, `recall:CLASS`, `error:SOURCE` (of pseudo-labels) or `silhouette`, if the run has it."""
         kind, _, name = metric.partition(":")
         if kind == "recall":
             return self.per_class.get(name, {}).get("recall")
+        if kind == "silhouette":
+            return self.projection.silhouette if self.projection else None
         if kind == "error":
             return self.pseudo_labels[name].error if name in self.pseudo_labels else None
         return getattr(self.metrics, metric)

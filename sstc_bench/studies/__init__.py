@@ -1,0 +1,1 @@
+"""Studies: a TOML file describes a table, and this package runs and prints it. See docs/studies.md."""

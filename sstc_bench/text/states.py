@@ -57,7 +57,9 @@ class States:
 
     def presence(self) -> Tensor:
         """[texts, longest]: 1 at a token, 0 at padding."""
-        return self.pad(torch.ones(len(self.values), device=self.values.device) if self.weights is None else self.weights)
+        return self.pad(
+            torch.ones(len(self.values), device=self.values.device) if self.weights is None else self.weights
+        )
 
     def pool(self, anchor: int | None = None) -> Tensor:
         """One float32 vector per text: the mean of its tokens, or the token at `anchor`."""

@@ -96,7 +96,7 @@ _open_store = functools.lru_cache(maxsize=8)(TextStore)
 
 def open_store(name: str, section: str = "features") -> TextStore:
     """The store of that name. The name must change with anything that changes its values."""
-    return _open_store(cache.root() / section / name)
+    return _open_store(cache.root() / section / Path(name).name)
 
 
 def as_matrix(rows: Sequence[memoryview]) -> np.ndarray:

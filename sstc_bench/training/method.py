@@ -53,6 +53,8 @@ class NeuralBase(Method):
         },
     }
 
+    brief: ClassVar[Mapping[str, Any]] = {"steps": 12}
+
     network: Network
 
     def loss(self, step: Step) -> Tensor:

@@ -1,0 +1,121 @@
+"""Standard error: messages, progress bars, and errors without tracebacks."""
+
+import errno
+import functools
+import io
+import logging
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import typer
+
+from sstc_bench import progress
+from sstc_bench.errors import InputError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+SECONDS_BETWEEN_LINES = 30
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = {logging.WARNING: "Warning: ", logging.ERROR: "Error: "}.get(record.levelno, "")
+        with suppress(OSError):  # a log file on a full disk
+            say(prefix + record.getMessage())
+
+
+@contextmanager
+def _bars() -> Iterator[progress.Listener]:
+    from rich import progress as rich
+    from rich.console import Console
+
+    columns = (rich.TextColumn("{task.description}", markup=False), rich.BarColumn(), rich.TaskProgressColumn())
+    bars = rich.Progress(
+        *columns, rich.TimeRemainingColumn(), console=Console(stderr=True), transient=True, redirect_stdout=False
+    )
+    tasks: dict[str, Any] = {}
+    lock = threading.Lock()  # workers' reports arrive on another thread
+
+    def show(activity: str, done: int, total: int) -> None:
+        with lock:
+            if done < total:
+                if activity not in tasks:
+                    bars.start()
+                    tasks[activity] = bars.add_task(activity)
+                bars.update(tasks[activity], completed=done, total=total)
+            elif activity in tasks:
+                bars.remove_task(tasks.pop(activity))
+                if not tasks or activity == "Runs":
+                    bars.stop()
+
+    try:
+        yield show
+    finally:
+        bars.stop()
+
+
+@contextmanager
+def _lines() -> Iterator[progress.Listener]:
+    """For a log file, where a bar cannot be redrawn."""
+    last = time.monotonic()
+
+    def show(activity: str, done: int, total: int) -> None:
+        nonlocal last
+        if done < total and time.monotonic() - last > SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            say(f"{activity}: {done:,} of {total:,}")
+
+    yield show
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    logger, handler = logging.getLogger("sstc_bench"), _Messages()
+    before = logger.level, logger.propagate
+    logger.setLevel(logging.DEBUG if os.environ.get("SSTC_BENCH_DEBUG") else logging.INFO)
+    logger.addHandler(handler)
+    logger.propagate = False
+    try:
+        with _bars() if sys.stderr.isatty() else _lines() as listener, progress.listening(listener):
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(before[0])
+        logger.propagate = before[1]
+
+
+def _explain(error: OSError) -> tuple[str, int]:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "The disk is full. Finished runs are kept: free some space and repeat the command.", FAILED
+    if error.filename:
+        return f"Cannot use {error.filename2 or error.filename}: {error.strerror}. Check the path.", BAD_INPUT
+    return str(error), FAILED
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    @functools.wraps(command)
+    def wrapper(*arguments: Any, **options: Any) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        try:
+            with _reporting():
+                command(*arguments, **options)
+        except KeyboardInterrupt:
+            say("Interrupted. Finished work is kept; the same command goes on from here.")
+            raise typer.Exit(INTERRUPTED) from None
+        except BrokenPipeError:  # as from `| head`, which Typer ends quietly
+            raise
+        except (InputError, OSError) as error:
+            message, status = _explain(error) if isinstance(error, OSError) else (str(error), BAD_INPUT)
+            say(f"Error: {message}")
+            raise typer.Exit(status) from None
+
+    return wrapper

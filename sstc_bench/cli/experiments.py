@@ -1,0 +1,172 @@
+"""The commands that run methods and show their results."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from sstc_bench.cli import options as flag
+from sstc_bench.cli.console import FAILED, say
+
+if TYPE_CHECKING:
+    from sstc_bench.runs.plan import Run
+
+Results = Annotated[Path, Argument(metavar="DIR", help="The --out folder of earlier runs.")]
+
+
+def run(
+    methods: Annotated[str, Option(help="Names with commas, as `list` shows them.")],
+    dataset: Annotated[str, Option(help="Names, files, folders or hf:NAME, with commas.")] = "demo",
+    labels: Annotated[str | None, Option(help="Labels per class: 10, 10% or all; commas for several.")] = None,
+    unlabeled: Annotated[str | None, Option(help="Unlabelled texts per class, or all.")] = None,
+    dev: Annotated[int, Option(help="Dev labels per class.")] = 0,
+    imbalance: Annotated[str, Option(help="Halve half of the classes in: labeled, unlabeled or both.")] = "none",
+    holdout: Annotated[bool, Option("--holdout", help="Score on held-out training rows, for tuning.")] = False,
+    seeds: flag.Seeds = 6,
+    profile: flag.Profile = "laptop",
+    encoder: flag.Encoder = None,
+    template: flag.Template = None,
+    keep: flag.Keep = None,
+    max_tokens: flag.MaxTokens = None,
+    settings: flag.Settings = None,
+    plugins: flag.Plugins = None,
+    baseline: flag.Baseline = "supervised",
+    text_column: flag.TextColumn = None,
+    label_column: flag.LabelColumn = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where results are stored.")] = Path("sstc-results"),
+    jobs: flag.Jobs = None,
+    threads: flag.Threads = 1,
+    scheduler: flag.Scheduler = None,
+    format: flag.Format = "text",
+    metric: flag.Metric = None,
+    test: flag.Test = "ttest",
+    dry_run: flag.DryRun = False,
+) -> None:
+    """Run methods on the same splits and print a tested table."""
+    from sstc_bench.analysis.compare import check_options, compare
+    from sstc_bench.analysis.render import check_format
+    from sstc_bench.runs.execute import execute
+    from sstc_bench.runs.plan import plan
+
+    check_format(format)
+    check_options(metric, test)
+    runs = plan(
+        methods,
+        dataset,
+        labels=labels,
+        unlabeled=unlabeled,
+        dev=dev,
+        imbalance=imbalance,
+        holdout=holdout,
+        seeds=seeds,
+        profile=profile,
+        encoder=encoder,
+        template=template,
+        keep=keep,
+        max_tokens=max_tokens,
+        settings=flag.parse_settings(settings),
+        plugins=plugins or (),
+        baseline=baseline,
+        text_column=text_column,
+        label_column=label_column,
+    )
+    if dry_run:
+        return _list_runs(runs, out)
+    outcome = execute(runs, out, jobs, threads, scheduler)
+    if outcome.records:
+        expected = list(dict.fromkeys(each.method.name for each in runs))
+        print(compare(list(outcome.records.values()), baseline, metric, test, expected).render(format), end="")
+        say(f"Results are in {out}.")
+    _stop_if_failed(len(outcome.failures))
+
+
+def _list_runs(runs: Sequence[Run], out: Path) -> None:
+    from sstc_bench.runs.store import ResultStore
+
+    store = ResultStore(out)
+    stored = [store.get(each.id) is not None for each in runs]
+    for each, found in zip(runs, stored, strict=True):
+        print(f"{'stored' if found else 'to run'}  {each.id}  {each}")
+    print(f"{stored.count(False)} to run, {stored.count(True)} already stored in {out}.")
+
+
+def _stop_if_failed(failures: int) -> None:
+    if failures:
+        say(f"{failures} run(s) failed; the reasons are above. The same command tries them again.")
+        raise typer.Exit(FAILED)
+
+
+def table(
+    folder: Results,
+    format: flag.Format = "text",
+    metric: flag.Metric = None,
+    baseline: flag.Baseline = "supervised",
+    test: flag.Test = "ttest",
+) -> None:
+    """Print the table of stored results."""
+    from sstc_bench.analysis.compare import compare
+
+    print(compare(folder, baseline, metric, test).render(format), end="")
+
+
+def report(
+    folder: Results, metric: flag.Metric = None, baseline: flag.Baseline = "supervised", test: flag.Test = "ttest"
+) -> None:
+    """Write DIR/report.html, one file that works offline."""
+    from sstc_bench.analysis.report import write_report
+
+    print(write_report(folder, baseline, metric, test))
+
+
+def reproduce(
+    study: Annotated[str, Argument(help="A name that `list` shows, or a study file of your own.")],
+    profile: Annotated[
+        str | None, Option(help="quick, laptop or paper. The built-in studies default to quick.")
+    ] = None,
+    dataset: Annotated[str | None, Option(help="Data sets, with commas, in place of the study's.")] = None,
+    labels: Annotated[str | None, Option(help="Keep only these label budgets of the study.")] = None,
+    seeds: Annotated[int | None, Option(help="Seeds 0 to N-1. The default is 6; with --no-run, all stored.")] = None,
+    methods: Annotated[str | None, Option(help="Further methods, with commas, as new rows.")] = None,
+    plugins: flag.Plugins = None,
+    settings: flag.Settings = None,
+    encoder: flag.Encoder = None,
+    template: flag.Template = None,
+    dev: Annotated[int | None, Option(help="Dev labels per class, in place of the study's.")] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="The default is results/STUDY.")] = None,
+    format: flag.Format = "text",
+    no_run: Annotated[bool, Option("--no-run", help="Build the table from what is stored.")] = False,
+    jobs: flag.Jobs = None,
+    threads: flag.Threads = 1,
+    scheduler: flag.Scheduler = None,
+    dry_run: flag.DryRun = False,
+) -> None:
+    """Rebuild a published table or figure, with the published numbers beside ours."""
+    from sstc_bench.analysis.render import check_format
+    from sstc_bench.studies.reproduce import Reproduction
+
+    check_format(format)
+    work = Reproduction(
+        study,
+        profile=profile,
+        dataset=dataset,
+        labels=labels,
+        seeds=seeds,
+        methods=methods,
+        plugins=plugins or (),
+        settings=flag.parse_settings(settings),
+        encoder=encoder,
+        template=template,
+        dev=dev,
+        out=out,
+    )
+    if dry_run:
+        return _list_runs(work.runs(), work.out)
+    result = work.finish(not no_run, jobs, threads, scheduler)
+    print(result.render(format), end="")
+    if result.files:
+        say(f"Wrote {', '.join(path.name for path in result.files)} in {work.out}.")
+    _stop_if_failed(len(result.failures))

@@ -1,0 +1,125 @@
+"""The small commands: list, check, augment and cache."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from sstc_bench.cli import options as flag
+from sstc_bench.cli.console import FAILED, say
+from sstc_bench.errors import InputError, UnavailableError
+
+
+def _print_section(heading: str, entries: Mapping[str, str]) -> None:
+    width = max(map(len, entries), default=0)
+    print(f"{heading}:", *(f"  {name:{width}}  {said}".rstrip() for name, said in entries.items()), "", sep="\n")
+
+
+def list_names(
+    method: Annotated[str | None, Argument(help="Show this method's settings instead.")] = None,
+    profile: flag.Profile = "laptop",
+    plugins: flag.Plugins = None,
+) -> None:
+    """Show the methods, data sets, profiles and studies."""
+    from sstc_bench import registry
+    from sstc_bench.analysis.notes import trained
+    from sstc_bench.data.cards import all_cards
+    from sstc_bench.profiles import PROFILES, get_profile
+    from sstc_bench.studies.study import built_in, load_study
+
+    known = registry.discover(plugins or ())
+    if method:
+        settings = registry.create(method, known, {}).adopt(get_profile(profile)).settings
+        return _print_section(f"Settings of {method} in {profile}", {k: str(v) for k, v in settings.items()})
+    summaries = {name: inspect.cleandoc(kind.__doc__ or "").partition("\n")[0] for name, kind in known.items()}
+    methods = {name: summaries[name] for name in sorted(known) if known[name].listed}
+    pairs = [name.split("+") for name in known if name.count("+") == 1 and not known[name].listed]
+    views, classifiers = (", ".join(dict.fromkeys(part)) for part in zip(*pairs, strict=True))
+    _print_section("Methods", methods | {"VIEW+CLASSIFIER": f"Any of {views} with any of {classifiers}."})
+    cards = {name: card.title for name, card in all_cards().items()}
+    _print_section("Data sets", {"demo": "SciPy's docstrings in 10 subpackages; needs no download", **cards})
+    _print_section("Profiles", {name: f"{p.encoder}, {trained(p.trained_layers)}" for name, p in PROFILES.items()})
+    _print_section("Studies", {name: load_study(name).title for name in built_in()})
+
+
+def check(
+    names: Annotated[list[str] | None, Argument(help="The default is the plug-ins' methods, or else all.")] = None,
+    methods: Annotated[str | None, Option(help="The same, with commas.")] = None,
+    plugins: flag.Plugins = None,
+    settings: flag.Settings = None,
+    profile: flag.Profile = "quick",
+    encoder: flag.Encoder = None,
+) -> None:
+    """Test methods against the contract, on toy data."""
+    from sstc_bench import registry
+    from sstc_bench.contract import check_method
+    from sstc_bench.runs.plan import as_list, settings_by_method
+
+    words = as_list(",".join([*(names or []), methods or ""]))
+    known = registry.discover([*(plugins or []), *(word for word in words if word.endswith(".py"))])
+    asked = [word for word in words if not word.endswith(".py")] or registry.from_plugins(known)
+    kinds = {
+        name: type(registry.create(name, known, {})) for name in asked or sorted(known) if asked or known[name].listed
+    }
+    failed = False
+    for name, chosen in settings_by_method(flag.parse_settings(settings), kinds).items():
+        try:
+            check_method(kinds[name], profile=profile, encoder=encoder, settings=chosen)
+            print(f"ok       {name}", flush=True)
+        except UnavailableError as error:
+            if asked:
+                raise
+            print(f"skipped  {name}: {error}", flush=True)
+        except AssertionError as error:
+            failed = True
+            print(f"FAILED   {error}", flush=True)
+    if failed:
+        raise typer.Exit(FAILED)
+
+
+def augment(
+    texts: Annotated[list[str] | None, Argument(help="Texts to augment, in place of a data set's.")] = None,
+    dataset: Annotated[str, Option(help="A name, a file or a folder.")] = "demo",
+    augmenter: Annotated[str, Option(help="tfidf, backtranslation, or a file of paraphrases.")] = "tfidf",
+    translators: Annotated[str, Option(help="For back-translation: de, or MODEL, or OUT+BACK; with commas.")] = "de",
+    views: Annotated[int, Option(min=1, help="Augmentations of each text.")] = 1,
+    show: Annotated[int, Option(min=0, help="How many texts to show.")] = 5,
+    fill: Annotated[bool, Option("--all", help="Augment every training text, which fills the cache.")] = False,
+    text_column: flag.TextColumn = None,
+) -> None:
+    """Show texts beside their augmentations, and fill the cache."""
+    from sstc_bench.data.load import load_texts
+    from sstc_bench.text.augment import get_augmenter
+
+    if (rewriter := get_augmenter(augmenter, translators)) is None:
+        raise InputError("Noise acts on the network's inputs, so it has no text to show. Try --augmenter tfidf.")
+    rewriter.check()
+    rewriter.fit(corpus := load_texts(dataset, text_column))
+    shown = texts or corpus[:: max(1, len(corpus) // max(1, show))][:show]
+    say(f"Augmenter: {rewriter.description}")
+    for original, *others in zip(shown, *(rewriter(shown, view) for view in range(views)), strict=True):
+        lines = [f"original   {original}", *(f"augmented  {other}" for other in others)]
+        print(*(line.replace("\n", " ") for line in lines), "", sep="\n")
+    if fill:
+        for view in range(views):
+            rewriter(corpus, view)
+        say(f"Augmented {len(corpus):,} texts.")
+
+
+def cache(
+    action: Annotated[str, Argument(help="show or clear.")] = "show",
+    section: Annotated[str, Argument(help="features, paraphrases, checkpoints, downloads or all.")] = "all",
+) -> None:
+    """Show the cache's place, size and limit, or clear it."""
+    from sstc_bench import cache
+    from sstc_bench.errors import unknown
+
+    if action not in ("show", "clear"):
+        raise unknown("action", action, ("show", "clear"))
+    if action == "clear":
+        say(f"Freed {cache.clear(section) / 1e6:,.1f} MB.")
+    sizes = {name: f"{size / 1e6:,.1f} MB" for name, size in cache.usage().items()}
+    sizes["features"] += f", limit {cache.limit_bytes() / 1e9:g} GB (SSTC_BENCH_CACHE_GB)"
+    _print_section(f"Cache at {cache.root()}", sizes)

@@ -1,0 +1,115 @@
+"""A trained model and its saved form: a zip of `model.json` and `state.skops`. Loading runs no code from it."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sstc_bench import __version__, registry
+from sstc_bench.errors import InputError, first_line
+from sstc_bench.method import Method
+from sstc_bench.profiles import Profile
+from sstc_bench.runs.job import controlled, probabilities
+from sstc_bench.storage import atomic
+
+FORMAT_VERSION = 1
+# Beyond the estimators that skops trusts by itself: parts of estimators, which hold numbers and nothing else.
+TRUSTED = (
+    "scipy.sparse._csr.csr_matrix",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.tree._tree.Tree",
+)
+
+
+def rescaled(found: np.ndarray, sharpness: float) -> np.ndarray:
+    """Temperature scaling. It never changes which class comes first."""
+    from scipy.special import softmax
+
+    return softmax(sharpness * np.log(found.clip(min=1e-12)), axis=1)
+
+
+@dataclass
+class Model:
+    method: Method
+    classes: list[str]
+    sharpness: float = 1.0
+    threads: int = 1
+
+    def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
+        """[texts, classes], in the order of `classes`."""
+        if isinstance(texts, str):
+            raise InputError("Give a list of texts, not one string.")
+        if not len(texts):
+            return np.zeros((0, len(self.classes)))
+        with controlled(0, self.threads):
+            return rescaled(probabilities(self.method, list(texts), len(self.classes)), self.sharpness)
+
+    def predict(self, texts: Sequence[str]) -> pd.DataFrame:
+        """A row per text: `predicted` and `confidence`."""
+        found = self.predict_proba(texts)
+        return pd.DataFrame({"predicted": [self.classes[c] for c in found.argmax(1)], "confidence": found.max(1)})
+
+    def save(self, path: str | Path) -> None:
+        from skops import io
+
+        method = self.method
+        try:
+            state = io.dumps({"settings": method.settings, "state": method.get_state()})
+            strangers = set(io.get_untrusted_types(data=state)) - set(_trusted(type(method)))
+        except Exception as error:  # skops meets a foreign object in many ways
+            raise InputError(f"Cannot save {method.name}: {first_line(error)}. Override its get_state.") from error
+        if strangers:
+            raise InputError(
+                f"Cannot save {method.name}: it holds a {min(strangers)}, which would not be safe to load. "
+                "List that class in its saved_types, or override get_state and set_state."
+            )
+        about = {
+            "format_version": FORMAT_VERSION,
+            "written_by": __version__,
+            "method": method.name,
+            "profile": asdict(method.profile),
+            "classes": self.classes,
+            "sharpness": self.sharpness,
+        }
+        with atomic(Path(path).expanduser()) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("model.json", json.dumps(about, indent=1))
+            archive.writestr("state.skops", state)
+
+
+def _trusted(kind: type[Method]) -> list[str]:
+    own = [each if isinstance(each, str) else f"{each.__module__}.{each.__name__}" for each in kind.saved_types]
+    return [*TRUSTED, *own]
+
+
+def load_model(path: str | Path, plugins: Iterable[str | Path] = ()) -> Model:
+    """Open a saved model. That of a plug-in's method needs the plug-in."""
+    from skops import io
+
+    if not (path := Path(path).expanduser()).is_file():
+        raise InputError(f"There is no model file {path}. Make one with `sstc-bench label --save-model`.")
+    known = registry.discover(plugins)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            about, content = json.loads(archive.read("model.json")), archive.read("state.skops")
+        if (version := about["format_version"]) > FORMAT_VERSION:
+            raise InputError(f"{path} has format {version}, from a newer sstc-bench. Upgrade to open it.")
+        if (kind := known.get(about["method"])) is None:
+            raise InputError(f"{path} is a model of the method {about['method']!r}. Give its file with --plugin.")
+        if strangers := set(io.get_untrusted_types(data=content)) - set(_trusted(kind)):
+            raise InputError(f"{path} holds a {min(strangers)}, which is not safe to load. Train the model again.")
+        saved = io.loads(content, trusted=_trusted(kind))
+        method = kind(**saved["settings"]).adopt(Profile(**about["profile"]))
+        method.set_state(saved["state"])
+        return Model(method, list(about["classes"]), float(about["sharpness"]))
+    except InputError:
+        raise
+    except Exception as error:  # zip, JSON, skops and the method each have errors of their own
+        raise InputError(f"{path} is not a whole saved model ({first_line(error)}). Copy or save it again.") from error

@@ -1,0 +1,151 @@
+"""The study file."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import pydantic
+
+from sstc_bench.data.text import read_text
+from sstc_bench.errors import InputError, unknown
+from sstc_bench.runs.record import METRICS
+
+FOLDER = Path(__file__).parent
+
+
+class _Table(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    pass
+
+
+class Options(_Table):
+    """What a run is given. The study's are overridden by `when`, then by the row's, then by the column's."""
+
+    labels: str | None = None
+    unlabeled: str | None = None
+    dev: int | None = None
+    imbalance: str | None = None
+    holdout: bool | None = None
+    encoder: str | None = None
+    template: str | None = None
+    keep: str | None = None
+    max_tokens: int | None = None
+    train_sample: pydantic.PositiveInt | None = None
+    test_sample: pydantic.PositiveInt | None = None
+    settings: dict[str, Any] = {}
+
+    @pydantic.field_validator("settings")
+    @classmethod
+    def _dotted(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """TOML reads an unquoted `pgpl.lam` as a table."""
+        nested = {
+            f"{key}.{k}": v for key, value in settings.items() if isinstance(value, dict) for k, v in value.items()
+        }
+        return {key: value for key, value in settings.items() if not isinstance(value, dict)} | nested
+
+
+class When(Options):
+    profile: str | None = None
+    datasets: list[str] = []
+
+
+class Reference(Options):
+    method: str = ""
+    """May name one of the row's settings, as in "{h1}". The default is the row's own method and settings."""
+
+
+class Row(Options):
+    name: str = ""
+    method: str = ""
+    """A row without one holds published figures only."""
+    datasets: list[str] = []
+
+    @pydantic.model_validator(mode="after")
+    def _named(self) -> Self:
+        self.name = self.name or self.method
+        if not self.name:
+            raise ValueError("a row needs a method or a name")
+        return self
+
+
+class Column(Options):
+    name: str
+    metric: str = "accuracy"
+    against: list[Reference] = []
+    """Makes the column a difference from the best of these."""
+
+    @pydantic.field_validator("metric")
+    @classmethod
+    def _known(cls, metric: str) -> str:
+        if metric not in (*METRICS, "silhouette") and not metric.startswith(("recall:", "error:")):
+            raise unknown("metric", metric, (*METRICS, "silhouette", "recall:CLASS", "error:SOURCE"))
+        return metric
+
+
+class Figure(_Table):
+    kind: Literal["projection", "curves", "columns"]
+    x: str = ""
+    curves: dict[str, str] = {}
+    """A recorded curve, or `error:SOURCE`, and the title of its axis."""
+
+
+class Study(Options):
+    title: str
+    datasets: list[str] = pydantic.Field(min_length=1)
+    rows: list[Row] = pydantic.Field(min_length=1)
+    columns: list[Column] = pydantic.Field([Column(name="Accuracy")], min_length=1)
+    baseline: str = ""
+    profile: str = "quick"
+    seeds: pydantic.PositiveInt = 6
+    when: list[When] = []
+    layout: Literal["beside", "below", "classes", "leaderboard"] = "beside"
+    figure: Figure | None = None
+    source: str = ""
+    published: dict[str, dict[str, list[str] | dict[str, str]]] = {}
+    """By data set and row: a figure for each column, as printed."""
+    notes: list[str] = []
+    needs: str = ""
+    """What to install, said when some cell was not run."""
+
+    @pydantic.model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names, columns = [row.name for row in self.rows], [column.name for column in self.columns]
+        if len(set(names)) < len(names) or len(set(columns)) < len(columns):
+            raise ValueError("two rows or two columns have one name; give each its own")
+        for name in filter(None, [self.baseline, *(name for rows in self.published.values() for name in rows)]):
+            if name not in names:
+                raise unknown("row", name, names)
+        if self.published and not self.source:
+            raise ValueError("published figures need a `source`")
+        for rows in self.published.values():
+            for name, figures in rows.items():
+                if isinstance(figures, list):
+                    if len(figures) > len(columns):
+                        raise ValueError(f"{name} has more published figures than there are columns")
+                    rows[name] = dict(zip(columns, figures, strict=False))
+        if self.figure and self.figure.kind == "columns" and not all(name.isdigit() for name in columns):
+            raise ValueError("a figure of the columns needs numbers as their names")
+        return self
+
+    def quoted(self, dataset: str, row: str, column: str) -> str:
+        return dict(self.published.get(dataset, {}).get(row, {})).get(column, "")  # type: ignore[arg-type]
+
+
+def built_in() -> list[str]:
+    return sorted(path.stem for path in FOLDER.glob("*.toml"))
+
+
+def load_study(name: str | Path) -> Study:
+    path = FOLDER / f"{name}.toml" if name in built_in() else Path(name).expanduser()
+    if not path.is_file():
+        raise unknown("study", str(name), built_in(), "The path of a study file works too.")
+    try:
+        return Study.model_validate(tomllib.loads(read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not TOML: {error}. Correct it.") from None
+    except pydantic.ValidationError as error:
+        problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")  # a typo explains the rest
+        place = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+        reason = "no such key" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")
+        raise InputError(
+            f"In {path}{', at ' * bool(place)}{place}: {reason.rstrip('.')}. See docs/studies.md."
+        ) from None
