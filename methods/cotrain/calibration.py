@@ -23,15 +23,20 @@ def probabilities(estimator: Any, features: Any, scale: float) -> np.ndarray:
     return softmax(scale * margins(estimator, features), axis=1)
 
 
-def best_scale(scores: np.ndarray, labels: np.ndarray) -> float:
-    """The scale of least log loss. As in Platt's method, targets stop short of 1, so a clean sweep stays finite."""
-    from scipy.optimize import minimize_scalar
+def log_loss(logits: np.ndarray, labels: np.ndarray) -> float:
+    """Summed over the rows. As in Platt's method, targets stop short of 1, so a clean sweep has a best scale."""
     from scipy.special import log_softmax
 
-    rows, classes = scores.shape
-    targets = np.full(scores.shape, 1 / (rows + 2) / (classes - 1))
+    rows, classes = logits.shape
+    targets = np.full(logits.shape, 1 / (rows + 2) / (classes - 1))
     targets[np.arange(rows), labels] = (rows + 1) / (rows + 2)
-    return float(minimize_scalar(lambda s: -(targets * log_softmax(s * scores, axis=1)).sum(), bounds=SCALES).x)
+    return float(-(targets * log_softmax(logits, axis=1)).sum())
+
+
+def best_scale(scores: np.ndarray, labels: np.ndarray) -> float:
+    from scipy.optimize import minimize_scalar
+
+    return float(minimize_scalar(lambda scale: log_loss(scale * scores, labels), bounds=SCALES).x)
 
 
 def cross_validated_scale(estimator: Any, features: Any, labels: np.ndarray) -> float:

@@ -1,0 +1,147 @@
+"""Protograph, our own method. docs/methods/protograph.md explains the steps and the guard."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sstc_bench import Method, Task
+from sstc_bench.settings import Count, Positive, Size
+from sstc_bench.text import check_encoder, embed
+from sstc_methods.cotrain.calibration import best_scale, log_loss
+
+SEARCH_WIDTH, SMOOTH_WIDTH, EMPHASIS = 128, 256, 0.15
+WALKS = ((0.9, 4), (0.97, 12))
+"""Near and far smoothing: the share that comes from neighbours, and the number of rounds."""
+RUNGS = {
+    # Weights of a text's own vector, of that in the pool's main directions, and of its near and far smoothings.
+    "labelled only": (1.0, 0.0, 0.0, 0.0),
+    "light smoothing": (0.0, 0.7, 0.3, 0.0),
+    "strong smoothing": (0.0, 0.3, 0.7, 0.0),
+    "far smoothing": (0.0, 0.1, 0.2, 0.7),
+}
+PRIOR = (8.0, 2.0, 1.0, 1.0)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
+
+
+def links(queries: np.ndarray, nodes: np.ndarray, count: int, skip: int = 0) -> Any:
+    """A sparse [queries, nodes] matrix of the nearest nodes, after the first `skip`.
+
+    A link fades to nothing at the next nearest node, so rounding cannot change a prediction by swapping the two.
+    """
+    import torch
+    from scipy import sparse
+
+    targets = torch.from_numpy(np.ascontiguousarray(nodes.T))
+    found = [(part @ targets).topk(skip + count + 1) for part in torch.from_numpy(queries).split(256)]
+    cosines, columns = (torch.cat(parts).numpy()[:, skip:] for parts in zip(*found, strict=True))
+    weights = ((cosines[:, :-1] - cosines[:, -1:]) / 0.01).clip(1e-3, 1)
+    starts = np.arange(0, weights.size + 1, count)
+    return sparse.csr_matrix((weights.ravel(), columns[:, :-1].ravel(), starts), (len(queries), len(nodes)))
+
+
+def smooth(graph: Any, own: np.ndarray, neighbours: np.ndarray, share: float) -> np.ndarray:
+    return (1 - share) * own + share * (graph @ neighbours) / np.asarray(graph.sum(1))
+
+
+def fit_prototypes(vectors: np.ndarray, labels: np.ndarray, classes: int, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+    """Class means, refined against each other by ridge regression; and each text's scores were it left out."""
+    x, counts = vectors.astype(float), np.bincount(labels, minlength=classes)
+    weights, targets = (len(labels) / classes / counts[labels])[:, None], np.eye(classes)[labels] - 1 / classes
+    solved = np.linalg.solve(x.T @ (weights * x) + ridge * np.eye(x.shape[1]), (weights * x).T)
+    prototypes, leverage = solved @ targets, (x * solved.T).sum(1, keepdims=True)
+    return prototypes, (x @ prototypes - leverage * targets) / (1 - leverage)
+
+
+def trust(losses: np.ndarray, prior: Sequence[float]) -> np.ndarray:
+    """The guard: each rung's share is its prior times the likelihood of the left-out labels."""
+    odds = np.array(prior) * np.exp(losses.min() - losses)
+    return odds / odds.sum()
+
+
+class Protograph(Method):
+    """Class prototypes on vectors smoothed over a neighbour graph, as far as the labels bear that out (ours)."""
+
+    name = "protograph"
+
+    neighbors: Size = 15
+    ridge: Positive = 1.0
+    most_texts: Count = 40_000
+    """Unlabelled texts in the graph. A larger pile is sampled, which bounds time and memory."""
+
+    def prepare(self) -> None:
+        check_encoder(self.profile)
+
+    def describe(self) -> dict[str, str]:
+        return {"trains": "no layer, whatever the profile"}
+
+    def fit(self, task: Task) -> None:
+        self.adopt(task.profile)
+        labels, classes = task.labeled.labels, len(task.classes)
+        rows = np.sort(np.random.default_rng(task.seed).permutation(len(task.unlabeled))[: self.most_texts])
+        vectors = unit(embed(task.labeled.texts + [task.unlabeled.texts[row] for row in rows], self.profile))
+        self.count = min(self.neighbors, max(3, len(vectors) // classes // 8), len(vectors) - 2) if len(rows) else 0
+        parts = [vectors, *(self._build_graph(vectors) if self.count else [])]
+        balance = 1 / np.bincount(labels)[labels]
+        self.centres = [np.average(part[: len(labels)], 0, balance).astype(np.float32) for part in parts]
+        labeled = self._joined([part[: len(labels)] for part in parts])
+
+        models, losses = [], []
+        for weights in list(RUNGS.values())[: len(RUNGS) if self.count else 1]:
+            emphasis = np.sqrt(np.repeat([*weights[: len(parts)], 1], [*map(len, self.centres), 1]))
+            used, model = emphasis > 0, np.zeros((len(emphasis), classes))
+            model[used], left_out = fit_prototypes((labeled * emphasis)[:, used], labels, classes, self.ridge)
+            scale = best_scale(left_out, labels)
+            models.append((model * emphasis[:, None], scale))
+            losses.append(log_loss(scale * left_out, labels))
+        shares = trust(np.array(losses), PRIOR[: len(losses)])
+        scale = shares @ [scale for _, scale in models]
+        self.prototypes = (scale * np.tensordot(shares, [model for model, _ in models], 1)).astype(np.float32)
+
+        chosen = dict(zip(RUNGS, shares.round(3).tolist(), strict=False))
+        summary = ", ".join(f"{share:.0%} {name}" for name, share in chosen.items() if share >= 0.005)
+        task.note(chose=summary, shares=chosen, trust=round(1 - shares[0], 3), graph_texts=len(vectors) * bool(self.count))
+
+    def _build_graph(self, vectors: np.ndarray) -> list[np.ndarray]:
+        """The training texts in the pool's main directions, and their smoothings."""
+        self.mean = vectors.mean(0)
+        variances, directions = np.linalg.eigh(np.cov(vectors.T, dtype=np.float32))
+        self.directions = directions[:, ::-1][:, :SMOOTH_WIDTH].copy()
+        self.emphasis = variances[::-1][:SMOOTH_WIDTH].clip(min=1e-12) ** EMPHASIS
+        projected, self.nodes = self._project(vectors)
+        graph = links(self.nodes, self.nodes, self.count, skip=1)
+        graph, self.smoothed = graph.maximum(graph.T), []
+        for share, rounds in WALKS:
+            spread = projected
+            for _ in range(rounds):
+                spread = smooth(graph, projected, spread, share)
+            self.smoothed.append(spread)
+        return [projected * self.emphasis, *self.smoothed]
+
+    def _project(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        projected = (vectors - self.mean) @ self.directions
+        return projected, unit(projected[:, :SEARCH_WIDTH])
+
+    def _joined(self, parts: list[np.ndarray]) -> np.ndarray:
+        """Each part is centred on the labelled classes, not on the pool, where a large class would sit at zero."""
+        centred = [unit(part - centre) for part, centre in zip(parts, self.centres, strict=True)]
+        return np.hstack([*centred, np.ones((len(parts[0]), 1), np.float32)])
+
+    def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
+        from scipy.special import softmax
+
+        scores = [self._scores(texts[start : start + 8192]) for start in range(0, len(texts), 8192)]
+        return softmax(np.concatenate([np.zeros((0, self.prototypes.shape[1])), *scores]), axis=1)
+
+    def _scores(self, texts: Sequence[str]) -> np.ndarray:
+        """A new text borrows from its nearest training texts, never from other new ones."""
+        parts = [unit(embed(texts, self.profile))]
+        if self.count:
+            projected, queries = self._project(parts[0])
+            graph = links(queries, self.nodes, self.count)
+            walks = zip(self.smoothed, WALKS, strict=True)
+            parts += [projected * self.emphasis, *(smooth(graph, projected, spread, share) for spread, (share, _) in walks)]
+        return self._joined(parts) @ self.prototypes
