@@ -76,7 +76,9 @@ def variants() -> Iterator[Corpus]:
     yield relabelled(few, "news-one-topic", lambda _, c: str(c == "Business"), "Business against the rest")
     yield relabelled(few, "news-agency", lambda t, _: str(bool(re.search(r"Reuters|\(AP\)", t))), "is an agency named?")
     yield relabelled(wiki, "dbpedia-halves", lambda _, c: str(wiki.classes.index(c) % 2), "seven topics in each class")
-    yield relabelled(wiki, "dbpedia-american", lambda t, _: str(bool(re.search("American|United States", t))), "is America named?")
+    yield relabelled(
+        wiki, "dbpedia-american", lambda t, _: str(bool(re.search("American|United States", t))), "is America named?"
+    )
     yield many_small([groups, wiki, medical], 40)
     yield both(few, "news-short", lambda p: Part([" ".join(t.split()[:4]) for t in p.texts], p.labels), "four words")
 

@@ -50,23 +50,57 @@ CANDIDATES = {
         {"noise": 0.6, "temperature": 0.4, "tsa": "none", "weight": 4.0},
         {"noise": 0.6, "tsa": "log"},
     ],
-    "mixtext": [CONSISTENCY[0] | {"alpha": 16.0, "temperature": 0.5}, *CONSISTENCY[1:], {"temperature": 0.25}]
-    + [{"noise": 0.6, "alpha": 1.0}],
-    "pseudolabel": [{"threshold": 0.95, "weight": 1.0}, {"weight": 0.3}, {"weight": 4.0}, {"threshold": 0.8}]
-    + [{"threshold": 0.6}, {"threshold": 0.8, "weight": 0.3}],
+    "mixtext": [
+        CONSISTENCY[0] | {"alpha": 16.0, "temperature": 0.5},
+        *CONSISTENCY[1:],
+        {"temperature": 0.25},
+        {"noise": 0.6, "alpha": 1.0},
+    ],
+    "pseudolabel": [
+        {"threshold": 0.95, "weight": 1.0},
+        {"weight": 0.3},
+        {"weight": 4.0},
+        {"threshold": 0.8},
+        {"threshold": 0.6},
+        {"threshold": 0.8, "weight": 0.3},
+    ],
     "fixmatch": thresholded(),
     "flexmatch": thresholded(),
     "adamatch": thresholded(),
-    "freematch": [CONSISTENCY[0] | {"fairness": 0.001, "memory": 0.05}, *CONSISTENCY[1:]]
-    + [{"noise": 0.6, "fairness": 0.05}, {"noise": 0.6, "memory": 0.3}],
-    "softmatch": [CONSISTENCY[0] | {"sigmas": 2.0, "memory": 0.05}, *CONSISTENCY[1:]]
-    + [{"noise": 0.6, "sigmas": 1.0}, {"noise": 0.6, "memory": 0.3}],
-    "ust": [CONSISTENCY[0] | {"share": 0.5, "rounds": 10}, *CONSISTENCY[1:]]
-    + [{"noise": 0.6, "share": 0.9}, {"noise": 0.6, "rounds": 30}],
-    "selftrain": [{"threshold": 0.75, "c": 10.0, "rounds": 10}, {"threshold": 0.5}, {"threshold": 0.9}]
-    + [{"c": 3.0, "threshold": 0.5}, {"c": 100.0}, {"rounds": 3}],
-    "labelspread": [{"neighbors": 20, "alpha": 0.8}, {"alpha": 0.3}, {"alpha": 0.95}, {"neighbors": 8}]
-    + [{"neighbors": 50}, {"neighbors": 8, "alpha": 0.3}],
+    "freematch": [
+        CONSISTENCY[0] | {"fairness": 0.001, "memory": 0.05},
+        *CONSISTENCY[1:],
+        {"noise": 0.6, "fairness": 0.05},
+        {"noise": 0.6, "memory": 0.3},
+    ],
+    "softmatch": [
+        CONSISTENCY[0] | {"sigmas": 2.0, "memory": 0.05},
+        *CONSISTENCY[1:],
+        {"noise": 0.6, "sigmas": 1.0},
+        {"noise": 0.6, "memory": 0.3},
+    ],
+    "ust": [
+        CONSISTENCY[0] | {"share": 0.5, "rounds": 10},
+        *CONSISTENCY[1:],
+        {"noise": 0.6, "share": 0.9},
+        {"noise": 0.6, "rounds": 30},
+    ],
+    "selftrain": [
+        {"threshold": 0.75, "c": 10.0, "rounds": 10},
+        {"threshold": 0.5},
+        {"threshold": 0.9},
+        {"c": 3.0, "threshold": 0.5},
+        {"c": 100.0},
+        {"rounds": 3},
+    ],
+    "labelspread": [
+        {"neighbors": 20, "alpha": 0.8},
+        {"alpha": 0.3},
+        {"alpha": 0.95},
+        {"neighbors": 8},
+        {"neighbors": 50},
+        {"neighbors": 8, "alpha": 0.3},
+    ],
 }
 
 

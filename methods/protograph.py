@@ -47,7 +47,9 @@ def smooth(graph: Any, own: np.ndarray, neighbours: np.ndarray, share: float) ->
     return (1 - share) * own + share * (graph @ neighbours) / np.asarray(graph.sum(1))
 
 
-def fit_prototypes(vectors: np.ndarray, labels: np.ndarray, classes: int, ridge: float) -> tuple[np.ndarray, np.ndarray]:
+def fit_prototypes(
+    vectors: np.ndarray, labels: np.ndarray, classes: int, ridge: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Class means, refined against each other by ridge regression; and each text's scores were it left out."""
     x, counts = vectors.astype(float), np.bincount(labels, minlength=classes)
     weights, targets = (len(labels) / classes / counts[labels])[:, None], np.eye(classes)[labels] - 1 / classes
@@ -103,7 +105,9 @@ class Protograph(Method):
 
         chosen = dict(zip(RUNGS, shares.round(3).tolist(), strict=False))
         summary = ", ".join(f"{share:.0%} {name}" for name, share in chosen.items() if share >= 0.005)
-        task.note(chose=summary, shares=chosen, trust=round(1 - shares[0], 3), graph_texts=len(vectors) * bool(self.count))
+        task.note(
+            chose=summary, shares=chosen, trust=round(1 - shares[0], 3), graph_texts=len(vectors) * bool(self.count)
+        )
 
     def _build_graph(self, vectors: np.ndarray) -> list[np.ndarray]:
         """The training texts in the pool's main directions, and their smoothings."""
@@ -143,5 +147,8 @@ class Protograph(Method):
             projected, queries = self._project(parts[0])
             graph = links(queries, self.nodes, self.count)
             walks = zip(self.smoothed, WALKS, strict=True)
-            parts += [projected * self.emphasis, *(smooth(graph, projected, spread, share) for spread, (share, _) in walks)]
+            parts += [
+                projected * self.emphasis,
+                *(smooth(graph, projected, spread, share) for spread, (share, _) in walks),
+            ]
         return self._joined(parts) @ self.prototypes

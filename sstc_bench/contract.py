@@ -80,7 +80,7 @@ def _check(first: Method, second: Method) -> None:
             method.fit(task := toy_task(method.profile))
             found.append(predict(method, texts))
         pseudo_label_errors(task.journal, np.zeros(len(task.unlabeled), int))
-    if not np.allclose(*found, atol=1e-6):
+    if not np.allclose(found[0], found[1], atol=1e-6):
         raise ContractError("Two fits with one seed predict differently. Draw all random numbers from task.seed.")
     with controlled(1, 1):
         if not np.allclose(predict(first, texts), found[0], atol=TOLERANCE):

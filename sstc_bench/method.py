@@ -86,7 +86,7 @@ class Method:
     listed: ClassVar[bool] = True
     """False keeps one of a large family out of `sstc-bench list` and of a plain `sstc-bench check`."""
     saved_types: ClassVar[tuple[type | str, ...]] = ()
-    """Classes beyond scikit-learn's estimators, or their dotted names, that a saved model of this method may contain."""
+    """Classes beyond scikit-learn's estimators, or their dotted names, that a saved model of this method may hold."""
     profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """Defaults that differ by profile, as {"quick": {"steps": 300}}. A subclass adds to its parents'."""
 

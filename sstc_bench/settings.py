@@ -40,6 +40,10 @@ def schema(owner: type) -> type[pydantic.BaseModel]:
     return pydantic.create_model(owner.__name__, __config__=config, **fields)
 
 
+def names(owner: type) -> list[str]:
+    return list(schema(owner).model_fields)
+
+
 def validate(owner: type, name: str, values: Mapping[str, Any]) -> dict[str, Any]:
     """Every setting of `owner`: the given values, parsed and checked, and defaults for the rest."""
     model = schema(owner)

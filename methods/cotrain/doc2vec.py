@@ -51,7 +51,7 @@ def _restore(state: dict[str, Any]) -> Any:
 
 
 def infer(state: dict[str, Any], texts: Sequence[str]) -> np.ndarray:
-    restored = []
+    restored: list[Any] = []
 
     def compute(missing: list[str]) -> np.ndarray:
         if not restored:

@@ -33,7 +33,8 @@ class Learner:
 
     def check(self) -> None:
         if self.classifier.needs:
-            require(*self.classifier.needs, f"The classifier {self.classifier.name}")
+            package, extra = self.classifier.needs
+            require(package, extra, f"The classifier {self.classifier.name}")
         self.view.check()
 
     def start(self, task: Task) -> None:

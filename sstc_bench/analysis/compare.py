@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from sstc_bench.analysis import notes, render, stats
 from sstc_bench.analysis.cell import NOT_RUN, Cell, correct, number, p_text
+from sstc_bench.analysis.render import Sheet
 from sstc_bench.errors import InputError, unknown
 from sstc_bench.runs.record import METRICS, Record
 from sstc_bench.runs.store import load_records
@@ -64,7 +65,7 @@ class Comparison:
 
         return pd.DataFrame(self.rows())
 
-    def sheets(self) -> list[render.Sheet]:
+    def sheets(self) -> list[Sheet]:
         return [self._sheet(block) for block in self.blocks]
 
     def render(self, format: str = "text") -> str:
@@ -72,14 +73,14 @@ class Comparison:
 
     __str__ = render
 
-    def _sheet(self, block: Block) -> render.Sheet:
+    def _sheet(self, block: Block) -> Sheet:
         tests = ["Difference [95% CI]", "p (t)", "p (Wilcoxon)", "p (Holm)"] if block.baseline else []
         header = ["Method", "Seeds", "Mean ± sd", *tests]
         groups = [
             (f"{METRICS[metric]} %", [_line(cell, block.baseline)[: len(header)] for cell in block.cells[metric]])
             for metric in self.shown
         ]
-        return render.Sheet(block.title, header, groups, block.notes + self.notes)
+        return Sheet(block.title, header, groups, block.notes + self.notes)
 
 
 def _line(cell: Cell, baseline: str) -> list[str]:

@@ -34,7 +34,8 @@ def headline(block: Block, metric: str) -> str:
         return (
             f"{best[0].label} has a mean {METRICS[metric]} of {number(top)}%. Nothing else was run to compare it with."
         )
-    lead = f"{notes.listing(c.label for c in best)} {'share' if best[1:] else 'has'} the highest mean {METRICS[metric]}, {number(top)}%."
+    leaders = f"{notes.listing(cell.label for cell in best)} {'share' if best[1:] else 'has'}"
+    lead = f"{leaders} the highest mean {METRICS[metric]}, {number(top)}%."
     if not any(cell.p_holm is not None for cell in cells):
         return f"{lead} No test was possible, so that may be chance."
     winners = [cell.label for cell in cells if cell.mark == "*"]
@@ -101,7 +102,8 @@ def methods_paragraph(comparison: Comparison, records: Sequence[Record]) -> str:
     said = [
         f"We ran {notes.listing(names)} with sstc-bench {notes.listing(versions)} on "
         f"{'; '.join(notes.unique(block.title for block in blocks))}.",
-        f"Each score is the mean over {' or '.join(map(str, seeds))} seed(s), and a seed gives every method the same split.",
+        f"Each score is the mean over {' or '.join(map(str, seeds))} seed(s).",
+        "A seed gives every method the same split.",
         *notes.unique(notes.reading(block.sample) for block in blocks),
     ]
     if baselines := notes.unique(block.baseline for block in blocks):

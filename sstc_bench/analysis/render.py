@@ -16,8 +16,16 @@ FORMATS = ("text", "csv", "markdown", "latex")
 LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*`"},  # a row's end would read the first three as its own
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", '"': "''", "±": r"$\pm$", "−": "$-$", "†": r"$^\dagger$",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    '"': "''",
+    "±": r"$\pm$",
+    "−": "$-$",
+    "†": r"$^\dagger$",
     "Δ": r"$\Delta$",
 }
 

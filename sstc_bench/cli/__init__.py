@@ -1,5 +1,6 @@
 """The command line. It parses and prints; the Python API does the work, and is imported only when needed."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ from sstc_bench.cli import experiments, labeling, tools
 from sstc_bench.cli.console import guarded
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "run": experiments.run,
     "table": experiments.table,
     "report": experiments.report,

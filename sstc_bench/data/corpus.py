@@ -87,4 +87,4 @@ def encode(
 
     if test is not None and all(label is None for label in test.labels):
         raise InputError(f"{name} has no labelled test rows. Label them, or give the training file alone.")
-    return classes, part(train), test and part(test)
+    return classes, part(train), None if test is None else part(test)

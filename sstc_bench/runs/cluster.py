@@ -109,7 +109,7 @@ class Cluster:
 def _main_hidden() -> Iterator[None]:
     """A spawned worker would run the caller's script again. It has no need to: methods travel by value."""
     main = vars(sys.modules["__main__"])
-    saved = {key: main.pop(key) for key in ("__file__", "__spec__") if key in main}
+    saved: dict[str, Any] = {key: main.pop(key) for key in ("__file__", "__spec__") if key in main}
     main["__spec__"] = None
     try:
         yield

@@ -18,7 +18,7 @@ from sstc_bench.errors import InputError, unknown
 from sstc_bench.method import Method
 from sstc_bench.profiles import PROFILES, Profile, get_profile
 from sstc_bench.runs.record import EncoderInfo, Protocol
-from sstc_bench.settings import recordable, schema
+from sstc_bench.settings import names, recordable
 from sstc_bench.storage import digest
 from sstc_bench.text import models
 
@@ -98,9 +98,9 @@ def settings_by_method(settings: Mapping[str, Any], kinds: Mapping[str, type[Met
         if not owner:
             raise InputError(f"The setting {target!r} names no method. Write METHOD.{key}, or all.{key}.")
         if owner == EVERY_METHOD:
-            owners = [name for name, kind in kinds.items() if key in schema(kind).model_fields]
+            owners = [name for name, kind in kinds.items() if key in names(kind)]
             if not owners:
-                raise unknown("setting", key, {key for kind in kinds.values() for key in schema(kind).model_fields})
+                raise unknown("setting", key, {key for kind in kinds.values() for key in names(kind)})
         elif owner in kinds:
             owners = [owner]
         else:

@@ -10,7 +10,7 @@ from sstc_bench.data.split import Budget
 from sstc_bench.errors import InputError
 from sstc_bench.method import Method
 from sstc_bench.profiles import Profile, get_profile
-from sstc_bench.settings import recordable, schema
+from sstc_bench.settings import names, recordable
 from sstc_bench.storage import digest
 from sstc_bench.studies.study import Column, Options, Reference, Row, Study
 
@@ -101,7 +101,7 @@ class Grid:
         return self._specs.setdefault(key, Spec(dataset, name, method, profile, budget, sample, extras))
 
     def _method(self, name: str, layers: list[Options]) -> Method:
-        fields, settings = schema(type(registry.create(name, self.known, {}))).model_fields, {}
+        fields, settings = names(type(registry.create(name, self.known, {}))), {}
         for layer in layers:
             for target, value in layer.settings.items():
                 owner, _, key = target.rpartition(".")

@@ -70,28 +70,20 @@ class Reproduction:
             Row(method=m) for m in dict.fromkeys(added) if all(m != row.name for row in self.study.rows)
         ]
         datasets = list(dict.fromkeys(map(str, as_list(dataset)))) if dataset else self.study.datasets
-        self.grid = Grid(
-            self.study,
-            self.profile,
-            known,
-            Options(encoder=encoder, template=template, dev=dev, settings=settings or {}),
-        )
+        chosen = dict(settings or {})
+        overrides = Options(encoder=encoder, template=template, dev=dev, settings=chosen)
+        self.grid = Grid(self.study, self.profile, known, overrides)
         self.slots = _with_labels(list(self.grid.slots(datasets, added)), labels)
         self.specs = list(dict.fromkeys(s for slot in self.slots for s in (slot.spec, *slot.references) if s))
-        settings_by_method(settings or {}, {spec.name: type(spec.method) for spec in self.specs if spec.method})
-        flags = {"profile": self.profile, "encoder": encoder, "template": template, "dev": dev}
-        flags |= {
-            name: value and ",".join(map(str, as_list(value)))
-            for name, value in (("dataset", dataset), ("labels", labels), ("methods", methods))
-        }
+        settings_by_method(chosen, {spec.name: type(spec.method) for spec in self.specs if spec.method})
+        flags: dict[str, Any] = {"profile": self.profile, "encoder": encoder, "template": template, "dev": dev}
+        lists = {"dataset": dataset, "labels": labels, "methods": methods}
+        flags |= {flag: ",".join(map(str, as_list(value))) for flag, value in lists.items() if value}
+        assignments = [f"{key}={value}" for key, value in chosen.items()]
         words = [word for flag, value in flags.items() if value not in (None, "") for word in (f"--{flag}", str(value))]
-        words += [word for item in (settings or {}).items() for word in ("--set", "{}={}".format(*item))]
+        words += [word for assignment in assignments for word in ("--set", assignment)]
         self.command = shlex.join(["sstc-bench", "reproduce", str(study), *words])
-        self.changed = (
-            [f"Settings changed from the study's: {', '.join(f'{k}={v}' for k, v in settings.items())}."]
-            if settings
-            else []
-        )
+        self.changed = [f"Settings changed from the study's: {', '.join(assignments)}."] if chosen else []
 
     def runs(self) -> list[Run]:
         return list({run.id: run for runs in self._plan().values() for run in runs}.values())

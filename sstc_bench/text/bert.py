@@ -53,7 +53,7 @@ class Dense(nn.Module):
         if self.weight.dtype == torch.bfloat16 and x.device.type == "cpu" and torch.backends.mkldnn.is_available():
             if self._packed is None:
                 self._packed = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
-            after = ("gelu", [], "none") if self.gelu else ("none", [], "")
+            after: tuple[Any, ...] = ("gelu", [], "none") if self.gelu else ("none", [], "")
             return torch.ops.mkldnn._linear_pointwise(x, self._packed, self.bias, *after)
         x = functional.linear(x, self.weight, self.bias)
         return functional.gelu(x) if self.gelu else x

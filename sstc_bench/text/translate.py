@@ -92,7 +92,7 @@ def _translate(sentences: list[str], name: str, prompt: str, seed: int) -> list[
     prompt = prompt if "t5" in model.config.model_type else ""
     most = min(SENTENCE_TOKENS, getattr(model.config, "max_position_embeddings", SENTENCE_TOKENS) - 2)
     order = sorted(range(len(sentences)), key=lambda i: len(sentences[i]))
-    translated = {}
+    translated: dict[int, str] = {}
     for start in range(0, len(order), BATCH):
         batch = order[start : start + BATCH]
         inputs = tokenizer(
