@@ -1,0 +1,98 @@
+"""Tests use no network, no real model, and none of the user's cache or data."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+from toys import noisy_frame, save_encoder
+from typer.testing import CliRunner
+
+from sstc_bench.profiles import get_profile
+
+settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _sealed(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("SSTC_BENCH_") and "FIXTURE" not in name]:
+            patch.delenv(name)
+        patch.setenv("SSTC_BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HF_HOME", str(tmp_path_factory.mktemp("hub")))
+        for name in ("SSTC_BENCH_OFFLINE", "HF_HUB_OFFLINE", "OMP_NUM_THREADS"):
+            patch.setenv(name, "1")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def fp32(monkeypatch):
+    monkeypatch.setenv("SSTC_BENCH_PRECISION", "fp32")
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SSTC_BENCH_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture(scope="session")
+def encoder(tmp_path_factory):
+    return save_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def quick(encoder):
+    return get_profile("quick", encoder)
+
+
+@pytest.fixture(scope="session")
+def laptop(encoder):
+    return get_profile("laptop", encoder)
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "toy"
+    folder.mkdir()
+    noisy_frame(40, 1).to_csv(folder / "train.csv", index=False)
+    noisy_frame(20, 2).to_csv(folder / "test.csv", index=False)
+    return folder
+
+
+@pytest.fixture
+def cli():
+    """Run a command in this process and check its exit status. A traceback fails the test."""
+    from sstc_bench.cli import app
+
+    def invoke(*words, status=0):
+        result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return invoke
+
+
+@pytest.fixture
+def spawn():
+    """Start a Python module in a process group of its own, which ends with the test."""
+    started = []
+
+    def start(module, *words, **variables):
+        command, pipe = [sys.executable, "-m", module, *map(str, words)], subprocess.PIPE
+        options = {"stdout": pipe, "stderr": pipe, "text": True, "start_new_session": True}
+        started.append(subprocess.Popen(command, env=os.environ | variables, **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        if process.poll() is None:
+            os.killpg(process.pid, 9)
+        process.communicate()

@@ -1,0 +1,140 @@
+"""Each card's loader, on a small archive of the published layout served on loopback."""
+
+import functools
+import io
+import tarfile
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pandas as pd
+import pytest
+
+from sstc_bench import InputError, load_dataset
+from sstc_bench.data.cards import all_cards, load_card
+from sstc_bench.storage import file_digest
+
+POST = "From: someone\nSubject: a hint\n\ncafé {}"
+
+
+class Handler(SimpleHTTPRequestHandler):
+    def copyfile(self, source, output):
+        self.server.requests += 1
+        output.write(source.read()[: self.server.cut])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch, own_cache):
+    (tmp_path / "site").mkdir()
+    with ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path / "site")) as server:
+        server.folder, server.requests, server.cut = tmp_path / "site", 0, None
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        for name in all_cards():
+            monkeypatch.setenv(f"SSTC_BENCH_URL_{name.upper()}", f"http://127.0.0.1:{server.server_port}/{{path}}")
+        monkeypatch.delenv("SSTC_BENCH_OFFLINE")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        yield server
+        server.shutdown()
+
+
+def tar(path, files):
+    with tarfile.open(path, "w:gz") as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content := text.encode("latin-1"))
+            archive.addfile(member, io.BytesIO(content))
+
+
+def publish(name, server):
+    """The card, with the row counts and digests of a stand-in that has two rows in each file."""
+    card = all_cards()[name]
+    columns = {
+        "dbpedia": {"label": [1, 0], "title": ["T", "U"], "content": ["b", "a"]},
+        "yahoo_answers": {"topic": [1, 0], "question_title": "q", "question_content": ["", "c"], "best_answer": "a"},
+    }.get(name, {"text": ["b", "a"], "label": [1, 0]})
+    archives = {
+        "20newsgroups": {
+            f"20news-bydate-{part}/{group}/7": POST.format(part)
+            for part in ("train", "test")
+            for group in ("sci.med", "alt.atheism")
+        },
+        "ohsumed": {
+            f"ohsumed-first-20000-docs/{part}/{place}": text
+            for part in ("training", "test")
+            for place, text in {"C01/01": "a", "C01/02": "twice", "C04/02": "twice", "C04/03": "b"}.items()
+        },
+    }
+    for portion in (card.train, card.test):
+        portion.rows = 2 * len(portion.files)
+        for file in portion.files:
+            (path := server.folder / file.path).parent.mkdir(exist_ok=True)
+            if not path.exists():
+                tar(path, archives[name]) if name in archives else pd.DataFrame(columns).to_parquet(path)
+            file.sha256 = file.sha256 and file_digest(path)
+    return card
+
+
+@pytest.mark.parametrize(
+    ("name", "texts", "labels"),
+    [
+        ("ag_news", ["b", "a"], ["Sports", "World"]),
+        ("imdb", ["b", "a"], ["positive", "negative"]),
+        ("dbpedia", ["b", "a"], ["EducationalInstitution", "Company"]),
+        ("yahoo_answers", ["q a", "q c a"] * 2, ["Science & Mathematics", "Society & Culture"] * 2),
+        ("20newsgroups", ["café train"] * 2, ["alt.atheism", "sci.med"]),
+        ("ohsumed", ["a", "b"], ["Bacterial Infections and Mycoses", "Neoplasms"]),
+    ],
+)
+def test_a_card_downloads_once_and_reads_its_layout(server, name, texts, labels):
+    corpus, requests = load_card(card := publish(name, server)), server.requests
+    assert (corpus.train.texts, [corpus.classes[c] for c in corpus.train.labels]) == (texts, labels)
+    assert len(corpus.test.texts) == 2
+    assert load_card(card).digest == corpus.digest
+    assert server.requests == requests > 0
+
+
+def test_a_wrong_digest_is_refused(server):
+    publish("ag_news", server)
+    with pytest.raises(InputError, match="does not match its SHA-256"):
+        load_dataset("ag_news")
+
+
+def test_an_interrupted_download_leaves_nothing_behind(server, own_cache):
+    card, server.cut = publish("ohsumed", server), 50
+    with pytest.raises(InputError, match="cannot be downloaded"):
+        load_card(card)
+    assert [path for path in own_cache.rglob("*") if path.is_file() and path.suffix != ".lock"] == []
+    server.cut = None
+    assert load_card(card).train.texts == ["a", "b"]
+
+
+def test_a_damaged_copy_is_fetched_again(server, own_cache):
+    load_card(card := publish("imdb", server))
+    next(own_cache.rglob("train*.parquet")).write_bytes(b"cut")
+    assert load_card(card).train.texts == ["b", "a"]
+
+
+def test_with_no_network_the_message_says_what_to_put_where(cli, own_cache):
+    said = cli("run", "--methods", "pgpl", "--dataset", "ohsumed", status=2).stderr
+    assert "corpora/ohsumed-first-20000-docs.tar.gz" in said
+    assert str(own_cache / "downloads" / "ohsumed") in said
+
+
+def test_a_mirror_comes_first_and_is_prepared_too(tmp_path, monkeypatch):
+    (folder := tmp_path / "20newsgroups").mkdir()
+    for part in ("train", "test"):
+        pd.DataFrame({"text": POST.format(1), "label": ["sci.med", "sci.space"]}).to_parquet(folder / f"{part}.parquet")
+    monkeypatch.setenv("SSTC_BENCH_DATA", str(tmp_path))
+    corpus = load_dataset("20newsgroups")
+    assert corpus.train.texts == ["café 1"] * 2
+    assert "is a sample: 2 of 11,314" in corpus.caveats[0]
+
+
+def test_the_demo_never_names_a_text_s_own_class():
+    corpus = load_dataset("demo")
+    assert len(corpus.classes) == 10
+    assert not set(corpus.train.texts) & set(corpus.test.texts)
+    for part in (corpus.train, corpus.test):
+        assert all(corpus.classes[c] not in text.lower() for text, c in zip(part.texts, part.labels, strict=True))

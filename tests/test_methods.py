@@ -1,0 +1,109 @@
+"""What must hold for every method once it is trained."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from toys import fitted, noisy_frame, predictions, toy_frame
+
+from sstc_bench import check_method, load_model, registry
+from sstc_bench.contract import toy_task, toy_texts
+from sstc_bench.labeling.model import Model
+from sstc_bench.method import Unlabeled
+from sstc_bench.profiles import get_profile
+from sstc_bench.training import NeuralBase
+
+KNOWN = registry.discover()
+LISTED = [name for name, kind in KNOWN.items() if kind.listed]
+NEURAL = [name for name in LISTED if issubclass(KNOWN[name], NeuralBase)]
+PAIRS = ["tfidf+mlp", "tfidf+rf", "tfidf+xgb", "bert+cnn", "bert+rf", "doc2vec+mlp"]
+
+
+@pytest.mark.parametrize("name", LISTED + PAIRS)
+def test_the_contract(name, encoder):
+    check_method(name, encoder=encoder)
+
+
+@pytest.mark.parametrize("profile", ["laptop", "paper"])
+@pytest.mark.parametrize("name", NEURAL)
+def test_the_contract_when_layers_train(name, profile, encoder):
+    augmenter = {} if name == "supervised" else {"augmenter": "tfidf" if profile == "paper" else "noise"}
+    check_method(name, profile=profile, encoder=encoder, settings={"steps": 3, **augmenter})
+
+
+@pytest.mark.parametrize("name", LISTED + PAIRS)
+def test_it_learns_and_survives_saving(name, quick):
+    settings = {"steps": 60} if name in NEURAL else KNOWN[name].brief
+    method, task = fitted(KNOWN[name](**settings), quick)
+    test = toy_texts(20, 5)
+    Model(method, task.classes).save("model.zip")
+    found = load_model("model.zip").predict_proba(test.texts)
+    assert found == pytest.approx(method.predict_proba(test.texts), abs=1e-5)
+    assert (found.argmax(1) == test.labels).mean() > 0.5 or name == "doc2vec+mlp"  # 78 short texts teach it too little
+
+
+CHANGES = {
+    "supervised": {"labeled_noise": 0.1, "head_rate": 0.01, "learning_rate": 0.01, "weight_decay": 1},
+    "pgpl": {"beta1": 9, "beta2": 3, "lam": 3, "tsa": False, "pac": False, "pgp": False, "history": 1, "refresh": 2},
+    "uda": {"weight": 9, "temperature": 0.2, "threshold": 0.6, "tsa": "exp", "noise": 0.1, "augmenter": "tfidf"},
+    "mixtext": {"weight": 9, "entropy_weight": 1, "view_weight": 1, "temperature": 0.1, "alpha": 0.3, "tmix": True},
+    "fixmatch": {"threshold": 0.4},
+    "freematch": {"fairness": 1, "weight": 9, "memory": 0.9},
+    "softmatch": {"sigmas": 9},
+    "ust": {"weight": 9, "share": 0.1, "passes": 2, "rounds": 1},
+}
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_every_setting_changes_the_model(name, quick):
+    base = {"steps": 25} | ({"tsa_margin": 0.02} if name == "pgpl" else {})
+    usual = predictions(KNOWN[name](**base), quick)
+    assert np.array_equal(usual, predictions(KNOWN[name](**base), quick))
+    for key, value in CHANGES[name].items():
+        assert np.abs(predictions(KNOWN[name](**base, **{key: value}), quick) - usual).max() > 1e-5, key
+
+
+def test_without_its_parts_pgpl_is_the_baseline(quick):
+    bare = KNOWN["pgpl"](steps=3, tsa=False, pac=False, ramp_start=1, ramp_end=1)
+    assert np.array_equal(predictions(bare, quick), predictions(KNOWN["supervised"](steps=3), quick))
+
+
+@pytest.mark.parametrize("profile", ["quick", "laptop", "paper"])
+def test_neural_methods_share_the_baseline_s_budget(profile):
+    baseline = KNOWN["supervised"]().adopt(get_profile(profile)).settings
+    for name in NEURAL:
+        assert KNOWN[name]().adopt(get_profile(profile)).settings.items() >= baseline.items()
+
+
+@pytest.mark.parametrize("name", ["pgpl", "mixtext", "flexmatch", "cotrain", "protograph", "selftrain", "labelspread"])
+def test_no_unlabelled_text_is_needed(name, quick):
+    method = KNOWN[name](**KNOWN[name].brief)
+    method.fit(replace(toy_task(quick), unlabeled=Unlabeled()))
+    assert method.predict_proba(toy_frame(2).text.tolist()).sum(1) == pytest.approx(np.ones(6))
+
+
+def test_dev_labels_pick_the_checkpoint(quick):
+    dev = toy_texts(10, 3)
+    task = replace(toy_task(quick), dev=replace(dev, labels=(dev.labels + 1) % 3))  # training only gets worse on these
+    (method := KNOWN["supervised"](steps=40)).fit(task)
+    accuracy = (method.predict_proba(task.dev.texts).argmax(1) == task.dev.labels).mean()
+    assert accuracy == max(score for _, score in task.journal.curves["dev_accuracy"])
+    assert task.journal.notes["best_dev_step"] < 40
+
+
+@pytest.mark.parametrize("name", ["pgpl", "flexmatch", "ust"])
+def test_a_resumed_run_predicts_as_an_unbroken_one(name, encoder, tmp_path, monkeypatch):
+    from sstc_bench import progress
+
+    def interrupt(activity, done, _):
+        if activity.startswith("Training") and done == 3:
+            raise KeyboardInterrupt
+
+    profile, settings = get_profile("paper", encoder), {"steps": 6, "augmenter": "tfidf"}
+    monkeypatch.setenv("SSTC_BENCH_CHECKPOINT_SECONDS", "0")
+    with progress.listening(interrupt), pytest.raises(KeyboardInterrupt):
+        KNOWN[name](**settings).fit(replace(toy_task(profile), checkpoint=tmp_path / "state"))
+    (resumed := KNOWN[name](**settings)).fit(task := replace(toy_task(profile), checkpoint=tmp_path / "state"))
+    assert task.journal.notes["resumed_at_step"] == 3
+    found = resumed.predict_proba(noisy_frame(4, 7).text.tolist())
+    assert np.array_equal(found, predictions(KNOWN[name](**settings), profile))

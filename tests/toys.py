@@ -1,0 +1,68 @@
+"""Data and models small enough to build in a test."""
+
+import numpy as np
+import pandas as pd
+
+from sstc_bench.contract import SHARED, TOPICS, toy_texts
+
+WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", "it", "was", *" ".join([*TOPICS.values(), SHARED]).split()]
+SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 64}
+
+
+def toy_frame(per_class, seed=0):
+    rows = toy_texts(per_class, seed)
+    return pd.DataFrame({"text": rows.texts, "label": np.array(list(TOPICS))[rows.labels]})
+
+
+def noisy_frame(per_class, seed=0):
+    """Half of each text is about some other topic, so that methods make mistakes and differ."""
+    frame = toy_frame(per_class, seed)
+    return frame.assign(text=frame.text + " " + toy_frame(per_class, seed + 100).text)
+
+
+def save_tokenizer(folder, mask=True):
+    from transformers import BertTokenizer
+
+    vocabulary = {word: i for i, word in enumerate(WORDS)}
+    BertTokenizer(vocabulary, **({} if mask else {"mask_token": None})).save_pretrained(folder)
+
+
+def save_encoder(folder, family="bert", mask=True, **config):
+    """An untrained encoder whose weights are the same under every version of torch."""
+    import torch
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    shape = {"vocab_size": len(WORDS), "pad_token_id": 0, **(config or SIZES)}
+    model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(family, **shape))
+    random = np.random.RandomState(0)
+    for name, weight in sorted(model.named_parameters()):
+        if weight.dim() > 1:
+            scale = 1.0 if "word_emb" in name else 0.1
+            weight.data = torch.tensor(random.normal(0, scale, weight.shape), dtype=torch.float32)
+    model.save_pretrained(folder)
+    save_tokenizer(folder, mask)
+    return str(folder)
+
+
+def fitted(method, profile, seed=0):
+    """The method after `fit` on the contract's toy task, and that task."""
+    from sstc_bench.contract import toy_task
+    from sstc_bench.runs.job import controlled
+
+    with controlled(seed, 1):
+        method.adopt(profile).fit(task := toy_task(profile, seed))
+    return method, task
+
+
+def predictions(method, profile):
+    return fitted(method, profile)[0].predict_proba(noisy_frame(4, 7).text.tolist())
+
+
+def record(method, seed, accuracy, **fields):
+    from sstc_bench.runs.record import METRICS, Record
+
+    split = {"labeled": 10, "unlabeled": 90, "dev": 0, "test": 100, "digest": f"split-{seed}"} | fields.pop("split", {})
+    usual = {"format_version": 1, "dataset": "toy", "labels": "5", "profile": "quick", "code": "1"}
+    metrics = dict.fromkeys(METRICS, accuracy)
+    return Record(method=method, seed=seed, split=split, metrics=metrics, **(usual | fields))
