@@ -1,0 +1,126 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import RidgeClassifier
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import SVR
+from toys import fitted, predictions, toy_frame
+
+from sstc_bench import InputError, registry
+from sstc_bench.contract import toy_task, toy_texts
+from sstc_bench.method import Labeled, Unlabeled
+from sstc_methods.cotrain import CoTraining
+from sstc_methods.cotrain.algorithm import Pool, picks, product
+from sstc_methods.cotrain.classifiers import CLASSIFIERS
+
+
+def added(quick, unlabeled=100, **settings):
+    task = replace(toy_task(quick), unlabeled=Unlabeled(toy_texts(unlabeled, 1).texts))
+    CoTraining(**settings).fit(task)
+    return [(source, row) for source, _, rows, _ in task.journal.pseudo_labels for row in rows.tolist()]
+
+
+def test_picks_grow_every_ten_iterations():
+    assert [picks(i) for i in (0, 9, 10, 39)] == [1, 1, 2, 4]
+
+
+def test_the_product():
+    assert product(np.array([[0.6, 0.4, 0]]), np.array([[0.25, 0.75, 0]]))[0] == pytest.approx([1 / 3, 2 / 3, 0])
+
+
+def test_the_pool_gives_up_its_most_confident_and_is_refilled():
+    pool = Pool(unlabeled=10, size=3, taken=4, seed=0)
+    assert pool.take(np.array([0.2, 0.9, 0.5]), 2).tolist() == [1, 2]
+    assert pool.members.tolist() == [0, 3, 4]
+
+
+@given(st.integers(1, 30), st.integers(1, 12), st.lists(st.integers(1, 4), max_size=12))
+def test_no_row_is_added_twice_or_lost(unlabeled, size, counts):
+    pool, taken = Pool(unlabeled, size, sum(counts), 0), []
+    for count in counts:
+        members = pool.members
+        taken += pool.queue[members[pool.take(np.sin(members), count)]].tolist()
+        assert len(pool.members) == min(size, unlabeled - len(taken))
+    seen = taken + pool.queue[pool.members].tolist()
+    assert len(set(seen)) == len(seen) == min(unlabeled, len(taken) + size)
+
+
+def test_forty_iterations_add_100_texts_per_classifier(quick):
+    rows = added(quick)
+    assert [source for source, _ in rows].count("h1") == 100
+    assert len({row for _, row in rows}) == len(rows) == 200
+
+
+def test_it_stops_when_the_texts_run_out(quick):
+    assert sorted(row for _, row in added(quick, unlabeled=3)) == list(range(9))
+
+
+def test_the_pool_s_size_matters(quick):
+    assert added(quick, pool=4, iterations=3) != added(quick, pool=200, iterations=3)
+
+
+def test_zero_iterations_is_the_product_of_the_single_classifiers(quick):
+    singles = [predictions(registry.discover()[name](), quick) for name in ("tfidf+svm", "bert+svm")]
+    assert predictions(CoTraining(iterations=0), quick) == pytest.approx(product(*singles))
+
+
+@pytest.mark.parametrize("classifier", CLASSIFIERS)
+@pytest.mark.parametrize("labels", [[0, 0, 0, 2], [0, 2], [2, 2]])
+def test_a_class_with_one_text_or_none(classifier, labels, quick):
+    labeled = Labeled([["oven soup", "", "rain fog"][c] + " today" * i for i, c in enumerate(labels)], np.array(labels))
+    (method := CoTraining(h2=f"bert+{classifier}", iterations=2)).fit(replace(toy_task(quick), labeled=labeled))
+    found = method.learners["h2"].predict_texts(["oven soup", "rain fog"])
+    assert found.sum(1) == pytest.approx([1, 1])
+    assert not found[:, 1].any()
+
+
+def test_any_transformer_and_estimator(quick):
+    pairs = {"h1": (CountVectorizer(), MultinomialNB()), "h2": ("bert", RidgeClassifier())}
+    method, test = fitted(CoTraining(**pairs, iterations=3), quick)[0], toy_texts(10, 4)
+    assert (method.predict_proba(test.texts).argmax(1) == test.labels).mean() > 0.8
+    with pytest.raises(InputError, match="predict_proba or decision_function"):
+        fitted(CoTraining(h1=("tfidf", SVR())), quick)
+
+
+def test_sbert_uses_the_library_s_vectors(encoder, quick):
+    from sentence_transformers import SentenceTransformer
+
+    from sstc_methods.cotrain.views import make_view
+
+    expected = SentenceTransformer(encoder).encode(texts := ["rain", "oven soup"])
+    assert make_view(f"sbert:{encoder}", quick).embed(texts) == pytest.approx(expected, abs=1e-5)
+
+
+def test_doc2vec_is_the_same_under_any_hash_seed(spawn, tmp_path):
+    (tmp_path / "vectors.py").write_text(
+        "from sstc_methods.cotrain import doc2vec\n"
+        f"texts = {toy_frame(9).text.tolist()}\n"
+        "print(doc2vec.infer(doc2vec.train(texts), texts[:3]).tolist())\n"
+    )
+    processes = [spawn("vectors", PYTHONHASHSEED=seed, SSTC_BENCH_CACHE=f"cache{seed}") for seed in "12"]
+    first, second = (process.communicate()[0] for process in processes)
+    assert first == second
+    assert len(set(first.split())) > 500
+
+
+@pytest.mark.parametrize(
+    ("pair", "message"),
+    [
+        ("tfidf+cnn", "Use bert+cnn or elmo+cnn"),
+        ("tfidf", "Write view+classifier"),
+        ("tfdif+svm", "Did you mean tfidf"),
+        ("elmo:.+svm", "not an ELMo folder"),
+        ("use:.+svm", "no saved_model.pb"),
+        ("sbert:.+svm", "not a whole transformers model"),
+        ("tfidf+xgb", 'pip install ".[xgb]"'),
+    ],
+)
+def test_a_pair_that_cannot_run_is_refused_before_training(pair, message, cli, data, encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(CLASSIFIERS["xgb"], "needs", ("absent_package", "xgb"))
+    words = ["--methods", "cotrain", "--dataset", data, "--encoder", encoder, "--set", f"cotrain.h2={pair}"]
+    assert message in cli("run", *words, status=2).stderr
+    assert not list(tmp_path.rglob("*.json"))

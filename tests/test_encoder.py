@@ -1,0 +1,145 @@
+"""The unpadded encoder against transformers' own, the template, and the feature store."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from toys import SIZES, WORDS, save_encoder
+
+from sstc_bench import InputError, cache
+from sstc_bench.profiles import get_profile
+from sstc_bench.text import bert, check_encoder, embed
+from sstc_bench.text.states import States
+from sstc_bench.text.store import TextStore
+from sstc_bench.text.tokens import Tokenizer
+from sstc_bench.training.network import build_network
+
+TEXTS = ["rain", "goal match coach league tennis score", "", "oven soup", "fog wind"]
+FAMILIES = {
+    **dict.fromkeys(("bert", "roberta", "mpnet", "electra"), SIZES),
+    "distilbert": {"dim": 32, "n_layers": 3, "n_heads": 2, "hidden_dim": 64},
+}
+pytestmark = pytest.mark.usefixtures("fp32")
+
+
+def network_of(profile):
+    torch.manual_seed(0)
+    network = build_network(profile, 3).eval()
+    return network, network.batch(network.read(TEXTS), 0, None)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_vectors_match_transformers_in_every_profile(family, tmp_path):
+    import transformers
+
+    name = save_encoder(tmp_path / family, family, **FAMILIES[family] | {"pad_token_id": int(family == "mpnet")})
+    tokenizer, model = (kind.from_pretrained(name) for kind in (transformers.AutoTokenizer, transformers.AutoModel))
+    with torch.no_grad():
+        expected = np.stack([model(torch.tensor([tokenizer(t)["input_ids"]]))[0][0].mean(0) for t in TEXTS])
+    assert embed(TEXTS, get_profile("quick", name)) == pytest.approx(expected, abs=1e-5)
+    for profile, tolerance in (("paper", 1e-5), ("laptop", 5e-3)):  # the trunk's cache is float16
+        network, batch = network_of(get_profile(profile, name))
+        assert network(batch).features.detach().numpy() == pytest.approx(expected, abs=tolerance)
+
+
+def test_bf16_agrees_with_fp32(quick, monkeypatch):
+    if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        pytest.skip("this processor cannot run oneDNN's bf16 kernels")
+    exact = embed(TEXTS, quick)
+    monkeypatch.setenv("SSTC_BENCH_PRECISION", "bf16")
+    assert 0 < np.abs(embed(TEXTS, quick) - exact).max() < 0.1
+
+
+def test_the_gpu_s_attention_equals_the_cpu_s():
+    torch.manual_seed(0)
+    states = States(torch.zeros(9, 1), np.array([2, 2, 5]), torch.rand(9))
+    arguments = (torch.randn(9, 3, 2, 4), states, torch.randn(1, 2, 5, 5), 0.0)
+    assert torch.allclose(bert.attend_padded(*arguments), bert.attend_unpadded(*arguments), atol=1e-5)
+
+
+def test_dropout_keeps_its_share_and_the_mean():
+    torch.manual_seed(0)
+    dropped = bert.dropout(torch.ones(100_000), 0.25)
+    assert ((dropped == 0).float().mean().item(), dropped.mean().item()) == pytest.approx((0.25, 1), abs=0.01)
+
+
+@pytest.mark.parametrize("profile", ["quick", "laptop", "paper"])
+def test_a_mix_at_weight_one_is_the_text_and_at_zero_its_partner(profile, encoder):
+    network, batch = network_of(get_profile(profile, encoder))
+    plain, partners = network(batch).logits, np.array([1, 0, 4, 2, 3])
+    for layer in range(network.frozen + 1, network.depth + 1) or [0]:
+        assert torch.allclose(network.mixed(batch, partners, 1.0, layer).logits, plain, atol=1e-5)
+        assert torch.allclose(network.mixed(batch, partners, 0.0, layer).logits, plain[partners], atol=1e-5)
+        assert not torch.allclose(network.mixed(batch, partners, 0.5, layer).logits, plain, atol=1e-3)
+
+
+def test_padding_never_enters_a_mix():
+    mixed = States(torch.tensor([[4.0], [8.0], [2.0]]), np.array([1, 2])).mix(np.array([1, 0]), 0.75)
+    assert mixed.values.flatten().tolist() == [5, 2, 7, 2]
+    assert mixed.weights.tolist() == [1, 0.25, 1, 0.75]
+
+
+def test_laptop_trains_the_top_two_layers_and_the_head(laptop):
+    names = [name for name, weight in network_of(laptop)[0].named_parameters() if weight.requires_grad]
+    assert {name[:14] for name in names if not name.startswith("head")} == {"stack.layers.1", "stack.layers.2"}
+
+
+@pytest.mark.parametrize(("keep", "kept"), [(None, "wind fog"), ("start", "rain storm")])
+def test_a_long_text_is_cut_and_the_template_never_is(encoder, keep, kept):
+    tokenizer = Tokenizer(get_profile("quick", encoder, "{text} it was {mask}.", keep, max_tokens=8))
+    (ids,) = tokenizer(["rain storm " + "snow " * 500 + "wind fog"])
+    assert " ".join(WORDS[i] for i in ids) == f"[CLS] {kept} it was [MASK] . [SEP]"
+    assert WORDS[ids[tokenizer.anchor]] == "[MASK]"
+
+
+def test_a_template_reads_the_state_at_its_own_mask(quick):
+    import transformers
+
+    ids = [WORDS.index(word) for word in ("[CLS]", "[MASK]", "rain", "was", "[MASK]", "[SEP]")]
+    expected = transformers.AutoModel.from_pretrained(quick.encoder)(torch.tensor([ids]))[0][0, 4].detach().numpy()
+    assert embed(["[MASK] rain"], replace(quick, template="{text} was {mask}"))[0] == pytest.approx(expected, abs=1e-5)
+
+
+def test_an_encoder_without_a_mask_token(tmp_path):
+    with pytest.raises(InputError, match="has no mask token"):
+        check_encoder(get_profile("quick", save_encoder(tmp_path, mask=False), "{text} was {mask}"))
+
+
+def test_a_half_downloaded_model_and_a_wrong_folder(encoder, tmp_path):
+    weights = Path(shutil.copytree(encoder, tmp_path / "half"), "model.safetensors")
+    weights.write_bytes(weights.read_bytes()[:9000])
+    for folder, message in (("half", "cut short"), (".", r"no config\.json"), ("./none", "no model folder")):
+        with pytest.raises(InputError, match=message):
+            check_encoder(get_profile("quick", folder))
+
+
+def fetch(folder, texts):
+    computed = []
+
+    def compute(missing):
+        computed.extend(missing)
+        return [text.upper().encode() for text in missing]
+
+    assert [str(value, "utf-8") for value in TextStore(folder).get(texts, compute, "")] == [t.upper() for t in texts]
+    return computed
+
+
+def test_the_store_computes_a_text_once_and_rebuilds_a_truncated_file(tmp_path):
+    assert sorted(fetch(tmp_path, ["a", "b", "a"])) == ["a", "b"]
+    (first,) = tmp_path.glob("*.arrow")
+    assert fetch(tmp_path, ["b", "c"]) == ["c"]
+    first.write_bytes(first.read_bytes()[:-20])
+    assert fetch(tmp_path, ["c", "a"]) == ["a"]
+
+
+def test_the_cache_stays_within_its_limit_and_can_be_cleared(own_cache, monkeypatch, cli):
+    monkeypatch.setenv("SSTC_BENCH_CACHE_GB", "0.00025")
+    for name in "abcd":
+        cache.remember(name, lambda: bytes(100_000))
+    assert len(list(own_cache.rglob("*.pickle"))) == 2
+    assert "0.2 MB, limit 0.00025 GB" in cli("cache").stdout
+    cli("cache", "clear")
+    assert not any(cache.usage().values())

@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import Ridge
+
+from sstc_bench.method import Labeled, Task, Unlabeled
+from sstc_methods import protograph
+
+
+def test_smoothing():
+    graph, own = sparse.csr_matrix([[0, 1.0, 3.0]]), np.array([[10.0]])
+    assert protograph.smooth(graph, own, np.array([[99.0], [4.0], [8.0]]), 0.8)[0] == pytest.approx([2 + 0.8 * 7])
+
+
+def test_links_are_the_nearest_but_not_the_text_itself():
+    angles = np.array([0, 0.3, 1.0, 2.0], np.float32)
+    points = np.column_stack([np.cos(angles), np.sin(angles)])
+    assert protograph.links(points, points, 1, skip=1).indices.tolist() == [1, 0, 1, 2]
+
+
+def test_left_out_scores_equal_real_refits():
+    x, labels = np.random.default_rng(0).normal(size=(9, 4)), np.array([0] * 6 + [1] * 3)
+    weights, targets = np.where(labels, 1.5, 0.75), np.eye(2)[labels] - 0.5
+    _, left_out = protograph.fit_prototypes(x, labels, 2, 0.7)
+    for i in range(9):
+        rest = np.arange(9) != i
+        refit = Ridge(0.7, fit_intercept=False).fit(x[rest], targets[rest], weights[rest])
+        assert left_out[i] == pytest.approx(refit.predict(x[[i]])[0])
+
+
+def test_trust_is_prior_times_likelihood():
+    assert protograph.trust(np.array([1000 + np.log(6), 1000]), (2, 1)) == pytest.approx([0.25, 0.75])
+
+
+def fit_on(vectors, labels, monkeypatch):
+    """Texts are row numbers. The first 40 are labelled and the last 500 are the test."""
+    monkeypatch.setattr(protograph, "embed", lambda texts, _: vectors[list(map(int, texts))].astype(np.float32))
+    texts, scores = list(map(str, range(len(labels)))), []
+    for pool in ([], texts[40:-500]):
+        (method := protograph.Protograph()).fit(task := Task(["a", "b"], Labeled(texts[:40], labels[:40]), Unlabeled(pool)))
+        scores.append((method.predict_proba(texts[-500:]).argmax(1) == labels[-500:]).mean())
+    return scores[1] - scores[0], task.journal.notes["trust"]
+
+
+def test_it_gains_where_clusters_are_classes(monkeypatch):
+    random, labels = np.random.default_rng(0), np.arange(2500) % 2
+    vectors = random.normal(size=(2500, 200))
+    vectors[:, 0] += 4 * labels - 2
+    gain, trust = fit_on(vectors, labels, monkeypatch)
+    assert gain > 0.03
+    assert trust > 0.5
+
+
+def test_it_falls_back_where_labels_cut_across_clusters(monkeypatch):
+    random, labels = np.random.default_rng(0), np.arange(2500) % 2
+    vectors = random.normal(size=(150, 20))[random.integers(150, size=2500)] + 0.05 * random.normal(size=(2500, 20))
+    vectors[:, 0] = labels - 0.5
+    assert fit_on(vectors, labels, monkeypatch)[0] > -0.01

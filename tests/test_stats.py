@@ -1,0 +1,138 @@
+"""Statistics against textbook values, and the tables that are made of them."""
+
+import csv
+import io
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from toys import record
+
+from sstc_bench import InputError, compare
+from sstc_bench.analysis import stats
+from sstc_bench.runs.score import metrics
+
+BASE = [0.50, 0.52, 0.48, 0.51, 0.49, 0.53]
+BETTER = [0.51, 0.54, 0.51, 0.55, 0.54, 0.59]  # by 1 to 6 points: mean 3.5, variance 3.5
+ODD_NAMES = ["<b>R&D_5%</b>", "=1+1", r"[a]\b{c}|$^~#"]
+
+
+def runs(method, scores, **fields):
+    return [record(method, seed, score, **fields) for seed, score in enumerate(scores)]
+
+
+def rows(records, **options):
+    table = compare(records, metric="accuracy", **options).render("csv")
+    return {row["method"]: row for row in csv.DictReader(io.StringIO(table))}
+
+
+def test_metrics():
+    found = metrics(np.array([0, 0, 0, 1, 2]), np.array([0, 0, 1, 1, 1]))
+    expected = {"accuracy": 0.6, "macro_precision": 4 / 9, "macro_recall": 5 / 9, "macro_f1": 1.3 / 3}
+    assert dict(found) == approx(expected)
+
+
+def test_paired_tests():
+    found, half = stats.paired(BETTER, BASE), 2.570582 * (3.5 / 6) ** 0.5 / 100  # t = sqrt(21) on 5 degrees
+    assert (found.diff, found.ci_low, found.ci_high) == approx((0.035, 0.035 - half, 0.035 + half))
+    angle = np.arctan((21 / 5) ** 0.5)  # Student's distribution in closed form
+    p = 1 - 2 / np.pi * (angle + np.sin(angle) * (np.cos(angle) + 2 / 3 * np.cos(angle) ** 3))
+    assert (found.p_ttest, found.p_wilcoxon) == approx((p, 2 / 64))
+
+
+def test_overlapping_test_sets_widen_the_interval():
+    found = stats.paired(BETTER, BASE, overlap=0.5)
+    assert found.ci_high == approx(0.035 + 2.570582 * (3.5 * (1 / 6 + 0.5)) ** 0.5 / 100)
+    assert found.p_wilcoxon is None
+
+
+def test_holm():
+    assert stats.holm([0.04, None, 0.01, 0.03]) == [approx(0.06), None, approx(0.03), approx(0.06)]
+
+
+def test_power_and_critical_difference():
+    assert stats.seeds_to_detect(stats.Paired((-0.02, 0.0, 0.02))) == 34  # Cohen's table, d = 0.5
+    assert stats.critical_difference(4, 14) == approx(1.25, abs=0.005)  # Demšar's example
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=7))
+def test_no_table_has_nan_and_swapping_only_flips_the_sign(pairs):
+    first, second = (np.array(scores) / 4 for scores in zip(*pairs, strict=True))
+    there, back = stats.paired(first, second), stats.paired(second, first)
+    assert (there.diff, there.p_ttest) == (-back.diff, back.p_ttest)
+    table = compare(runs("supervised", first) + runs("m", second))
+    assert "nan" not in (table.render("csv") + table.render()).lower()
+
+
+def test_the_csv_is_unrounded_and_corrected():
+    found = rows(runs("supervised", BASE) + runs("a", BETTER) + runs("b", BASE[::-1]))["a"]
+    assert (found["n"], found["baseline"]) == ("6", "supervised")
+    assert (float(found["mean"]), float(found["sd"])) == approx((0.54, (0.0044 / 5) ** 0.5))
+    assert float(found["p_holm"]) == approx(2 * float(found["p_ttest"]))
+
+
+def test_marks_show_the_direction():
+    assert "54.0 ± 3.0*" in str(compare(runs("supervised", BASE) + runs("a", BETTER)))
+    assert "50.5 ± 1.9†" in str(compare(runs("supervised", BETTER) + runs("a", BASE)))
+
+
+@pytest.mark.parametrize(
+    ("scores", "statement"),
+    [
+        (BASE, "identical scores"),
+        ([score + 0.1 for score in BASE], "the same on every seed, no test"),
+        (BETTER[:1], "one seed, no test"),
+        ([], "not run"),
+    ],
+)
+def test_a_case_without_a_test_says_so_and_has_no_star(scores, statement):
+    text = str(compare(runs("supervised", BASE) + runs("mine", scores), expected=["mine"]))
+    line = next(line for line in text.splitlines() if line.startswith("mine "))
+    assert statement in line
+    assert "*" not in line
+
+
+def test_too_few_seeds_for_wilcoxon():
+    both = [runs("supervised", BASE[:n]) + runs("a", BETTER[:n]) for n in (5, 6)]
+    assert ["cannot reach significance" in str(compare(each, test="wilcoxon")) for each in both] == [True, False]
+
+
+def test_runs_on_other_splits_are_never_paired():
+    with pytest.raises(InputError, match="splits differ"):
+        compare([*runs("supervised", BASE), record("a", 0, 0.9, split={"digest": "other"})])
+
+
+def test_other_settings_and_profiles_are_never_averaged_together():
+    tuned = runs("a", BASE, settings={"lam": 1}, given={"lam": 1})
+    found = rows(runs("supervised", BASE) + runs("a", BETTER, settings={"lam": 0}) + tuned)
+    assert (float(found["a"]["mean"]), float(found["a (lam=1)"]["mean"])) == approx((0.54, 0.505))
+    assert len(compare(runs("a", BASE) + runs("a", BETTER, profile="laptop")).blocks) == 2
+
+
+def test_a_run_that_predicts_one_class_is_flagged():
+    assert "nearly one class in 1 of 1" in str(compare([record("a", 0, 0.5, confusion=[[49, 1], [48, 2]])]))
+    assert "nearly one class" not in str(compare([record("a", 0, 1.0, confusion=[[95, 0], [0, 5]])]))
+
+
+def odd_table():
+    return compare([run for name in ["supervised", *ODD_NAMES] for run in runs(name, BASE, dataset=ODD_NAMES[0])])
+
+
+def test_names_stay_text():
+    assert ",'=1+1," in odd_table().render("csv")
+    assert "| &lt;b&gt;R&amp;D_5%&lt;/b&gt; |" in odd_table().render("markdown")
+    assert r"\textless{}b\textgreater{}R\&D\_5\%" in odd_table().render("latex")
+
+
+@pytest.mark.skipif(not (shutil.which("pdflatex") and shutil.which("pdftotext")), reason="needs LaTeX and Poppler")
+def test_latex_compiles_to_those_names():
+    start = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,booktabs}\begin{document}"
+    Path("t.tex").write_text(start + odd_table().render("latex") + r"\end{document}")
+    subprocess.run(["pdflatex", "-interaction=batchmode", "-halt-on-error", "t.tex"], check=True)
+    text = subprocess.run(["pdftotext", "t.pdf", "-"], check=True, capture_output=True, text=True).stdout
+    assert all(name in text for name in ODD_NAMES)
