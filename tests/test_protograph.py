@@ -37,7 +37,9 @@ def fit_on(vectors, labels, monkeypatch):
     monkeypatch.setattr(protograph, "embed", lambda texts, _: vectors[list(map(int, texts))].astype(np.float32))
     texts, scores = list(map(str, range(len(labels)))), []
     for pool in ([], texts[40:-500]):
-        (method := protograph.Protograph()).fit(task := Task(["a", "b"], Labeled(texts[:40], labels[:40]), Unlabeled(pool)))
+        (method := protograph.Protograph()).fit(
+            task := Task(["a", "b"], Labeled(texts[:40], labels[:40]), Unlabeled(pool))
+        )
         scores.append((method.predict_proba(texts[-500:]).argmax(1) == labels[-500:]).mean())
     return scores[1] - scores[0], task.journal.notes["trust"]
 

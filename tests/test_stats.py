@@ -65,7 +65,7 @@ def test_no_table_has_nan_and_swapping_only_flips_the_sign(pairs):
     first, second = (np.array(scores) / 4 for scores in zip(*pairs, strict=True))
     there, back = stats.paired(first, second), stats.paired(second, first)
     assert (there.diff, there.p_ttest) == (-back.diff, back.p_ttest)
-    table = compare(runs("supervised", first) + runs("m", second))
+    table = compare(runs("supervised", first) + runs("m", second), metric="accuracy")
     assert "nan" not in (table.render("csv") + table.render()).lower()
 
 

@@ -1,8 +1,12 @@
 """Data and models small enough to build in a test."""
 
+import time
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
+from sstc_bench import load_results
 from sstc_bench.contract import SHARED, TOPICS, toy_texts
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", "it", "was", *" ".join([*TOPICS.values(), SHARED]).split()]
@@ -66,3 +70,55 @@ def record(method, seed, accuracy, **fields):
     usual = {"format_version": 1, "dataset": "toy", "labels": "5", "profile": "quick", "code": "1"}
     metrics = dict.fromkeys(METRICS, accuracy)
     return Record(method=method, seed=seed, split=split, metrics=metrics, **(usual | fields))
+
+
+PLUGIN = '''
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+from sstc_bench import Method
+
+
+class Mine(Method):
+    """Draws each text's scores from the text and the seed."""
+
+    name = "mine"
+    shift: int = 0
+
+    def fit(self, task):
+        self.classes, self.seed = len(task.classes), task.seed
+        {fit}
+
+    def predict_proba(self, texts):
+        draws = [np.random.default_rng([self.seed, self.shift, *text.encode()]) for text in texts]
+        found = np.array([draw.dirichlet(np.ones(self.classes)) for draw in draws])
+        return {answer}
+'''
+
+
+def write_plugin(fit="pass", answer="found", path="mine.py"):
+    Path(path).write_text(PLUGIN.format(fit=fit, answer=answer))
+    return path
+
+
+def stored_predictions(folder):
+    """By method and seed."""
+    runs = load_results(folder)
+    return {
+        (r.method, r.seed): pd.read_parquet(f"{folder}/runs/{r.id}.parquet").predicted.tolist()
+        for r in runs.itertuples()
+    }
+
+
+def snapshot(folder):
+    return {path.name: (path.stat().st_mtime_ns, path.read_bytes()) for path in Path(folder).glob("runs/*.json")}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

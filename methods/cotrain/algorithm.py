@@ -35,7 +35,7 @@ class Pool:
     def take(self, confidence: np.ndarray, count: int) -> np.ndarray:
         """Remove the most confident members and replenish. Returns where they stood among `members`."""
         best = np.argsort(-confidence, kind="stable")[:count]
-        fresh = np.arange(self._next, min(self._next + count, len(self.queue)))
+        fresh = np.arange(self._next, min(self._next + len(best), len(self.queue)))
         self.members, self._next = np.concatenate([np.delete(self.members, best), fresh]), self._next + len(fresh)
         return best
 

@@ -84,6 +84,8 @@ def label(
             result = Labelling(table, model if isinstance(model, Model) else load_model(model, plugins))
             result.model.threads = threads
         else:
+            if encoder and Path(encoder).expanduser().is_dir():  # a saved model must find it from any folder
+                encoder = str(Path(encoder).expanduser().absolute())
             reading, known = get_profile(profile, encoder, template, keep, max_tokens), registry.discover(plugins)
             chosen = registry.create(method or DEFAULT_METHOD, known, {})
             own = settings_by_method(settings or {}, {chosen.name: type(chosen)})[chosen.name]

@@ -1,0 +1,96 @@
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from skops import io
+from toys import noisy_frame, toy_frame
+
+from sstc_bench import InputError, label, load_model
+from sstc_bench.labeling.estimate import assign_folds
+from sstc_bench.method import Labeled
+
+SVM = ("--method", "tfidf+svm")
+
+
+@pytest.fixture
+def tickets():
+    """Returns the true labels. The file has 30 of them."""
+    frame = toy_frame(30).replace({"label": {"cooking": "=1+1", "sport": "NA"}})
+    shown = frame.assign(id=[f"{row:04}" for row in range(90)], label=frame.label.where(frame.index % 3 == 0))
+    shown.to_csv("tickets.csv", index=False)
+    return frame.label
+
+
+def read(path):
+    readers = {".csv": pd.read_csv, ".xlsx": pd.read_excel}
+    return readers[Path(path).suffix](path, dtype=str, keep_default_na=False)
+
+
+def test_every_row_comes_back_in_order_with_its_columns(cli, tickets):
+    assert "5-fold cross-validation on 30" in cli("label", "tickets.csv", "--out", "out.xlsx", *SVM).stdout
+    found = read("out.xlsx")
+    assert found[["text", "label", "id"]].equals(read("tickets.csv"))
+    assert (found.predicted == tickets).mean() > 0.8
+    assert found.confidence.astype(float).between(1 / 3, 1).all()
+    assert {cell.data_type for cell in openpyxl.load_workbook("out.xlsx").active["D"]} == {"s"}
+
+
+def test_a_formula_stays_text_in_a_csv_file(cli, tickets):
+    assert "apostrophe" in cli("label", "tickets.csv", "--out", "out.csv", *SVM).stderr
+    assert set(read("out.csv").predicted) == {"'=1+1", "NA", "weather"}
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_other_formats_keep_names_as_they_are(tickets, suffix):
+    result = label("tickets.csv", f"out.{suffix}", method="tfidf+svm", folds=0)
+    found = pd.read_parquet("out.parquet") if suffix == "parquet" else pd.read_json("out.jsonl", lines=True)
+    assert found.predicted.tolist() == result.table.predicted.tolist()
+
+
+def test_the_input_is_never_overwritten(cli, tickets):
+    before = Path("tickets.csv").read_bytes()
+    Path("link.csv").symlink_to("tickets.csv")
+    for words in (["--out", "./tickets.csv"], ["--out", "link.csv"], ["--out", "a.csv", "--save-model", "tickets.csv"]):
+        assert "overwrite" in cli("label", "tickets.csv", *words, *SVM, status=2).stderr
+    assert Path("tickets.csv").read_bytes() == before
+
+
+def test_the_estimate_is_not_fooled_by_labels_that_mean_nothing():
+    frame = noisy_frame(40)
+    frame["label"] = np.random.default_rng(0).permutation(frame.label)
+    estimate = label(pd.concat([frame, frame]), method="tfidf+rf").estimate
+    assert estimate.accuracy < 0.5
+    assert estimate.low < estimate.accuracy < estimate.high
+
+
+def test_folds_share_each_class_out():
+    labels = np.repeat([0, 1], [10, 5])
+    folds = assign_folds(Labeled(list(map(str, range(15))), labels), 5, 0)
+    assert pd.crosstab(labels, folds).to_numpy().tolist() == [[2] * 5, [1] * 5]
+
+
+def test_a_saved_model_labels_new_texts_from_any_folder(cli, tickets, encoder, monkeypatch, tmp_path):
+    Path("encoder").symlink_to(encoder)
+    cli("label", "tickets.csv", "--out", "first.xlsx", "--encoder", "./encoder", "--save-model", "model.sstc")
+    first = read("first.xlsx")
+    Path("later").mkdir()
+    monkeypatch.chdir("later")
+    first[["text"]].to_csv("new.csv", index=False)
+    cli("label", "new.csv", "--out", "second.xlsx", "--model", "../model.sstc")
+    assert read("second.xlsx").equals(first[["text", "predicted", "confidence"]])
+    assert load_model("../model.sstc").predict(first.text).predicted.tolist() == first.predicted.tolist()
+
+
+def test_loading_runs_no_code_from_the_file(tickets):
+    label("tickets.csv", method="tfidf+svm", folds=0, save_model="model.sstc")
+    with zipfile.ZipFile("model.sstc") as good, zipfile.ZipFile("bad.sstc", "w") as bad:
+        bad.writestr("model.json", good.read("model.json"))
+        bad.writestr("state.skops", io.dumps({"settings": {}, "state": toy_frame}))
+    with pytest.raises(InputError, match="not safe to load"):
+        load_model("bad.sstc")
+    Path("cut.sstc").write_bytes(Path("model.sstc").read_bytes()[:300])
+    with pytest.raises(InputError, match="not a whole saved model"):
+        load_model("cut.sstc")

@@ -1,0 +1,49 @@
+import re
+import shlex
+from pathlib import Path
+
+from toys import noisy_frame, record
+
+from sstc_bench import compare, run, write_report
+from sstc_bench.analysis import prose
+
+BASE = [0.50, 0.52, 0.49, 0.51, 0.53, 0.48]
+
+
+def block(gains):
+    records = [record("supervised", seed, score) for seed, score in enumerate(BASE)]
+    records += [record("mine", seed, BASE[seed] + gain) for seed, gain in enumerate(gains)]
+    return compare(records, metric="accuracy").blocks[0]
+
+
+def test_the_sentences_follow_the_marks():
+    sure, unsure = block([0.03, 0.04, 0.05, 0.03, 0.04, 0.05]), block([0.05, -0.03, 0.02, -0.02, 0.04, 0.0])
+    assert "mine is significantly better than supervised" in prose.headline(sure, "accuracy")
+    assert "No method is significantly better" in prose.headline(unsure, "accuracy")
+    assert re.search(r"not significant.*About \d+ seeds would", prose.verdict(unsure.cells["accuracy"][1], 1))
+
+
+def test_one_offline_file_in_which_names_stay_text(cli):
+    for seed, name in enumerate(("first.csv", "second.csv")):
+        noisy_frame(20, seed).replace({"label": {"sport": "<b>R&D_5%</b>"}}).to_csv(name, index=False)
+    options = {"labels": [2, 4], "seeds": 2, "settings": {"cotrain.h2": "tfidf+bsvm", "cotrain.iterations": 3}}
+    run("cotrain", ["first.csv", "second.csv"], baseline="tfidf+svm", out="out", **options)
+    page = write_report("out", baseline="tfidf+svm").read_text()
+    assert "&lt;b&gt;R&amp;D_5%&lt;/b&gt;" in page
+    assert "<b>" not in page
+    assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', page))
+    parts = (
+        "Paired differences",
+        "against labels",
+        "against time",
+        "Pseudo-label error",
+        "Critical-difference",
+        "@misc",
+    )
+    assert [part for part in parts if part not in page] == []
+
+    commands = re.findall(r"sstc-bench (run [^\n<]*)", page)
+    assert len(commands) == 8
+    for command in commands:
+        assert "0 to run, 2 already stored" in cli(*shlex.split(command), "--dry-run").stdout
+    assert Path(cli("report", "out").stdout.strip()) == Path("out/report.html")
