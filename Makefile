@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -e
 
+# pip compiles nothing, which is quicker than compiling everything; Python must then keep what it compiles itself.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test benchmarks
 
 demo: $(VENV)/.core

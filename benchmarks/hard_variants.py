@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from sstc_bench import compare, load_dataset, plan
-from sstc_bench.data.corpus import Corpus, Part, Rows, encode
+from sstc_bench.data.corpus import NO_LABEL, Corpus, Part, Rows, encode
 from sstc_bench.runs.execute import execute
 
 Relabel = Callable[[str, str], str]
@@ -39,7 +39,8 @@ def skewed(corpus: Corpus, name: str, shares: list[float]) -> Corpus:
 def relabelled(corpus: Corpus, name: str, relabel: Relabel, said: str) -> Corpus:
     def rows(part: Part | None) -> Rows:
         assert part
-        return Rows(part.texts, [relabel(t, corpus.classes[c]) for t, c in zip(part.texts, part.labels, strict=True)])
+        pairs = zip(part.texts, part.labels, strict=True)
+        return Rows(part.texts, [None if c == NO_LABEL else relabel(text, corpus.classes[c]) for text, c in pairs])
 
     classes, train, test = encode(rows(corpus.train), rows(corpus.test), name)
     changed = both(corpus, name, lambda part: part, said)
@@ -64,6 +65,7 @@ def many_small(corpora: list[Corpus], per_class: int) -> Corpus:
 def variants() -> Iterator[Corpus]:
     names = ("ag_news", "dbpedia", "20newsgroups", "ohsumed", "imdb", "demo")
     news, wiki, groups, medical, films, demo = map(load_dataset, names)
+    wiki, films = wiki.sampled(750, 3500), films.sampled(2250, 5000)
     yield from (news, wiki, groups, medical, films, demo)
     few = news.sampled(2500)
     yield skewed(news, "news-skewed", [20, 6, 2, 1])
@@ -71,7 +73,7 @@ def variants() -> Iterator[Corpus]:
     yield replace(skewed(news, "news-skewed-natural", [2, 1, 20, 6]), default_labels="1%")
     yield skewed(wiki, "dbpedia-skewed", [1 / (rank + 1) ** 1.3 for rank in range(14)])
     yield replace(skewed(groups, "groups-skewed", [1 / (7 * c % 20 + 1) for c in range(20)]), default_labels="10")
-    yield skewed(films.sampled(5000), "imdb-skewed", [1, 6])
+    yield skewed(films, "imdb-skewed", [1, 6])
     yield relabelled(few, "news-paired", lambda _, c: str(c in ("World", "Sci/Tech")), "two topics in each class")
     yield relabelled(few, "news-one-topic", lambda _, c: str(c == "Business"), "Business against the rest")
     yield relabelled(few, "news-agency", lambda t, _: str(bool(re.search(r"Reuters|\(AP\)", t))), "is an agency named?")

@@ -15,7 +15,8 @@ import pandas as pd
 
 from sstc_bench import load_dataset, registry, run
 
-DATASETS, SEEDS = ("ag_news", "dbpedia", "ohsumed"), [100, 101]
+DATASETS = {"ag_news": None, "dbpedia": 750, "ohsumed": None}  # training texts per class
+SEEDS = [100, 101]
 SCORES = Path("results/tuning/scores.csv")
 CONSISTENCY = [{"noise": 0.3, "weight": 1.0}, {"noise": 0.6}, {"noise": 0.8}, {"noise": 0.6, "weight": 4.0}]
 
@@ -105,7 +106,7 @@ CANDIDATES = {
 
 
 def main(names):
-    corpora, known = [load_dataset(name) for name in DATASETS], registry.discover()
+    corpora, known = [load_dataset(name).sampled(most) for name, most in DATASETS.items()], registry.discover()
     for name in names or CANDIDATES:
         candidates = [CANDIDATES[name][0] | change for change in CANDIDATES[name]]
         with tempfile.TemporaryDirectory() as out:

@@ -23,6 +23,12 @@ def test_the_sentences_follow_the_marks():
     assert re.search(r"not significant.*About \d+ seeds would", prose.verdict(unsure.cells["accuracy"][1], 1))
 
 
+def test_overlapping_test_sets_may_defeat_any_number_of_seeds():
+    records = [record("supervised", seed, 0.5, split={"overlap": 0.4}) for seed in range(6)]
+    records += [record("mine", seed, 0.4 + 0.04 * seed, split={"overlap": 0.4}) for seed in range(6)]
+    assert "No practical number" in prose.verdict(compare(records, metric="accuracy").blocks[0].cells["accuracy"][1], 1)
+
+
 def test_one_offline_file_in_which_names_stay_text(cli):
     for seed, name in enumerate(("first.csv", "second.csv")):
         noisy_frame(20, seed).replace({"label": {"sport": "<b>R&D_5%</b>"}}).to_csv(name, index=False)

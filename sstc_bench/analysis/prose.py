@@ -60,9 +60,10 @@ def verdict(cell: Cell, comparisons: int) -> str:
     if cell.significant:
         return f"{cell.label} is significantly {'better' if pair.diff > 0 else 'worse'}: {gap} ({evidence}).{flag}"
     seeds = stats.seeds_to_detect(pair, comparisons)
-    advice = f"About {seeds:,} seeds would detect a one-point difference."
     if seeds is None:
         advice = "No practical number of seeds would detect a one-point difference: that takes more labelled test rows."
+    else:
+        advice = f"About {seeds:,} seeds would detect a one-point difference."
     return f"{cell.label} is {gap}, which is not significant ({evidence}). {advice}{flag}"
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import logging
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -78,7 +79,7 @@ def encoder_info(profile: Profile) -> EncoderInfo:
 
 def as_list(value: Any) -> list[Any]:
     """One item, a list, or text with commas. A path that has a comma in it is one item."""
-    if isinstance(value, str) and not Path(value[:255]).exists():
+    if isinstance(value, str) and not os.path.exists(value):
         return [item.strip() for item in value.split(",") if item.strip()]
     return list(value) if isinstance(value, list | tuple | range) else [value]
 

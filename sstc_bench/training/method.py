@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 class NeuralBase(Method):
     """The network, trained on the labelled texts. The defaults below are the `laptop` profile's."""
 
-    steps: Size = 200
+    steps: Size = 100
     labeled_batch: Count = 16
     """Texts in a class-balanced batch. 0 is one per class."""
-    learning_rate: Weight = 1e-4
+    learning_rate: Weight = 2e-4
     """Of the layers that train, or of the adapter."""
     head_rate: Positive = 3e-3
     weight_decay: Weight = 0.01

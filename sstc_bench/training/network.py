@@ -38,6 +38,7 @@ class Network(nn.Module):
 
     def centre_on(self, inputs: Sequence[np.ndarray]) -> None:
         """Put the origin at the mean of these texts' vectors."""
+        raise NotImplementedError
 
     def mixed(self, states: States, partners: np.ndarray, weight: float, layer: int) -> Output:
         raise NotImplementedError
@@ -103,6 +104,7 @@ class LayersNetwork(Network):
         super().__init__(profile, classes, stack.embed(probe).values.shape[1])
         self.stack, self.tokenizer, self.frozen, self.depth = stack, tokenizer, frozen, depth
         self.whole = profile.trained_layers is None
+        self.spherical = not self.whole  # the paper's network reads its vectors as they come
         stack.dropout, stack.attention_dropout = dropout, attention_dropout
         stack.requires_grad_(self.whole)
         for layer in list(stack.layers)[frozen:]:
@@ -114,7 +116,10 @@ class LayersNetwork(Network):
         return features.token_states(texts, self.profile, self.frozen)
 
     def centre_on(self, inputs: Sequence[np.ndarray]) -> None:
-        """The paper's network reads its vectors as they come."""
+        if self.spherical:
+            self.spherical = False
+            self.centre.copy_(self.infer(inputs).features.mean(0))
+            self.spherical = True
 
     def batch(self, inputs: Sequence[np.ndarray], noise: float, random: np.random.Generator | None) -> States:
         if noise and random:
@@ -144,6 +149,8 @@ class LayersNetwork(Network):
 
     def _leave(self, states: States) -> Output:
         vectors = states.pool(self.tokenizer.anchor)
+        if self.spherical:
+            vectors = self.on_sphere(vectors)
         return Output(vectors, self.head(vectors))
 
 
