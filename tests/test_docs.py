@@ -1,0 +1,28 @@
+import re
+from pathlib import Path
+
+from sstc_bench import registry
+from sstc_bench.studies.study import load_study
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_every_link_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / (target or page.name)
+            assert path.exists(), f"{page.name}: {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], page.name
+
+
+def test_every_method_has_a_page():
+    pages = {page.stem for page in ROOT.glob("docs/methods/*.md")}
+    assert pages == {name for name in registry.discover() if "+" not in name}
+
+
+def test_the_example_study_loads():
+    (example,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/studies.md").read_text(), re.DOTALL)
+    Path("mine.toml").write_text(example)
+    assert [row.name for row in load_study("mine.toml").rows] == ["supervised", "pgpl", "without PAC"]

@@ -1,0 +1,26 @@
+"""Files that earlier releases wrote. They are never regenerated: a new format gets a new folder."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from toys import save_encoder
+
+from sstc_bench import compare, load_model
+
+FORMATS = Path(__file__).parent / "formats"
+
+
+@pytest.mark.parametrize("folder", sorted(FORMATS.iterdir()), ids=lambda path: path.name)
+def test_stored_results_give_the_table_that_they_gave(folder):
+    numbers = ["n", "mean", "sd", "diff", "ci_low", "ci_high", "p_ttest", "p_holm"]
+    np.testing.assert_allclose(compare(folder).frame()[numbers].astype(float), pd.read_csv(folder / "table.csv")[numbers])
+
+
+@pytest.mark.parametrize("path", sorted(FORMATS.glob("*/*.sstc")), ids=lambda path: path.stem)
+def test_a_saved_model_predicts_what_it_predicted(path, fp32):
+    save_encoder("encoder")
+    expected = json.loads(path.with_suffix(".json").read_text())
+    np.testing.assert_allclose(load_model(path).predict_proba(list(expected)), list(expected.values()), atol=1e-3)
