@@ -69,7 +69,8 @@ def _lines() -> Iterator[progress.Listener]:
 
     def show(activity: str, done: int, total: int) -> None:
         nonlocal last
-        if done < total and time.monotonic() - last > SECONDS_BETWEEN_LINES:
+        # Each run that ends has a line of its own already.
+        if activity != "Runs" and done < total and time.monotonic() - last > SECONDS_BETWEEN_LINES:
             last = time.monotonic()
             say(f"{activity}: {done:,} of {total:,}")
 

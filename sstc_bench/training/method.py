@@ -40,7 +40,7 @@ class NeuralBase(Method):
     """Noise on labelled inputs, which regularises the baseline and the others alike."""
 
     profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "quick": {"steps": 300, "labeled_batch": 32, "learning_rate": 3e-4, "dropout": 0.0, "labeled_noise": 0.3},
+        "quick": {"steps": 300, "labeled_batch": 32, "learning_rate": 3e-4, "dropout": 0.0, "labeled_noise": 0.8},
         "paper": {
             "steps": 20_000,
             "labeled_batch": 0,
