@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
-from sstc_bench.settings import Share
+from sstc_bench.settings import Defaults, Share
 from sstc_bench.training import PseudoLabelMethod, Step
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ class AdaMatch(PseudoLabelMethod):
 
     threshold: Share = 0.95
     """As a share of the labelled batch's mean confidence."""
+
+    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.8, "threshold": 0.7}}
 
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         target = self.average("labeled", self.labeled_guess.mean(0), 1 / step.classes)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
-from sstc_bench.settings import Share
+from sstc_bench.settings import Defaults, Share
 from sstc_bench.training import PseudoLabelMethod, Step
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ class FixMatch(PseudoLabelMethod):
 }"""
 
     threshold: Share = 0.95
+
+    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.6, "threshold": 0.7}}
 
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         confidence, labels = guess.max(1)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from sstc_bench import Task
-from sstc_bench.settings import Share
+from sstc_bench.settings import Defaults, Share
 from sstc_bench.training import PseudoLabelMethod, Step
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ class FlexMatch(PseudoLabelMethod):
 }"""
 
     threshold: Share = 0.95
+
+    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.6, "threshold": 0.7}}
 
     def start(self, task: Task) -> None:
         self.latest = np.full(min(len(task.unlabeled), self.steps * self.unlabeled_batch), len(task.classes))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
-from sstc_bench.settings import Weight
+from sstc_bench.settings import Defaults, Weight
 from sstc_bench.training import Output, PseudoLabelMethod, Step, one_hot
 
 if TYPE_CHECKING:
@@ -29,6 +29,8 @@ class FreeMatch(PseudoLabelMethod):
 }"""
 
     fairness: Weight = 0.001
+
+    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.8}}
 
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         (confidence, labels), uniform = guess.max(1), 1 / step.classes

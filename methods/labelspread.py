@@ -23,7 +23,7 @@ class LabelSpreading(OneViewMethod):
 }"""
 
     neighbors: Size = 20
-    alpha: Annotated[float, Field(gt=0, lt=1)] = 0.8
+    alpha: Annotated[float, Field(gt=0, lt=1)] = 0.3
     """How much of a text's label comes from its neighbours."""
 
     def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
-from sstc_bench.settings import Positive, Size, Weight
+from sstc_bench.settings import Defaults, Positive, Size, Weight
 from sstc_bench.training import NeuralMethod, Step, cross_entropy, entropy, kl_divergence, one_hot, sharpen
 
 if TYPE_CHECKING:
@@ -48,7 +47,7 @@ class MixText(NeuralMethod):
     entropy_weight: Weight = 0.0
     entropy_margin: Weight = 0.7
 
-    profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+    profile_defaults: ClassVar[Defaults] = {
         "laptop": {"unlabeled_batch": 16},
         "paper": {"translators": "de,ru", "ramp_end": 1.0, "alpha": 16.0, "temperature": 0.5, "weight": 1.0},
     }

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from sstc_bench import Task
-from sstc_bench.settings import Share, Size, Weight
+from sstc_bench.settings import Defaults, Share, Size, Weight
 from sstc_bench.training import NeuralMethod, Step, cross_entropy, one_hot
 
 if TYPE_CHECKING:
@@ -79,6 +79,8 @@ class PGPL(NeuralMethod):
     history: Size = 5
     refresh: Size = 20
     """Steps between recomputing the prototypes."""
+
+    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.6, "beta1": 4.0}}
 
     def start(self, task: Task) -> None:
         self.recent: deque[Tensor] = deque(maxlen=self.history)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
-from sstc_bench.settings import Share
+from sstc_bench.settings import Defaults, Share
 from sstc_bench.training import Output, PseudoLabelMethod, Step
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ class PseudoLabel(PseudoLabelMethod):
     threshold: Share = 0.95
     ramp_start: Share = 0.0
     ramp_end: Share = 0.4
+
+    profile_defaults: ClassVar[Defaults] = {"quick": {"threshold": 0.6}}
 
     def describe(self) -> dict[str, str]:
         return {"augmenter": "none"}

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
-from sstc_bench.settings import Positive
+from sstc_bench.settings import Defaults, Positive
 from sstc_bench.training import PseudoLabelMethod, Step
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ class SoftMatch(PseudoLabelMethod):
 
     sigmas: Positive = 2.0
     """The standard deviation is divided by this."""
+
+    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.6, "weight": 4.0}}
 
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         confidence = self.align(guess, 1 / step.classes).amax(1)

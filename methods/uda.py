@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from sstc_bench.settings import Positive, Share, Weight
+from sstc_bench.settings import Defaults, Positive, Share, Weight
 from sstc_bench.training import NeuralMethod, Step, cross_entropy, kl_divergence, sharpen
 
 if TYPE_CHECKING:
@@ -48,8 +47,9 @@ class UDA(NeuralMethod):
     threshold: Share = 0.0
     weight: Weight = 1.0
 
-    profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "paper": {"tsa": "linear", "temperature": 1.0, "weight": 1.0}
+    profile_defaults: ClassVar[Defaults] = {
+        "quick": {"noise": 0.6, "tsa": "none", "temperature": 0.4},
+        "paper": {"tsa": "linear", "temperature": 1.0, "weight": 1.0},
     }
 
     def loss(self, step: Step) -> Tensor:

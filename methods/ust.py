@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from sstc_bench import Task
-from sstc_bench.settings import Share, Size, Weight
+from sstc_bench.settings import Defaults, Share, Size, Weight
 from sstc_bench.training import NeuralMethod, Step, cross_entropy, one_hot
 
 if TYPE_CHECKING:
@@ -47,6 +47,8 @@ class UST(NeuralMethod):
     share: Share = 0.5
     """Of each batch that is picked, split equally among the classes."""
     weight: Weight = 1.0
+
+    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.6, "rounds": 30}}
 
     def describe(self) -> dict[str, str]:
         return {"augmenter": "noise"}

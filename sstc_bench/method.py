@@ -87,7 +87,7 @@ class Method:
     """False keeps one of a large family out of `sstc-bench list` and of a plain `sstc-bench check`."""
     saved_types: ClassVar[tuple[type | str, ...]] = ()
     """Classes beyond scikit-learn's estimators, or their dotted names, that a saved model of this method may hold."""
-    profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    profile_defaults: ClassVar[_settings.Defaults] = {}
     """Defaults that differ by profile, as {"quick": {"steps": 300}}. A subclass adds to its parents'."""
 
     brief: ClassVar[Mapping[str, Any]] = {}

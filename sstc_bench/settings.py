@@ -18,6 +18,8 @@ Weight = Annotated[float, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=0)]
 Size = Annotated[int, Field(ge=1)]
+Defaults = Mapping[str, Mapping[str, Any]]
+"""Values of settings, by profile."""
 
 
 @functools.cache

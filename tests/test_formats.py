@@ -16,7 +16,9 @@ FORMATS = Path(__file__).parent / "formats"
 @pytest.mark.parametrize("folder", sorted(FORMATS.iterdir()), ids=lambda path: path.name)
 def test_stored_results_give_the_table_that_they_gave(folder):
     numbers = ["n", "mean", "sd", "diff", "ci_low", "ci_high", "p_ttest", "p_holm"]
-    np.testing.assert_allclose(compare(folder).frame()[numbers].astype(float), pd.read_csv(folder / "table.csv")[numbers])
+    np.testing.assert_allclose(
+        compare(folder).frame()[numbers].astype(float), pd.read_csv(folder / "table.csv")[numbers]
+    )
 
 
 @pytest.mark.parametrize("path", sorted(FORMATS.glob("*/*.sstc")), ids=lambda path: path.stem)

@@ -50,3 +50,9 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(mmap_threshold, 256 << 20)
         libc.mallopt(trim_threshold, 512 << 20)
+
+
+def release_freed_memory() -> None:
+    """Hand back what `keep_freed_memory` kept, so that it does not add to the next run's."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from sstc_bench import progress
 from sstc_bench.method import Task
+from sstc_bench.text import hardware
 from sstc_bench.training.checkpoint import Checkpoint
 from sstc_bench.training.feed import Feed
 from sstc_bench.training.network import Network
@@ -65,6 +66,7 @@ class Loop:
             self.network.load_state_dict(self.best[2], strict=False)
             self.task.note(best_dev_step=self.best[1])
         self.network.eval().zero_grad()
+        hardware.release_freed_memory()
 
     def step(self, number: int) -> None:
         method = self.method

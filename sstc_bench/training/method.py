@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from sstc_bench.method import Method, Task
-from sstc_bench.settings import Count, Positive, Rate, Share, Size, Weight
+from sstc_bench.settings import Count, Defaults, Positive, Rate, Share, Size, Weight
 from sstc_bench.text import check_encoder
 from sstc_bench.text.augment import NOISE, Augmenter, get_augmenter
 from sstc_bench.training.losses import cross_entropy
@@ -39,7 +39,7 @@ class NeuralBase(Method):
     labeled_noise: Rate = 0.5
     """Noise on labelled inputs, which regularises the baseline and the others alike."""
 
-    profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+    profile_defaults: ClassVar[Defaults] = {
         "quick": {"steps": 300, "labeled_batch": 32, "learning_rate": 3e-4, "dropout": 0.0, "labeled_noise": 0.8},
         "paper": {
             "steps": 20_000,
@@ -133,7 +133,7 @@ class NeuralMethod(NeuralBase):
     ramp_start: Share = 0.1
     ramp_end: Share = 0.3
 
-    profile_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+    profile_defaults: ClassVar[Defaults] = {
         "quick": {"unlabeled_batch": 128, "noise": 0.3},
         "paper": {"unlabeled_batch": 16, "augmenter": "backtranslation", "ramp_start": 0.0, "ramp_end": 0.0},
     }
