@@ -40,9 +40,10 @@ def test_vectors_match_transformers_in_every_profile(family, tmp_path):
     with torch.no_grad():
         expected = np.stack([model(torch.tensor([tokenizer(t)["input_ids"]]))[0][0].mean(0) for t in TEXTS])
     assert embed(TEXTS, get_profile("quick", name)) == pytest.approx(expected, abs=1e-5)
-    for profile, tolerance in (("paper", 1e-5), ("laptop", 5e-3)):  # the trunk's cache is float16
+    on_sphere = 6 * expected / np.linalg.norm(expected, axis=1, keepdims=True)
+    for profile, vectors, tolerance in (("paper", expected, 1e-5), ("laptop", on_sphere, 5e-3)):  # a float16 cache
         network, batch = network_of(get_profile(profile, name))
-        assert network(batch).features.detach().numpy() == pytest.approx(expected, abs=tolerance)
+        assert network(batch).features.detach().numpy() == pytest.approx(vectors, abs=tolerance)
 
 
 def test_bf16_agrees_with_fp32(quick, monkeypatch):

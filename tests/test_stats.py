@@ -45,6 +45,11 @@ def test_paired_tests():
     assert (found.p_ttest, found.p_wilcoxon) == approx((p, 2 / 64))
 
 
+def test_wilcoxon_with_a_tie_and_a_zero():
+    # Ranks 1.5, 1.5, -3, 4, 5: of 32 choices of signs, 5 put at most 3 on one side.
+    assert stats.paired([1, 1, -2, 3, 4, 0], [0] * 6).p_wilcoxon == approx(2 * 5 / 32)
+
+
 def test_overlapping_test_sets_widen_the_interval():
     found = stats.paired(BETTER, BASE, overlap=0.5)
     assert found.ci_high == approx(0.035 + 2.570582 * (3.5 * (1 / 6 + 0.5)) ** 0.5 / 100)

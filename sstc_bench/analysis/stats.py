@@ -1,5 +1,6 @@
 """Paired tests by seed. A case that has no test says why, and never gives NaN or a star."""
 
+import gc
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 ALPHA = 0.05
 TESTS = {"ttest": "paired t-test", "wilcoxon": "Wilcoxon signed-rank test"}
 POWER, MOST_SEEDS = 0.8, 10_000
+MOST_PERMUTED = 13
 DIGITS = 12  # differences are rounded to this, so that float error neither makes nor breaks a tie
 
 
@@ -46,8 +48,18 @@ def paired(scores: Sequence[float], baseline: Sequence[float], overlap: float = 
     error = gaps.std(ddof=1) * math.sqrt(1 / n + overlap)
     low, high = stats.t.interval(1 - ALPHA, n - 1, gaps.mean(), error)
     p_ttest = 2 * stats.t.sf(abs(gaps.mean()) / error, n - 1)
-    p_wilcoxon = None if overlap else float(stats.wilcoxon(gaps).pvalue)
-    return Paired(*given, float(low), float(high), float(p_ttest), p_wilcoxon)
+    return Paired(*given, float(low), float(high), float(p_ttest), None if overlap else _wilcoxon(gaps))
+
+
+def _wilcoxon(gaps: np.ndarray) -> float:
+    """With ties among few seeds, SciPy's own test ranks again for each choice of signs. Ranking once gives its p."""
+    from scipy import stats
+
+    moved = gaps[gaps != 0]
+    if len(moved) == 1 or len(gaps) > MOST_PERMUTED:
+        return float(stats.wilcoxon(gaps).pvalue)
+    signed_ranks = np.sign(moved) * stats.rankdata(np.abs(moved))
+    return float(stats.permutation_test((signed_ranks,), np.sum, permutation_type="samples").pvalue)
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
@@ -55,7 +67,11 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     from statsmodels.stats.multitest import multipletests
 
     tested = [p for p in p_values if p is not None]
-    adjusted = iter(multipletests(tested, method="holm", returnsorted=False)[1].tolist() if tested else [])
+    gc.freeze()  # statsmodels runs the garbage collector at each call, which took most of a large table's time
+    try:
+        adjusted = iter(multipletests(tested, method="holm")[1].tolist() if tested else [])
+    finally:
+        gc.unfreeze()
     return [None if p is None else next(adjusted) for p in p_values]
 
 
