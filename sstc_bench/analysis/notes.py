@@ -51,7 +51,7 @@ def methods(cells: Sequence[Cell], with_settings: bool = True) -> list[str]:
     for cell in cells:
         for record in cell.records[:1]:
             chosen = {k: v for k, v in record.given.items() if with_settings and k not in record.details}
-            facts = [f"{key} {value}" for key, value in record.details.items()]
+            facts = [f"{key} {value}" for key, value in record.details.items() if value != record.method]
             named["; ".join(facts + [f"{key}={value}" for key, value in chosen.items()])].append(cell.label)
     return [f"{listing(unique(labels))}: {facts}." for facts, labels in named.items() if facts]
 
