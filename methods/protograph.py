@@ -21,6 +21,9 @@ RUNGS = {
     "far smoothing": (0.0, 0.1, 0.2, 0.7),
 }
 PRIOR = (8.0, 2.0, 1.0, 1.0)
+REFINEMENTS, SHRINKAGE = 10, 0.3
+DOUBT = 0.1
+"""Where the smoothed rungs together earn less than this, the refinement fades with them."""
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -64,6 +67,36 @@ def trust(losses: np.ndarray, prior: Sequence[float]) -> np.ndarray:
     return odds / odds.sum()
 
 
+def skill(scores: np.ndarray, labels: np.ndarray) -> float:
+    """Class-balanced accuracy, rescaled so that chance is 0 and no mistake is 1."""
+    accuracy = np.average(scores.argmax(1) == labels, weights=1 / np.bincount(labels)[labels])
+    chance = 1 / scores.shape[1]
+    return max(0.0, float(accuracy - chance) / (1 - chance))
+
+
+def refine(vectors: np.ndarray, labels: np.ndarray, guesses: np.ndarray, classes: int) -> np.ndarray:
+    """EM for Gaussians with one covariance, from guesses for the rows after the labelled ones. The last row is a bias.
+
+    Directions in which a class varies count for little, so a large class that spans several topics holds together.
+    """
+    from scipy.special import softmax
+
+    x, members = vectors - (mean := vectors.mean(0)), np.eye(classes, dtype=np.float32)[np.append(labels, guesses)]
+    total, identity = x.T @ x / len(x), np.eye(x.shape[1], dtype=np.float32)
+    for _ in range(REFINEMENTS):
+        sizes = members.sum(0).clip(min=1e-6)
+        centres = x.T @ members / sizes
+        within = total - (centres * sizes / len(x)) @ centres.T
+        weights = np.linalg.solve(within + (SHRINKAGE * total.diagonal().mean() + 1e-9) * identity, centres)
+        bias = -(centres * weights).sum(0) / 2
+        members[len(labels) :] = softmax(x[len(labels) :] @ weights + bias, axis=1)
+    return np.vstack([weights, bias - mean @ weights])
+
+
+def contrast(scores: np.ndarray) -> float:
+    return float(np.sqrt(scores.var(1).mean())) + 1e-9
+
+
 class Protograph(Method):
     """Class prototypes on vectors smoothed over a neighbour graph, as far as the labels bear that out (ours)."""
 
@@ -89,25 +122,39 @@ class Protograph(Method):
         parts = [vectors, *(self._build_graph(vectors) if self.count else [])]
         balance = 1 / np.bincount(labels)[labels]
         self.centres = [np.average(part[: len(labels)], 0, balance).astype(np.float32) for part in parts]
-        labeled = self._joined([part[: len(labels)] for part in parts])
+        joined = self._joined(parts)
 
-        models, losses = [], []
-        for weights in list(RUNGS.values())[: len(RUNGS) if self.count else 1]:
-            emphasis = np.sqrt(np.repeat([*weights[: len(parts)], 1], [*map(len, self.centres), 1]))
-            used, model = emphasis > 0, np.zeros((len(emphasis), classes))
-            model[used], left_out = fit_prototypes((labeled * emphasis)[:, used], labels, classes, self.ridge)
-            scale = best_scale(left_out, labels)
-            models.append((model * emphasis[:, None], scale))
-            losses.append(log_loss(scale * left_out, labels))
-        shares = trust(np.array(losses), PRIOR[: len(losses)])
-        scale = shares @ [scale for _, scale in models]
-        self.prototypes = (scale * np.tensordot(shares, [model for model, _ in models], 1)).astype(np.float32)
+        shares, left_out = self._climb(joined[: len(labels)], labels, classes)
+        refined = self._refine(joined, labels, left_out, 1 - shares[0]) if self.count else 0.0
 
         chosen = dict(zip(RUNGS, shares.round(3).tolist(), strict=False))
         summary = ", ".join(f"{share:.0%} {name}" for name, share in chosen.items() if share >= 0.005)
-        task.note(
-            chose=summary, shares=chosen, trust=round(1 - shares[0], 3), graph_texts=len(vectors) * bool(self.count)
-        )
+        task.note(chose=f"{summary}; prototypes refined by {refined:.0%}", shares=chosen, refined=round(refined, 3))
+        task.note(trust=round(1 - shares[0], 3), graph_texts=len(vectors) * bool(self.count))
+
+    def _climb(self, labeled: np.ndarray, labels: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
+        """Fit prototypes on each rung and blend them. Returns the rungs' shares and the blend's left-out scores."""
+        fits = []
+        for weights in list(RUNGS.values())[: len(RUNGS) if self.count else 1]:
+            emphasis = np.sqrt(np.repeat([*weights[: len(self.centres)], 1], [*map(len, self.centres), 1]))
+            used, model = emphasis > 0, np.zeros((len(emphasis), classes))
+            model[used], left_out = fit_prototypes((labeled * emphasis)[:, used], labels, classes, self.ridge)
+            scale = best_scale(left_out, labels)
+            fits.append((model * emphasis[:, None], left_out, scale, log_loss(scale * left_out, labels)))
+        models, left_outs, scales, losses = map(np.array, zip(*fits, strict=True))
+        shares = trust(losses, PRIOR[: len(losses)])
+        self.prototypes = (shares @ scales * np.tensordot(shares, models, 1)).astype(np.float32)
+        return shares, np.tensordot(shares, left_outs, 1)
+
+    def _refine(self, joined: np.ndarray, labels: np.ndarray, left_out: np.ndarray, trusted: float) -> float:
+        """Let the unlabelled texts move the prototypes. Returns the share of the model that the guard gives to that."""
+        width, scores, moved = len(self.centres[0]), joined @ self.prototypes, np.zeros_like(self.prototypes)
+        guesses = scores[len(labels) :].argmax(1)
+        moved[[*range(width), -1]] = refine(joined[:, :width], labels, guesses, scores.shape[1])
+        refined = joined @ moved
+        share = min(skill(left_out, labels), skill(refined[: len(labels)], labels)) ** 2 * min(1, trusted / DOUBT)
+        self.prototypes = (1 - share) * self.prototypes + share * moved * contrast(scores) / contrast(refined)
+        return float(share)
 
     def _build_graph(self, vectors: np.ndarray) -> list[np.ndarray]:
         """The training texts in the pool's main directions, and their smoothings."""

@@ -32,6 +32,22 @@ def test_trust_is_prior_times_likelihood():
     assert protograph.trust(np.array([1000 + np.log(6), 1000]), (2, 1)) == pytest.approx([0.25, 0.75])
 
 
+def test_skill_weighs_classes_alike():
+    labels, guesses = np.array([0, 0, 0, 0, 1, 2]), np.eye(3)[[0, 0, 1, 1, 1, 0]]
+    assert protograph.skill(guesses, labels) == pytest.approx((1.5 / 3 - 1 / 3) / (2 / 3))
+    assert protograph.skill(guesses[:, [2, 0, 1]], labels) == 0
+
+
+def test_one_refinement_is_linear_discriminant_analysis(monkeypatch):
+    monkeypatch.setattr(protograph, "REFINEMENTS", 1)
+    monkeypatch.setattr(protograph, "SHRINKAGE", 0)
+    x, labels = np.random.default_rng(0).normal(1, size=(30, 3)), np.array([0] * 20 + [1] * 10)
+    model = protograph.refine(x, labels[:4], labels[4:], 2)
+    first, second = x[:20].mean(0), x[20:].mean(0)
+    direction = np.linalg.solve((19 * np.cov(x[:20].T) + 9 * np.cov(x[20:].T)) / 30, second - first)
+    assert model[:, 1] - model[:, 0] == pytest.approx([*direction, -direction @ (first + second) / 2], abs=1e-5)
+
+
 def fit_on(vectors, labels, monkeypatch):
     """Texts are row numbers. The first 40 are labelled and the last 500 are the test."""
     monkeypatch.setattr(protograph, "embed", lambda texts, _: vectors[list(map(int, texts))].astype(np.float32))
