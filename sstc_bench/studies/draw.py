@@ -90,7 +90,8 @@ def _columns(canvas: Canvas, spec: Figure, panels: Panels, names: list[str]) -> 
     for axes, (dataset, rows) in zip(line, panels.items(), strict=True):
         figures.curves(axes, [[points(entry) for entry in rows.get(name, [])] for name in names], markers=True)
         axes.set(title=dataset, xlabel=spec.x, xscale="log")
-        axes.xaxis.set_major_formatter("{x:,.0f}")
-        axes.xaxis.set_minor_formatter("")
+        counts = sorted({int(entry.slot.column.name) for entries in rows.values() for entry in entries})
+        axes.set_xticks(counts, [f"{count:,}" for count in counts])
+        axes.minorticks_off()
     line[0].set_ylabel(f"{next(iter(next(iter(panels.values())).values()))[0].cell.metric.capitalize()} %")
     figures.legend(canvas, names)
