@@ -58,9 +58,7 @@ class Grid:
         extras = EXTRAS.get(study.figure.kind, ()) if study.figure else ()
         for dataset in datasets:
             name = dataset_name(dataset)
-            cases = [
-                w for w in study.when if w.profile in (None, self.profile) and (not w.datasets or name in w.datasets)
-            ]
+            cases = study.cases(self.profile, name)
             for row in study.rows:
                 if row.datasets and name not in row.datasets and (name in study.datasets or not row.method):
                     continue

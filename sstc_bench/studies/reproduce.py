@@ -21,7 +21,7 @@ from sstc_bench.storage import write_text
 from sstc_bench.studies import layout
 from sstc_bench.studies.draw import write_figure
 from sstc_bench.studies.entries import Entry, by_class, make_entries
-from sstc_bench.studies.grid import Grid, Slot, Spec
+from sstc_bench.studies.grid import Grid, Slot, Spec, dataset_name
 from sstc_bench.studies.stored import Shelf
 from sstc_bench.studies.study import Options, Row, load_study
 
@@ -70,6 +70,8 @@ class Reproduction:
             Row(method=m) for m in dict.fromkeys(added) if all(m != row.name for row in self.study.rows)
         ]
         datasets = list(dict.fromkeys(map(str, as_list(dataset)))) if dataset else self.study.datasets
+        cases = [case for each in datasets for case in self.study.cases(self.profile, dataset_name(each))]
+        self.study.notes += [note for case in cases for note in case.notes]
         chosen = dict(settings or {})
         overrides = Options(encoder=encoder, template=template, dev=dev, settings=chosen)
         self.grid = Grid(self.study, self.profile, known, overrides)

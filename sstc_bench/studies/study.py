@@ -46,6 +46,7 @@ class Options(_Table):
 class When(Options):
     profile: str | None = None
     datasets: list[str] = []
+    notes: list[str] = []
 
 
 class Reference(Options):
@@ -125,6 +126,9 @@ class Study(Options):
         if self.figure and self.figure.kind == "columns" and not all(name.isdigit() for name in columns):
             raise ValueError("a figure of the columns needs numbers as their names")
         return self
+
+    def cases(self, profile: str, dataset: str) -> list[When]:
+        return [w for w in self.when if w.profile in (None, profile) and (not w.datasets or dataset in w.datasets)]
 
     def quoted(self, dataset: str, row: str, column: str) -> str:
         return dict(self.published.get(dataset, {}).get(row, {})).get(column, "")  # type: ignore[arg-type]
