@@ -7,6 +7,7 @@ import argparse
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -67,6 +68,8 @@ def variants() -> Iterator[Corpus]:
     news, wiki, groups, medical, films, demo = map(load_dataset, names)
     wiki, films = wiki.sampled(750, 3500), films.sampled(2250, 5000)
     yield from (news, wiki, groups, medical, films, demo)
+    yield replace(groups, name="groups-few-labels", default_labels="10")
+    yield replace(medical, name="ohsumed-few-labels", default_labels="5")
     few = news.sampled(2500)
     yield skewed(news, "news-skewed", [20, 6, 2, 1])
     yield skewed(news, "news-skewed-reversed", [1, 2, 6, 20])
@@ -92,7 +95,10 @@ def main() -> None:
     options = parser.parse_args()
     runs = plan("protograph", list(variants()), profile="quick", holdout=options.holdout)
     records = execute(runs, options.out, jobs=None).records
-    print(compare(list(records.values()), metric="accuracy,macro_f1").render("csv"), end="")
+    table = compare(list(records.values()), metric="accuracy,macro_f1")
+    for format, suffix in (("csv", "csv"), ("markdown", "md")):
+        Path(options.out, f"table.{suffix}").write_text(table.render(format), "utf-8")
+    print(table)
 
 
 if __name__ == "__main__":
