@@ -18,6 +18,13 @@ def test_links_are_the_nearest_but_not_the_text_itself():
     assert protograph.links(points, points, 1, skip=1).indices.tolist() == [1, 0, 1, 2]
 
 
+@pytest.mark.parametrize(("nodes", "count"), [(5, 5), (23, 2), (1009, 17)])
+def test_the_grouped_search_equals_a_full_sort(nodes, count):
+    queries, points = (np.random.default_rng(size).normal(size=(size, 8)) for size in (300, nodes))
+    _, found = protograph.nearest(queries, points, count)
+    assert (found == np.argsort(-queries @ points.T)[:, :count]).all()
+
+
 def test_left_out_scores_equal_real_refits():
     x, labels = np.random.default_rng(0).normal(size=(9, 4)), np.array([0] * 6 + [1] * 3)
     weights, targets = np.where(labels, 1.5, 0.75), np.eye(2)[labels] - 0.5
