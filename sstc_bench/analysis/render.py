@@ -118,7 +118,7 @@ def as_latex(sheet: Sheet) -> str:
         r"\begin{table}[htbp]",
         rf"\caption{{{latex_text(sheet.title)}}}",
         r"{\centering"
-        + (r"\tiny\setlength{\tabcolsep}{2pt}" if columns > 8 else r"\scriptsize\setlength{\tabcolsep}{3pt}"),
+        + (r"\tiny\setlength{\tabcolsep}{1.4pt}" if columns > 8 else r"\scriptsize\setlength{\tabcolsep}{3pt}"),
         rf"\begin{{tabular}}{{{'l' * columns}}}",
         r"\toprule",
         line(sheet.header),
