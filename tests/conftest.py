@@ -1,6 +1,7 @@
 """Tests use no network, no real model, and none of the user's cache or data."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -88,7 +89,10 @@ def spawn():
     def start(module, *words, **variables):
         command, pipe = [sys.executable, "-m", module, *map(str, words)], subprocess.PIPE
         options = {"stdout": pipe, "stderr": pipe, "text": True, "start_new_session": True}
+        # A child inherits an ignored Ctrl-C, as under a background job, but not a handled one.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         started.append(subprocess.Popen(command, env=os.environ | variables, **options))
+        signal.signal(signal.SIGINT, before)
         return started[-1]
 
     yield start

@@ -94,6 +94,7 @@ def test_dev_labels_pick_the_checkpoint(quick):
 @pytest.mark.parametrize("name", ["pgpl", "flexmatch", "ust"])
 def test_a_resumed_run_predicts_as_an_unbroken_one(name, encoder, tmp_path, monkeypatch):
     from sstc_bench import progress
+    from sstc_bench.runs.job import controlled
 
     def interrupt(activity, done, _):
         if activity.startswith("Training") and done == 3:
@@ -101,9 +102,10 @@ def test_a_resumed_run_predicts_as_an_unbroken_one(name, encoder, tmp_path, monk
 
     profile, settings = get_profile("paper", encoder), {"steps": 6, "augmenter": "tfidf"}
     monkeypatch.setenv("SSTC_BENCH_CHECKPOINT_SECONDS", "0")
-    with progress.listening(interrupt), pytest.raises(KeyboardInterrupt):
+    with controlled(0, 1), progress.listening(interrupt), pytest.raises(KeyboardInterrupt):
         KNOWN[name](**settings).fit(replace(toy_task(profile), checkpoint=tmp_path / "state"))
-    (resumed := KNOWN[name](**settings)).fit(task := replace(toy_task(profile), checkpoint=tmp_path / "state"))
+    with controlled(0, 1):
+        (resumed := KNOWN[name](**settings)).fit(task := replace(toy_task(profile), checkpoint=tmp_path / "state"))
     assert task.journal.notes["resumed_at_step"] == 3
     found = resumed.predict_proba(noisy_frame(4, 7).text.tolist())
     assert np.array_equal(found, predictions(KNOWN[name](**settings), profile))
