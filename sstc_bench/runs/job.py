@@ -94,6 +94,9 @@ def controlled(seed: int, threads: int) -> Iterator[None]:
     import torch
     from threadpoolctl import threadpool_limits
 
+    from sstc_bench.text import hardware
+
+    hardware.keep_freed_memory()
     with _one_at_a_time, contextlib.redirect_stdout(sys.stderr):
         before = torch.get_num_threads()
         with threadpool_limits(threads):

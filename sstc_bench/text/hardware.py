@@ -44,11 +44,15 @@ def to_device(tensor: torch.Tensor) -> torch.Tensor:
 
 @functools.cache
 def keep_freed_memory() -> None:
-    """Stop glibc from unmapping each freed activation, only to fault its pages in again on the next step."""
+    """Stop glibc from unmapping each freed activation, only to fault its pages in again on the next step.
+
+    Dask starts its workers with glibc told to do just that, which doubles the time of a short run.
+    """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_threshold, 256 << 20)
+        for size in (32 << 20, 256 << 20):  # an older glibc refuses the second
+            libc.mallopt(mmap_threshold, size)
         libc.mallopt(trim_threshold, 512 << 20)
 
 
