@@ -40,6 +40,10 @@ def test_vectors_match_transformers_in_every_profile(family, tmp_path):
     with torch.no_grad():
         expected = np.stack([model(torch.tensor([tokenizer(t)["input_ids"]]))[0][0].mean(0) for t in TEXTS])
     assert embed(TEXTS, get_profile("quick", name)) == pytest.approx(expected, abs=1e-5)
+    for template, place in (("{text} was {mask}", -2), ("{mask} was {text}", 1)):
+        inputs = [tokenizer(template.format(text=text, mask="[MASK]"), return_tensors="pt") for text in TEXTS]
+        at_mask = np.stack([model(each["input_ids"])[0][0, place].detach() for each in inputs])
+        assert embed(TEXTS, get_profile("quick", name, template)) == pytest.approx(at_mask, abs=1e-5)
     on_sphere = 6 * expected / np.linalg.norm(expected, axis=1, keepdims=True)
     for profile, vectors, tolerance in (("paper", expected, 1e-5), ("laptop", on_sphere, 5e-3)):  # a float16 cache
         network, batch = network_of(get_profile(profile, name))

@@ -1,8 +1,10 @@
 """The layers of BERT-like encoders, run on unpadded states with the weights that transformers loaded."""
 
+import functools
 import itertools
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -66,14 +68,23 @@ def attend_unpadded(qkv: Tensor, states: States, bias: Tensor | None, rate: floa
     presence = None if states.weights is None else states.weights.log().to(qkv.dtype).split(sizes)
     outputs = []
     for i, ((length, count), part) in enumerate(zip(runs, qkv.split(sizes), strict=True)):
-        query, key, value = part.unflatten(0, (count, length)).permute(2, 0, 3, 1, 4).contiguous().unbind()
-        scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
-        if bias is not None:
-            scores = scores + bias[:, :, :length, :length]
+        offsets = [] if bias is None else [bias[:, :, :length, :length]]
         if presence is not None:
-            scores = scores + presence[i].view(count, 1, 1, length)
-        outputs.append((dropout(scores.softmax(-1), rate) @ value).transpose(1, 2).reshape(count * length, -1))
+            offsets.append(presence[i].view(count, 1, 1, length))
+        mixed = _attend(part.unflatten(0, (count, length)).permute(2, 0, 3, 1, 4), offsets, rate)
+        outputs.append(mixed.transpose(1, 2).reshape(count * length, -1))
     return torch.cat(outputs) if len(outputs) > 1 else outputs[0]
+
+
+def _attend(qkv: Tensor, offsets: list[Tensor], rate: float) -> Tensor:
+    """`offsets` are added to the scores. torch's fused kernel has no dropout on a CPU, and was timed only in fp32."""
+    if not rate and qkv.dtype == torch.float32 and not torch.is_grad_enabled():
+        query, key, value = qkv.unbind()
+        mask = functools.reduce(torch.add, offsets) if offsets else None
+        return functional.scaled_dot_product_attention(query, key, value, mask)
+    query, key, value = qkv.contiguous().unbind()
+    scores = functools.reduce(torch.add, offsets, (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3))
+    return dropout(scores.softmax(-1), rate) @ value
 
 
 def attend_padded(qkv: Tensor, states: States, bias: Tensor | None, rate: float) -> Tensor:
@@ -93,11 +104,22 @@ class Layer(nn.Module):
         self.expand, self.contract = Dense(expand, gelu=True), Dense(contract)
         self.heads = config.num_attention_heads
 
-    def forward(self, x: Tensor, states: States, bias: Tensor | None, rate: float, attention_rate: float) -> Tensor:
+    def forward(
+        self,
+        x: Tensor,
+        states: States,
+        bias: Tensor | None,
+        rate: float,
+        attention_rate: float,
+        only: int | None = None,
+    ) -> Tensor:
+        """With `only`, just the token at that place in each text comes out."""
         tokens = len(states.values)
         qkv = self.qkv(x)[:tokens].unflatten(1, (3, self.heads, -1))
         attend = attend_unpadded if x.device.type == "cpu" else attend_padded
         attended = _round_up(attend(qkv, states, None if bias is None else bias.to(qkv.dtype), attention_rate))
+        if only is not None:
+            x, attended = (_round_up(states.holding(each).at(only)) for each in (x, attended))
         x = self.norm1(dropout(self.output(attended), rate).add_(x))
         return self.norm2(dropout(self.contract(self.expand(x)), rate).add_(x))
 
@@ -122,13 +144,15 @@ class BertStack(nn.Module):
     def embed(self, ids: States) -> States:
         return ids.holding(ids.unpad(self.embeddings(input_ids=ids.pad(ids.values, self.pad_id))))
 
-    def run(self, states: States, start: int, stop: int) -> States:
-        """Apply layers `start` to `stop - 1`."""
+    def run(self, states: States, start: int, stop: int, only: int | None = None) -> States:
+        """Apply layers `start` to `stop - 1`. With `only`, the last of them computes one token of each text."""
         bias = None
         if self.relative is not None:
             bias = self.relative.compute_position_bias(states.values.new_empty(1, states.lengths.max()))
         rates = (self.dropout, self.attention_dropout) if self.training else (0.0, 0.0)
         x = _round_up(states.values)
         for index in range(start, stop):
-            x = self.layers[index](x, states, bias, *rates)
+            x = self.layers[index](x, states, bias, *rates, only if index == stop - 1 else None)
+        if only is not None:
+            return States(x[: len(states)], np.ones_like(states.lengths))
         return states.holding(x[: len(states.values)])

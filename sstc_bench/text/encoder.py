@@ -49,7 +49,7 @@ class FrozenEncoder:
         ids = [np.array(row) for row in self.tokenizer(texts)]
         arrays: dict[int, np.ndarray] = {}
         for batch in by_length([len(row) for row in ids]):
-            states = self._run(States.of([ids[i] for i in batch]), depth)
+            states = self._run(States.of([ids[i] for i in batch]), depth, pooled)
             if pooled:
                 parts = states.pool(self.tokenizer.anchor).cpu().split(1)
             else:
@@ -57,9 +57,11 @@ class FrozenEncoder:
             arrays.update(zip(batch, (part.numpy() for part in parts), strict=True))
         return [arrays[i] for i in range(len(ids))]
 
-    def _run(self, ids: States, depth: int | None) -> States:
+    def _run(self, ids: States, depth: int | None, pooled: bool) -> States:
         if depth is None and isinstance(self.stack, GenericStack):
             return self.stack.whole(ids)
+        if depth is None and pooled and isinstance(self.stack, bert.BertStack):
+            return self.stack.run(self.stack.embed(ids), 0, len(self.stack.layers), self.tokenizer.anchor)
         return self.stack.run(self.stack.embed(ids), 0, len(self.stack.layers) if depth is None else depth)
 
 

@@ -61,12 +61,16 @@ class States:
             torch.ones(len(self.values), device=self.values.device) if self.weights is None else self.weights
         )
 
+    def at(self, place: int) -> Tensor:
+        """The token at `place` in each text, counted from the end if negative."""
+        return _take(self.values, self.starts + place % self.lengths)
+
     def pool(self, anchor: int | None = None) -> Tensor:
         """One float32 vector per text: the mean of its tokens, or the token at `anchor`."""
         if len(self.values) == len(self):
             return self.values.float()
         if anchor is not None:
-            return _take(self.values, self.starts + anchor % self.lengths).float()
+            return self.at(anchor).float()
         if self.weights is None and self.values.device.type == "cpu":
             return torch.stack([text.mean(0) for text in self.values.float().split(self.lengths.tolist())])
         presence = self.presence().unsqueeze(2)
