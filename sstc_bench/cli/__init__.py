@@ -1,5 +1,7 @@
 """The command line. It parses and prints; the Python API does the work, and is imported only when needed."""
 
+import atexit
+import gc
 from collections.abc import Callable
 from typing import Annotated
 
@@ -42,4 +44,7 @@ def _options(
 
 
 def main() -> None:
+    # Searching the libraries' objects for cycles, while they load and at exit, is a fifth of a short command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     app(prog_name="sstc-bench")

@@ -125,7 +125,10 @@ def open_cluster(jobs: int, scheduler: str | None) -> Iterator[Cluster]:
     quiet = {
         "distributed.admin.large-graph-warning-threshold": "4GB",
         "distributed.worker.daemon": False,  # lets a method start processes of its own
-        "distributed.worker.profile.enabled": False,
+        "distributed.worker.profile.enabled": False,  # this and the next three watch Dask itself, on the runs' cores
+        "distributed.admin.tick.interval": "1s",
+        "distributed.admin.system-monitor.interval": "5s",
+        "distributed.admin.system-monitor.gil.enabled": False,
         "distributed.scheduler.worker-ttl": None,  # a long call into C holds the worker's heartbeat up
         "distributed.scheduler.allowed-failures": 2,
     }
