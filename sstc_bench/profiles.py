@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from sstc_bench.errors import InputError, unknown
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+TEMPLATE_TOKENS = 512
+"""How much of a text `quick` reads with a template. It encodes a text once, and a mask gains from seeing more."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,5 @@ def get_profile(
     if max_tokens is not None and max_tokens < 8:
         raise InputError(f"--max-tokens is {max_tokens}. Give 8 or more.")
     base = PROFILES[name]
-    return replace(
-        base, encoder=encoder or base.encoder, template=template, keep=keep, max_tokens=max_tokens or base.max_tokens
-    )
+    length = max_tokens or (TEMPLATE_TOKENS if template and name == "quick" else base.max_tokens)
+    return replace(base, encoder=encoder or base.encoder, template=template, keep=keep, max_tokens=length)

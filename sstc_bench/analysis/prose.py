@@ -71,6 +71,7 @@ def command(runs: Sequence[Record], out: str) -> str:
     """The command that makes one row's runs."""
     first = runs[0]
     encoder, protocol, usual = first.encoder, first.protocol, PROFILES.get(first.profile)
+    usual_length = not encoder.template and encoder.max_tokens == getattr(usual, "max_tokens", None)
     options = {
         "methods": first.method,
         "plugin": first.plugin,
@@ -85,7 +86,7 @@ def command(runs: Sequence[Record], out: str) -> str:
         "encoder": encoder.name != getattr(usual, "encoder", None) and encoder.name,
         "template": encoder.template,
         "keep": (encoder.template or encoder.keep != "start") and encoder.keep,
-        "max-tokens": encoder.max_tokens != getattr(usual, "max_tokens", None) and encoder.max_tokens,
+        "max-tokens": not usual_length and encoder.max_tokens,
         "threads": first.environment.get("threads", 1) > 1 and first.environment["threads"],
         "baseline": "none",
         "out": out,
