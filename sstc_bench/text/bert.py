@@ -21,6 +21,7 @@ PARTS = {
     "ffn.lin1 ffn.lin2 output_layer_norm",
 }
 ROW_MULTIPLE = 64  # oneDNN compiles a kernel for each shape, so keep the shapes few
+SHORT_ROW = 128  # below this, torch's softmax is faster in fp32 than in bf16
 
 
 def supports(config: Any) -> bool:
@@ -77,14 +78,16 @@ def attend_unpadded(qkv: Tensor, states: States, bias: Tensor | None, rate: floa
 
 
 def _attend(qkv: Tensor, offsets: list[Tensor], rate: float) -> Tensor:
-    """`offsets` are added to the scores. torch's fused kernel has no dropout on a CPU, and was timed only in fp32."""
+    """`offsets` are added to the scores. torch's fused kernel has no dropout on a CPU, and is slower in bf16."""
     if not rate and qkv.dtype == torch.float32 and not torch.is_grad_enabled():
         query, key, value = qkv.unbind()
         mask = functools.reduce(torch.add, offsets) if offsets else None
         return functional.scaled_dot_product_attention(query, key, value, mask)
     query, key, value = qkv.contiguous().unbind()
     scores = functools.reduce(torch.add, offsets, (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3))
-    return dropout(scores.softmax(-1), rate) @ value
+    if scores.shape[-1] < SHORT_ROW and not torch.is_grad_enabled():
+        scores = scores.float()
+    return dropout(scores.softmax(-1).to(value.dtype), rate) @ value
 
 
 def attend_padded(qkv: Tensor, states: States, bias: Tensor | None, rate: float) -> Tensor:
