@@ -138,3 +138,9 @@ def test_the_demo_never_names_a_text_s_own_class():
     assert not set(corpus.train.texts) & set(corpus.test.texts)
     for part in (corpus.train, corpus.test):
         assert all(corpus.classes[c] not in text.lower() for text, c in zip(part.texts, part.labels, strict=True))
+
+
+def test_the_demo_is_the_same_in_every_process(spawn, tmp_path):
+    (tmp_path / "fingerprint.py").write_text("import sstc_bench\nprint(sstc_bench.load_dataset('demo').digest)\n")
+    processes = [spawn("fingerprint", PYTHONHASHSEED=seed) for seed in "12"]
+    assert [process.communicate()[0].strip() for process in processes] == [load_dataset("demo").digest] * 2

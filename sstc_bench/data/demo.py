@@ -12,6 +12,8 @@ SUBPACKAGES = (
     "fft", "integrate", "interpolate", "linalg", "ndimage", "optimize", "signal", "sparse", "special", "stats",
 )  # fmt: skip
 TEST_EVERY = 3
+# SciPy writes these at import, differently in each process: a random sample, and a set in the order of its hashes.
+VARYING = re.compile(r"array\([^()]*\)\s+# may vary|argument\(s\)\s+``\{[^{}]*\}``")
 
 
 def load_demo() -> Corpus:
@@ -36,4 +38,4 @@ def _docstrings(subpackage: str) -> list[str]:
         members = [getattr(module, name, None) for name in module.__all__]
     documents = [inspect.cleandoc(member.__doc__ or "") for member in members if callable(member)]
     own_name = re.compile(rf"(scipy\.)?{subpackage}\.?", re.IGNORECASE)
-    return [" ".join(own_name.sub(" ", document).split()) for document in documents if document]
+    return [" ".join(own_name.sub(" ", VARYING.sub(" ", document)).split()) for document in documents if document]
