@@ -23,7 +23,7 @@ class AdaMatch(PseudoLabelMethod):
 }"""
 
     threshold: Share = 0.95
-    """As a share of the labelled batch's mean confidence."""
+    """The least confidence of a pseudo-label, as a share of the labelled batch's mean confidence."""
 
     search_space: ClassVar[SearchSpace] = {"threshold": Range(0.5, 0.99)}
 

@@ -49,6 +49,7 @@ class CEST(Adapting, RoundsMethod):
     """Self-training on texts that dropout agrees about, with a loss that tolerates noise (Tsai et al., 2022)."""
 
     name = "cest"
+    version = 2
     citation = """@inproceedings{tsai2022contrast,
   author = {Austin Cheng-Yun Tsai and Sheng-Ya Lin and Li-Chen Fu},
   title = {Contrast-Enhanced Semi-supervised Text Classification with Few Labels},
@@ -59,18 +60,38 @@ class CEST(Adapting, RoundsMethod):
     adapt_steps: Count = 0
     drawn: Size = 500
     passes: Size = 5
+    """Noisy predictions of each drawn text, which measure doubt."""
     share: Share = 0.25
-    """Of the drawn texts that are picked, split equally among the classes."""
+    """The share of the drawn texts that is picked, equally from each class."""
     head_dropout: Rate = 0.5
+    """Dropout before the classifier."""
     contrast_weight: Weight = 0.75
+    """The weight of the loss between neighbours."""
     labeled_weight: Weight = 0.0
-    """Of the labelled texts, once the rounds have begun."""
+    """The weight of the labelled texts, once the rounds have begun."""
 
     search_space: ClassVar[SearchSpace] = {"contrast_weight": Range(0.05, 3.0, log=True), "share": Range(0.1, 0.9)}
 
     profile_defaults: ClassVar[Defaults] = {
-        "quick": {"drawn": 1000, "noise": 0.8, "ramp_start": 0.2},
+        "quick": {
+            "drawn": 1000,
+            "noise": 0.856,
+            "ramp_start": 0.2,
+            "learning_rate": 1.72e-05,
+            "head_rate": 0.00283,
+            "labeled_noise": 0.129,
+            "contrast_weight": 0.424,
+            "share": 0.432,
+        },
         "laptop": {"rounds": 4, "passes": 3, "ramp_start": 0.3},
+        "strong": {
+            "learning_rate": 3.01e-05,
+            "head_rate": 0.00327,
+            "labeled_noise": 0.325,
+            "noise": 0.877,
+            "contrast_weight": 0.239,
+            "share": 0.147,
+        },
         "paper": {"adapt_steps": 5000, "drawn": 8000, "passes": 30, "rounds": 30, "ramp_start": 0.05, "noise": 0.1},
     }
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from sstc_bench import Method, Task
-from sstc_bench.classifiers import best_scale, log_loss, mean_confidence, process, scale_for
+from sstc_bench.classifiers import best_scale, contrast, log_loss, mean_confidence, process, scale_for
 from sstc_bench.classifiers.discriminant import refine
 from sstc_bench.digests import text_key
 from sstc_bench.errors import NeedsLabelsError
@@ -35,10 +35,6 @@ def clearest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return np.argsort(-leads, axis=0)[:count].ravel(), np.tile(np.arange(scores.shape[1]), count)
 
 
-def contrast(scores: np.ndarray) -> float:
-    return float(np.sqrt(scores.var(1).mean())) + 1e-9
-
-
 class Chorus(Method):
     """The labels decide which views of a text to believe; then the pool refines the classes (ours)."""
 
@@ -51,7 +47,7 @@ class Chorus(Method):
     lexical: bool = True
     """Add TF-IDF and its main directions to the profile's views."""
     neighbors: Count = 15
-    """Of each text in the graphs. 0 smooths nothing."""
+    """Neighbours of each text in the graphs. 0 smooths nothing."""
     spread: Weight = 2.0
     """How far a view's log weight is expected to move. 0 weighs all views alike."""
     refinement: Share = 0.8
@@ -59,7 +55,7 @@ class Chorus(Method):
     anchor: Weight = 0.5
     """How firmly the refinement is held to the first guesses."""
     shrinkage: Positive = 1.0
-    """Of the refinement's covariance, towards a sphere."""
+    """How far the refinement's covariance is drawn towards a sphere."""
     most_texts: Size = 10_000
     """Training texts that the graphs and the refinement use. More are sampled, which bounds time and memory."""
 

@@ -53,8 +53,11 @@ class CoTraining(LearnerMethod):
     h1: Any = "tfidf+svm"
     """`view+classifier`, or from Python a pair (view, classifier) of names or scikit-learn objects."""
     h2: Any = "bert+svm"
+    """The second classifier, given as `h1` is."""
     iterations: Count = 40
+    """Rounds in which each classifier labels texts for both."""
     pool: Size = 400
+    """Unlabelled texts that a round chooses from."""
     warm_start: bool = True
     """Refits between the first and the last go on from the one before. Those two always start afresh."""
 

@@ -29,6 +29,7 @@ class DeltaTraining(WordMethod, RoundsMethod):
     """Where CNNs on pretrained and on random word vectors disagree, the first teach (Jo and Cinarel, 2019)."""
 
     name = "deltatrain"
+    version = 2
     citation = """@inproceedings{jo2019delta,
   author = {Hwiyeol Jo and Ceyda Cinarel},
   title = {Delta-training: Simple Semi-Supervised Text Classification using Pretrained Word Embeddings},
@@ -37,11 +38,13 @@ class DeltaTraining(WordMethod, RoundsMethod):
 }"""
 
     members: Size = 3
-    """Of each ensemble."""
+    """Networks in each ensemble."""
     filters: Size = 32
+    """Filters of each width."""
     label_rest: bool = True
     """The last round labels every text that is left."""
     weight: Weight = 1.0
+    """The weight of the pseudo-labelled texts."""
     steps: Size = 200
     rounds: Size = 4
     drawn: Size = 2000

@@ -23,6 +23,7 @@ class FixMatch(PseudoLabelMethod):
 }"""
 
     threshold: Share = 0.95
+    """The least confidence at which a pseudo-label is trained on."""
 
     search_space: ClassVar[SearchSpace] = {"threshold": Range(0.5, 0.99)}
 

@@ -26,6 +26,7 @@ class FlexMatch(PseudoLabelMethod):
 }"""
 
     threshold: Share = 0.95
+    """The least confidence of a pseudo-label in the best learned class. The others need less."""
 
     search_space: ClassVar[SearchSpace] = {"threshold": Range(0.5, 0.99)}
 

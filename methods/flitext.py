@@ -31,6 +31,7 @@ class FLiText(WordMethod, UDA):
     """UDA trains the encoder, which is then distilled into a TextCNN; the CNN is scored (Liu et al., 2021)."""
 
     name = "flitext"
+    version = 2
     citation = """@inproceedings{liu2021flitext,
   author = {Chen Liu and Mengchao Zhang and Zhibing Fu and Panpan Hou and Yu Li},
   title = {{FLiText}: A Faster and Lighter Semi-Supervised Text Classification with Convolution Networks},
@@ -41,16 +42,33 @@ class FLiText(WordMethod, UDA):
     inspiring: Annotated[float, Field(gt=0, lt=1)] = 0.4
     """The share of the run in which the inspirer trains."""
     filters: Size = 50
+    """Filters of each width."""
     output_weight: Weight = 1.0
+    """The weight of the inspirer's labels."""
     feature_weight: Weight = 1.0
+    """The weight of the inspirer's features."""
     consistency_weight: Weight = 1.0
+    """The weight of the CNN's agreement with itself."""
     steps: Size = 250
     labeled_batch: Size = 16
     unlabeled_batch: Size = 48
 
     search_space: ClassVar[SearchSpace] = {"consistency_weight": Range(0.1, 4.0, log=True)}
 
-    profile_defaults: ClassVar[Defaults] = {"quick": {"steps": 500}, "paper": {"steps": 25_000, "filters": 200}}
+    profile_defaults: ClassVar[Defaults] = {
+        "quick": {"steps": 500},
+        "strong": {
+            "learning_rate": 0.000125,
+            "head_rate": 0.00368,
+            "labeled_noise": 0.542,
+            "noise": 0.536,
+            "weight": 1.09,
+            "temperature": 0.717,
+            "tsa": "exp",
+            "consistency_weight": 1.86,
+        },
+        "paper": {"steps": 25_000, "filters": 200},
+    }
 
     def make_network(self, task: Task) -> Network:
         from sstc_bench.training.word_networks import TextCNN
@@ -86,8 +104,8 @@ class FLiText(WordMethod, UDA):
         loss = cross_entropy(labeled.logits, step.labels).mean() + self.distil(labeled, inspired.labeled_with(0))
         if not step.ramp:
             return loss
-        clean = step.forward(step.unlabeled)
-        augmented = step.forward(step.noisy(WORD_NOISE) if self.augmenter == NOISE else step.augmented())
+        both = step.forward(step.unlabeled, step.noisy(WORD_NOISE) if self.augmenter == NOISE else step.augmented())
+        clean, augmented = map(Output, both.features.chunk(2), both.logits.chunk(2))
         consistency = kl_divergence(clean.probabilities, augmented.logits).mean()
         return loss + self.distil(clean, inspired.unlabeled) + self.consistency_weight * consistency
 

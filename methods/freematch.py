@@ -29,6 +29,7 @@ class FreeMatch(PseudoLabelMethod):
 }"""
 
     fairness: Weight = 0.001
+    """The weight of the term that evens out the classes."""
 
     search_space: ClassVar[SearchSpace] = {"fairness": Range(1e-4, 0.1, log=True), "memory": Range(0.02, 0.5, log=True)}
 

@@ -30,6 +30,7 @@ class JointMatch(TwoAugmenters):
     """Two networks label for each other, with more weight where they differ (Zou and Caragea, 2023)."""
 
     name = "jointmatch"
+    version = 2
     citation = """@inproceedings{zou2023jointmatch,
   author = {Henry Peng Zou and Cornelia Caragea},
   title = {{JointMatch}: A Unified Approach for Diverse and Collaborative Pseudo-Labeling
@@ -39,14 +40,34 @@ class JointMatch(TwoAugmenters):
 }"""
 
     threshold: Share = 0.98
+    """The least confidence of a pseudo-label in the best learned class. The others need less."""
     delta: Share = 0.9
+    """The weight of a text on which the networks differ. The others get the rest."""
     disagreement: Literal["masks", "labels"] = "masks"
     """In what the two networks differ: whether a text passes, as in the authors' code, or its label."""
     weight: Weight = 10.0
+    """The weight of the unlabelled loss."""
 
     search_space: ClassVar[SearchSpace] = {"weight": Range(1.0, 50.0, log=True), "threshold": Range(0.5, 0.99)}
 
-    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.8, "threshold": 0.8}}
+    profile_defaults: ClassVar[Defaults] = {
+        "quick": {
+            "noise": 0.536,
+            "threshold": 0.816,
+            "learning_rate": 0.000125,
+            "head_rate": 0.00368,
+            "labeled_noise": 0.542,
+            "weight": 5.25,
+        },
+        "strong": {
+            "learning_rate": 1.78e-05,
+            "head_rate": 0.00441,
+            "labeled_noise": 0.152,
+            "noise": 0.867,
+            "weight": 29.0,
+            "threshold": 0.651,
+        },
+    }
 
     def start(self, task: Task) -> None:
         self.second = self.new_network(task)

@@ -59,6 +59,7 @@ class LabelSpreading(OneViewMethod):
 }"""
 
     neighbors: Size = 20
+    """Neighbours of each text in the graph."""
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.3
     """How much of a text's label comes from its neighbours."""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from sstc_bench import Task
-from sstc_bench.settings import Range, Rate, SearchSpace
+from sstc_bench.settings import Defaults, Range, Rate, SearchSpace
 from sstc_bench.training import AverageMargins, Output, Step, cross_entropy
 from sstc_methods.flexmatch import FlexMatch
 
@@ -21,6 +21,7 @@ class MarginMatch(FlexMatch):
     """FlexMatch that also asks whether a label has led all through training (Sosea and Caragea, 2023)."""
 
     name = "marginmatch"
+    version = 2
     citation = """@inproceedings{sosea2023marginmatch,
   author = {Tiberiu Sosea and Cornelia Caragea},
   title = {{MarginMatch}: Improving Semi-Supervised Learning with Pseudo-Margins},
@@ -34,6 +35,27 @@ class MarginMatch(FlexMatch):
     """The least average margin, where there are no decoys to set it."""
 
     search_space: ClassVar[SearchSpace] = {"decoys": Range(0.005, 0.05, log=True)}
+
+    profile_defaults: ClassVar[Defaults] = {
+        "quick": {
+            "learning_rate": 0.000607,
+            "head_rate": 0.0088,
+            "labeled_noise": 0.345,
+            "noise": 0.733,
+            "weight": 1.56,
+            "threshold": 0.778,
+            "decoys": 0.0421,
+        },
+        "strong": {
+            "learning_rate": 0.000111,
+            "head_rate": 0.00128,
+            "labeled_noise": 0.238,
+            "noise": 0.719,
+            "weight": 1.21,
+            "threshold": 0.779,
+            "decoys": 0.00522,
+        },
+    }
 
     def start(self, task: Task) -> None:
         super().start(task)

@@ -39,13 +39,19 @@ class MixText(NeuralMethod):
     tmix: bool = False
     """Mix the labelled texts with each other and use no others."""
     alpha: Positive = 16.0
+    """The mixing weight is drawn from Beta(alpha, alpha)."""
     temperature: Positive = 0.5
+    """Below 1, it sharpens the guesses."""
     weight: Weight = 1.0
+    """The weight of the unlabelled loss."""
     views: Size = 2
+    """Augmentations of each unlabelled text."""
     view_weight: Weight = 0.0
-    """Of each augmentation in the guess; the original's is 1."""
+    """The weight of each augmentation in the guess; the original's is 1."""
     entropy_weight: Weight = 0.0
+    """The weight of the entropy term."""
     entropy_margin: Weight = 0.7
+    """Entropy below this costs nothing."""
 
     search_space: ClassVar[SearchSpace] = {
         "weight": Range(0.25, 8.0, log=True),

@@ -36,6 +36,7 @@ class MultiMatch(PseudoLabelMethod):
     """Three heads; each learns from the other two, most where only one of them is sure (Sirbu et al., 2025)."""
 
     name = "multimatch"
+    version = 2
     citation = """@inproceedings{sirbu2025multimatch,
   author = {Iustin Sirbu and others},
   title = {{MultiMatch}: Multihead Consistency Regularization Matching for Semi-Supervised Text Classification},
@@ -45,13 +46,31 @@ class MultiMatch(PseudoLabelMethod):
 
     weight: Weight = 3.0
     hard_weight: Weight = 3.0
-    """Of a text that only one of the other heads is sure of."""
+    """The weight of a text that only one of the other heads is sure of."""
     epochs: Size = 20
     """How often the least margins are set anew."""
 
     search_space: ClassVar[SearchSpace] = {"hard_weight": Range(0.25, 5.0, log=True)}
 
-    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.8}, "paper": {"ramp_start": 0.05, "ramp_end": 0.05}}
+    profile_defaults: ClassVar[Defaults] = {
+        "quick": {
+            "noise": 0.856,
+            "learning_rate": 1.72e-05,
+            "head_rate": 0.00283,
+            "labeled_noise": 0.129,
+            "weight": 1.53,
+            "hard_weight": 0.866,
+        },
+        "strong": {
+            "learning_rate": 1.72e-05,
+            "head_rate": 0.00283,
+            "labeled_noise": 0.129,
+            "noise": 0.856,
+            "weight": 1.53,
+            "hard_weight": 0.866,
+        },
+        "paper": {"ramp_start": 0.05, "ramp_end": 0.05},
+    }
 
     def start(self, task: Task) -> None:
         super().start(task)

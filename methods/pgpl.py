@@ -71,14 +71,21 @@ class PGPL(NeuralMethod):
 }"""
 
     tsa: bool = True
+    """Training signal annealing: leave out the labelled texts that are learned already."""
     pac: bool = True
+    """Prototype-anchored contrasting: pull texts towards their class's prototype."""
     pgp: bool = True
+    """Prototype-guided pseudo-labelling: pick the texts nearest to their prototype."""
     beta1: Weight = 1.0
+    """The weight of the pseudo-labels' loss."""
     beta2: Weight = 0.5
+    """The weight of the contrastive loss."""
     lam: Weight = 0.2
+    """The weight of unlabelled texts within the contrastive loss."""
     tsa_margin: Share = 0.3
     """How far above 1/C the threshold starts."""
     history: Size = 5
+    """Steps over which the texts picked for each class are counted."""
     refresh: Size = 20
     """Steps between recomputing the prototypes."""
 

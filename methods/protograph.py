@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from sstc_bench import Method, Task
-from sstc_bench.classifiers import best_scale, log_loss
+from sstc_bench.classifiers import best_scale, contrast, log_loss
 from sstc_bench.features import check_encoder, embed, links, smooth, unit
 from sstc_bench.settings import Count, Positive, Range, SearchSpace, Size
 
@@ -70,10 +70,6 @@ def refine(vectors: np.ndarray, labels: np.ndarray, guesses: np.ndarray, classes
     return np.vstack([weights, bias - mean @ weights])
 
 
-def contrast(scores: np.ndarray) -> float:
-    return float(np.sqrt(scores.var(1).mean())) + 1e-9
-
-
 class Rung(NamedTuple):
     """Prototypes fitted on one mix of the vectors, and how they do on labelled texts that are left out."""
 
@@ -98,7 +94,9 @@ class Protograph(Method):
     name = "protograph"
 
     neighbors: Size = 15
+    """Neighbours of each text in the graph."""
     ridge: Positive = 1.0
+    """The penalty of the ridge regression."""
     most_texts: Count = 40_000
     """Unlabelled texts in the graph. A larger pile is sampled, which bounds time and memory."""
 

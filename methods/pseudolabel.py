@@ -23,6 +23,7 @@ class PseudoLabel(PseudoLabelMethod):
 }"""
 
     threshold: Share = 0.95
+    """The least confidence at which a pseudo-label is trained on."""
     ramp_start: Share = 0.0
     ramp_end: Share = 0.4
 

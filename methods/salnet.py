@@ -10,7 +10,7 @@ import numpy as np
 
 from sstc_bench import Task
 from sstc_bench.features.words import words_of
-from sstc_bench.settings import Range, Rate, SearchSpace, Share, Size, Weight
+from sstc_bench.settings import Defaults, Range, Rate, SearchSpace, Share, Size, Weight
 from sstc_bench.training import RoundsMethod, Step, WordMethod, cross_entropy
 
 if TYPE_CHECKING:
@@ -72,15 +72,30 @@ class SALNet(WordMethod, RoundsMethod):
     classifier: Literal["encoder", "cnn"] = "encoder"
     """The second classifier, which is the one that predicts: the profile's network or a TextCNN."""
     lstm_width: Size = 64
+    """Units of the LSTM."""
     lexicon_size: Size = 50
+    """Entries in each class's lexicon."""
     threshold: Share = 0.9
+    """The confidence that the labelling rules ask of a classifier."""
     weight: Weight = 1.0
+    """The weight of the pseudo-labelled texts."""
     drawn: Size = 1500
     ramp_start: Share = 0.25
     unlabeled_batch: Size = 32
     noise: Rate = 0.5
 
     search_space: ClassVar[SearchSpace] = {"threshold": Range(0.5, 0.99), "weight": Range(0.25, 8.0, log=True)}
+
+    profile_defaults: ClassVar[Defaults] = {
+        "strong": {
+            "learning_rate": 1.72e-05,
+            "head_rate": 0.00283,
+            "labeled_noise": 0.129,
+            "noise": 0.856,
+            "threshold": 0.756,
+            "weight": 1.05,
+        }
+    }
 
     def make_network(self, task: Task) -> Network:
         from sstc_bench.training.word_networks import TextCNN

@@ -29,6 +29,7 @@ class SAT(TwoAugmenters):
     """FixMatch in which a chooser decides, for each text, which augmentation is the weak one (Chen et al., 2022)."""
 
     name = "sat"
+    version = 2
     citation = """@inproceedings{chen2022sat,
   author = {Hui Chen and Wei Han and Soujanya Poria},
   title = {{SAT}: Improving Semi-Supervised Text Classification with Simple Instance-Adaptive Self-Training},
@@ -37,14 +38,26 @@ class SAT(TwoAugmenters):
 }"""
 
     chooser: Literal["scorer", "classifier"] = "scorer"
+    """What decides which augmentation is the weak one."""
     chooser_width: Size = 64
+    """Units of the chooser."""
     threshold: Share = 0.9
+    """The least confidence at which a pseudo-label is trained on."""
     weight: Weight = 1.0
+    """The weight of the unlabelled loss."""
 
     search_space: ClassVar[SearchSpace] = {"weight": Range(0.1, 8.0, log=True), "threshold": Range(0.3, 0.99)}
 
     profile_defaults: ClassVar[Defaults] = {
         "quick": {"noise": 0.8, "threshold": 0.7},
+        "strong": {
+            "learning_rate": 0.000125,
+            "head_rate": 0.00368,
+            "labeled_noise": 0.542,
+            "noise": 0.536,
+            "weight": 0.64,
+            "threshold": 0.746,
+        },
         "paper": {"weight": 0.1, "chooser_width": 768},
     }
 

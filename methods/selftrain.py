@@ -22,7 +22,9 @@ class SelfTraining(OneViewMethod):
 }"""
 
     threshold: Rate = 0.75
+    """The confidence above which a text joins the labelled set."""
     rounds: Count = 10
+    """The most rounds of labelling."""
     c: Positive = 10.0
     """The inverse strength of the regression's penalty."""
 

@@ -34,10 +34,13 @@ class SetFit(Method):
 }"""
 
     steps: Size = 50
+    """Updates of the encoder."""
     batch: Size = 16
     """Pairs in a step."""
     learning_rate: Positive = 2e-5
+    """The encoder's learning rate."""
     c: Positive = 10.0
+    """The inverse strength of the regression's penalty."""
 
     search_space: ClassVar[SearchSpace] = {
         "learning_rate": Range(5e-6, 1e-4, log=True),

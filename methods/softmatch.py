@@ -23,7 +23,7 @@ class SoftMatch(PseudoLabelMethod):
 }"""
 
     sigmas: Positive = 2.0
-    """The standard deviation is divided by this."""
+    """The confidences' standard deviation is divided by this, so more gives doubtful texts less weight."""
 
     search_space: ClassVar[SearchSpace] = {"sigmas": Range(0.5, 4.0), "memory": Range(0.02, 0.5, log=True)}
 

@@ -11,6 +11,7 @@ class TAPT(Adapting):
     """The encoder learns masked words from the pool, then the baseline trains (Gururangan et al., 2020)."""
 
     name = "tapt"
+    version = 2
     citation = """@inproceedings{gururangan2020dont,
   author = {Suchin Gururangan and Ana Marasovi{\\'c} and Swabha Swayamdipta and others},
   title = {Don't Stop Pretraining: Adapt Language Models to Domains and Tasks},
@@ -20,6 +21,9 @@ class TAPT(Adapting):
 
     search_space: ClassVar[SearchSpace] = {"adapt_rate": Range(2e-6, 2e-4, log=True)}
 
-    profile_defaults: ClassVar[Defaults] = {"paper": {"adapt_steps": 10_000, "adapt_rate": 1e-4}}
+    profile_defaults: ClassVar[Defaults] = {
+        "quick": {"learning_rate": 1.1e-05, "head_rate": 0.00556, "labeled_noise": 0.7, "adapt_rate": 0.00011},
+        "paper": {"adapt_steps": 10_000, "adapt_rate": 0.0001},
+    }
 
     brief: ClassVar[Mapping[str, Any]] = {"steps": 12, "adapt_steps": 2}

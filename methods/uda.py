@@ -43,9 +43,13 @@ class UDA(NeuralMethod):
 }"""
 
     tsa: Literal["linear", "exp", "log", "none"] = "linear"
+    """The schedule by which easy labelled texts are left out."""
     temperature: Positive = 0.85
+    """Below 1, it sharpens the guesses."""
     threshold: Share = 0.0
+    """The least confidence at which a pseudo-label is trained on."""
     weight: Weight = 1.0
+    """The weight of the unlabelled loss."""
 
     search_space: ClassVar[SearchSpace] = {
         "weight": Range(0.25, 8.0, log=True),

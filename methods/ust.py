@@ -38,9 +38,11 @@ class UST(NeuralMethod):
     rounds: Size = 10
     """How often the student becomes the teacher."""
     passes: Size = 5
+    """Noisy predictions of each text, which measure doubt."""
     share: Share = 0.5
-    """Of each batch that is picked, split equally among the classes."""
+    """The share of each batch that is picked, equally from each class."""
     weight: Weight = 1.0
+    """The weight of the unlabelled loss."""
 
     search_space: ClassVar[SearchSpace] = {
         "weight": Range(0.25, 8.0, log=True),
@@ -48,7 +50,18 @@ class UST(NeuralMethod):
         "rounds": Range(3, 50, log=True),
     }
 
-    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.6, "rounds": 30}}
+    profile_defaults: ClassVar[Defaults] = {
+        "quick": {"noise": 0.6, "rounds": 30},
+        "strong": {
+            "learning_rate": 1.37e-05,
+            "head_rate": 0.000322,
+            "labeled_noise": 0.421,
+            "noise": 0.571,
+            "weight": 2.8,
+            "share": 0.305,
+            "rounds": 16,
+        },
+    }
 
     def named_augmenters(self) -> dict[str, str]:
         return {"augmenter": "noise"}

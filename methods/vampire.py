@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from sstc_bench import Task
-from sstc_bench.settings import Positive, Range, Rate, SearchSpace, Share, Size, Weight
+from sstc_bench.settings import Defaults, Positive, Range, Rate, SearchSpace, Share, Size, Weight
 from sstc_bench.training import NeuralMethod, Step, cross_entropy, vocabulary
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class Vampire(NeuralMethod):
     """A bag-of-words autoencoder learns the pool; its states feed a small classifier (Gururangan et al., 2019)."""
 
     name = "vampire"
+    version = 2
     citation = """@inproceedings{gururangan2019variational,
   author = {Suchin Gururangan and Tam Dang and Dallas Card and Noah A. Smith},
   title = {Variational Pretraining for Semi-supervised Text Classification},
@@ -41,21 +42,27 @@ class Vampire(NeuralMethod):
 }"""
 
     topics: Size = 81
-    most_words: Size = 8000
-    pretraining: Share = 0.85
+    """The width of the autoencoder's layers."""
+    most_words: Size = 5000
+    """The size of the vocabulary."""
+    pretraining: Share = 0.9
     """The share of the run in which the autoencoder trains."""
     kl_weight: Weight = 0.05
-    """Reached at the end of pre-training."""
-    steps: Size = 3000
+    """The weight of the KL term, reached at the end of pre-training."""
+    steps: Size = 1500
     labeled_batch: Size = 32
     unlabeled_batch: Size = 64
-    head_rate: Positive = 2e-3
+    head_rate: Positive = 4e-3
     weight_decay: Weight = 0.0
     warmup: Rate = 0.0
     decay: bool = False
     labeled_noise: Rate = 0.0
 
     search_space: ClassVar[SearchSpace] = {"kl_weight": Range(0.005, 1.0, log=True), "topics": Range(16, 128, log=True)}
+
+    profile_defaults: ClassVar[Defaults] = {
+        "quick": {"head_rate": 0.00304, "labeled_noise": 0.125, "kl_weight": 0.407, "topics": 99}
+    }
 
     brief: ClassVar[Mapping[str, Any]] = {"steps": 20}
 

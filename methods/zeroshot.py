@@ -39,6 +39,7 @@ class ZeroShot(Method):
     model: str = ""
     """A sentence encoder, or a masked, entailment or generative model. The default is the profile's encoder."""
     statement: Annotated[str, AfterValidator(_has_one_gap)] = ABOUT
+    """What a text is compared with. The class's description takes the place of {}."""
     pool: Count = 1000
     """Unlabelled texts that the classes' biases are measured on. 0 corrects nothing."""
 

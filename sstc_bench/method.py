@@ -91,7 +91,7 @@ class Method:
     """Subclass this, set `name`, and write `fit` and `predict_proba`.
 
     A class attribute with an annotation and a default is a setting: validated, recorded, and reachable as
-    `--set NAME.KEY=VALUE`. The first line of the docstring is what `sstc-bench list` shows.
+    `--set NAME.KEY=VALUE`. `sstc-bench list` shows the first line of the docstring, and the string under each setting.
     """
 
     name: ClassVar[str] = ""

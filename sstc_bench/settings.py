@@ -1,8 +1,11 @@
 """Turn a class's annotated defaults into typed, validated settings."""
 
+import ast
 import functools
 import inspect
+import itertools
 import sys
+import textwrap
 import typing
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -57,6 +60,21 @@ def schema(owner: type) -> type[pydantic.BaseModel]:
 
 def names(owner: type) -> list[str]:
     return list(schema(owner).model_fields)
+
+
+def meanings(owner: type) -> dict[str, str]:
+    """What each setting means: the string under it, in its class or else in the nearest base that has one."""
+    found = {}
+    for base in reversed(owner.__mro__):
+        try:
+            body = ast.parse(textwrap.dedent(inspect.getsource(base))).body[0].body  # type: ignore[attr-defined]
+        except (OSError, TypeError, SyntaxError):  # it has no source of its own
+            continue
+        for pair in itertools.pairwise(body):
+            match pair:
+                case ast.AnnAssign(target=ast.Name(id=key)), ast.Expr(value=ast.Constant(value=str(text))):
+                    found[key] = " ".join(text.split())
+    return {key: found.get(key, "") for key in names(owner)}
 
 
 def validate(owner: type, name: str, values: Mapping[str, Any]) -> dict[str, Any]:

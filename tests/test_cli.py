@@ -1,8 +1,11 @@
 from pathlib import Path
 
 import pytest
+from toys import write_plugin
 
+from sstc_bench.registry import discover
 from sstc_bench.runs.options import seed_list, seeds_text
+from sstc_bench.settings import meanings
 
 
 @pytest.mark.parametrize(
@@ -55,3 +58,14 @@ def test_list_shows_names_and_settings(cli):
 def test_seeds_as_a_count_a_list_or_ranges(text, seeds):
     assert seed_list(text) == seeds
     assert seed_list(seeds_text(seeds)) == sorted(seeds)
+
+
+def test_every_setting_has_a_meaning():
+    unexplained = {name: key for name, kind in discover().items() for key, said in meanings(kind).items() if not said}
+    assert unexplained == {}
+
+
+def test_list_shows_a_plug_in_s_meanings(cli):
+    path = Path(write_plugin())
+    path.write_text(path.read_text().replace("shift: int = 0", 'shift: int = 0\n    """Moves\n    the draws."""'))
+    assert "shift  0  Moves the draws." in cli("list", "mine", "--plugin", path).stdout

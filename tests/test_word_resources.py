@@ -93,10 +93,17 @@ def test_a_saved_model_needs_no_vector_file(encoder):
 
 def test_the_cnn_is_torch_s_convolution_on_each_text_alone(quick):
     network = TextCNN(quick, 2, list("abcd"), np.random.default_rng(0).normal(size=(4, 5)), (2, 3), 6)
-    texts = [np.array([1, 2, 3, 4]), np.array([2])]
+    texts, plain = [np.array([1, 2, 3, 4, 2]), np.array([2])], []
     for ids, found in zip(texts, network.encode(States.of(texts)), strict=True):
         x, expected = network.embedding(torch.tensor(ids)).T, []
         for width, layer in zip((2, 3), network.convolutions, strict=True):
             kernel, padded = layer.weight.view(6, width, 5).transpose(1, 2), torch.nn.functional.pad(x, (0, width - 1))
             expected.append(torch.nn.functional.conv1d(padded, kernel, layer.bias).relu().amax(1))
         assert found.tolist() == pytest.approx(torch.cat(expected).tolist(), abs=1e-5)
+        plain.append(torch.cat(expected))
+    ours = network.encode(States.of(texts))
+    with torch.no_grad():
+        assert torch.allclose(network.encode(States.of(texts)), ours, atol=1e-5)
+    weights = [network.embedding.weight, *network.convolutions.parameters()]
+    gradients = [torch.autograd.grad(each.square().sum(), weights) for each in (ours, torch.stack(plain))]
+    assert all(torch.allclose(a, b, atol=1e-4) for a, b in zip(*gradients, strict=True))

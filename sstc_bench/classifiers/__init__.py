@@ -1,6 +1,6 @@
 """Classifiers of a view's numbers, each with probabilities. Importing this package does not import torch."""
 
-from sstc_bench.classifiers.calibration import best_scale, log_loss, mean_confidence, scale_for
+from sstc_bench.classifiers.calibration import best_scale, contrast, log_loss, mean_confidence, scale_for
 from sstc_bench.classifiers.estimators import CLASSIFIERS, Classifier, Estimator, make_classifier
 
 __all__ = [
@@ -8,6 +8,7 @@ __all__ = [
     "Classifier",
     "Estimator",
     "best_scale",
+    "contrast",
     "log_loss",
     "make_classifier",
     "mean_confidence",

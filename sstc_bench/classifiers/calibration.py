@@ -52,6 +52,11 @@ def cross_validated_scale(estimator: Any, features: Any, labels: np.ndarray) -> 
     return best_scale(np.concatenate(scores), labels[np.concatenate(held)]) if held else UNFITTED_SCALE
 
 
+def contrast(scores: np.ndarray) -> float:
+    """How far apart a row's scores lie, on average."""
+    return float(np.sqrt(scores.var(1).mean())) + 1e-9
+
+
 def mean_confidence(logits: np.ndarray) -> float:
     from scipy.special import softmax
 

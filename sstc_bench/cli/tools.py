@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -11,14 +11,29 @@ from sstc_bench.cli import options as flag
 from sstc_bench.cli.console import FAILED, say
 from sstc_bench.errors import InputError, UnavailableError
 
+if TYPE_CHECKING:
+    from sstc_bench.method import Method
+
 
 def _print_section(heading: str, entries: Mapping[str, str]) -> None:
     width = max(map(len, entries), default=0)
     print(f"{heading}:", *(f"  {name:{width}}  {said}".rstrip() for name, said in entries.items()), "", sep="\n")
 
 
+def _print_settings(name: str, method: "Method") -> None:
+    from sstc_bench.settings import meanings
+
+    said, idle = meanings(type(method)), method.idle_settings()
+    width = max((len(str(value)) for value in method.settings.values()), default=0)
+    lines = {
+        key: f"{value!s:{width}}  {said[key]}" + (f" (no effect: {idle[key]})" if key in idle else "")
+        for key, value in method.settings.items()
+    }
+    _print_section(f"Settings of {name} in {method.profile.name}", lines)
+
+
 def list_names(
-    method: Annotated[str | None, Argument(help="Show this method's settings instead.")] = None,
+    method: Annotated[str | None, Argument(help="Show this method's settings and their meanings instead.")] = None,
     profile: flag.Profile = "laptop",
     plugins: flag.Plugins = None,
 ) -> None:
@@ -31,10 +46,7 @@ def list_names(
 
     known = registry.discover(plugins or ())
     if method:
-        chosen = registry.create(method, known, {}).adopt(get_profile(profile))
-        idle = {key: f"  (no effect: {why})" for key, why in chosen.idle_settings().items()}
-        values = {key: f"{value}{idle.get(key, '')}" for key, value in chosen.settings.items()}
-        return _print_section(f"Settings of {method} in {profile}", values)
+        return _print_settings(method, registry.create(method, known, {}).adopt(get_profile(profile)))
     summaries = {name: inspect.cleandoc(kind.__doc__ or "").partition("\n")[0] for name, kind in known.items()}
     methods = {name: summaries[name] for name in sorted(known) if known[name].listed}
     _print_section("Methods", methods | dict(kind.listed_as for kind in known.values() if kind.listed_as))

@@ -14,6 +14,7 @@ _LETTER = rf"[^\W{_ALONE}{_UNSPACED}]"
 WORD = rf"(?=((?<!{_LETTER}){_LETTER}{{2,}}|[{_ALONE}]|[{_UNSPACED}]{{1,2}}))"
 """Two or more letters or digits; one Han character or emoji; or overlapping pairs of a script without spaces."""
 MOST_WORDS, MOST_CHARACTERS, TOPICS = 50_000, 4000, 200
+CHARACTERS_PER_WORD = 16  # so many are read for each word wanted, which bounds the work on a huge text
 FEW_TEXTS = 1000  # below this, a word that occurs once is kept
 
 

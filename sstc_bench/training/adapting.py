@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 class Adapting(NeuralBase):
     adapt_steps: Count = 100
-    """Of masked-word pre-training, on batches of 16 texts. 0 leaves the encoder as it is."""
+    """Steps of masked-word pre-training, on batches of 16 texts. 0 leaves the encoder as it is."""
     adapt_rate: Positive = 2e-5
+    """The learning rate of that pre-training."""
 
     def fit(self, task: Task) -> None:
         self._reading = self.adopt(task.profile).profile

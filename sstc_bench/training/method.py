@@ -27,16 +27,23 @@ class NeuralBase(Method):
     """The network, trained on the labelled texts. The defaults below are the `laptop` profile's."""
 
     steps: Size = 100
+    """Updates in a run."""
     labeled_batch: Count = 16
     """Texts in a class-balanced batch. 0 is one per class."""
     learning_rate: Weight = 2e-4
-    """Of the layers that train, or of the adapter."""
+    """AdamW's rate for the layers that train, or for the adapter."""
     head_rate: Positive = 3e-3
+    """AdamW's rate for the head, and for all that trains from scratch."""
     weight_decay: Weight = 0.01
+    """AdamW's weight decay."""
     warmup: Rate = 0.1
+    """The share of the run in which the rates rise."""
     decay: bool = True
+    """After the warm-up, the rates fall to zero."""
     dropout: Rate = 0.1
+    """Dropout in the layers that train."""
     attention_dropout: Rate = 0.0
+    """Dropout of their attention weights."""
     labeled_noise: Rate = 0.5
     """Noise on labelled inputs, which regularises the baseline and the others alike."""
 
@@ -165,12 +172,17 @@ class NeuralMethod(NeuralBase):
     """The same network and budget, with unlabelled batches and an augmenter."""
 
     unlabeled_batch: Size = 32
+    """Texts in an unlabelled batch."""
     augmenter: str = NOISE
     """noise, tfidf, synonyms, backtranslation, or the path of a file of paraphrases."""
     noise: Rate = 0.5
+    """The share of features or tokens that the noise augmenter drops."""
     translators: str = "de"
+    """For back-translation: languages or models, with commas."""
     ramp_start: Share = 0.1
+    """The share of the run after which the unlabelled terms begin."""
     ramp_end: Share = 0.3
+    """The share of the run at which they have their full weight."""
 
     profile_defaults: ClassVar[Defaults] = {
         "quick": {"unlabeled_batch": 128, "noise": 0.3},

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sstc_bench.features import word_vectors
-from sstc_bench.features.words import words_of
+from sstc_bench.features.words import CHARACTERS_PER_WORD, words_of
 from sstc_bench.method import Task
 from sstc_bench.settings import Defaults, Size
 from sstc_bench.training.method import NeuralMethod
@@ -16,7 +16,9 @@ from sstc_bench.training.method import NeuralMethod
 def vocabulary(task: Task, most: int, keep: Callable[[str], bool] = bool) -> list[str]:
     """The words that occur in the most training texts."""
     texts = [*task.labeled.texts, *task.unlabeled.texts]
-    counts = Counter(word for text in texts for word in set(words_of(text[: 16 * task.profile.max_tokens])))
+    counts = Counter(
+        word for text in texts for word in set(words_of(text[: CHARACTERS_PER_WORD * task.profile.max_tokens]))
+    )
     return sorted(filter(keep, counts), key=lambda word: (-counts[word], word))[:most] or ["the"]
 
 
@@ -26,6 +28,7 @@ class WordMethod(NeuralMethod):
     dimensions: Size = 100
     """Word vectors are cut to their main directions."""
     most_words: Size = 15_000
+    """The size of the vocabulary."""
 
     profile_defaults: ClassVar[Defaults] = {"paper": {"dimensions": 300, "most_words": 50_000}}
 

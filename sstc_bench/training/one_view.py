@@ -11,7 +11,7 @@ from sstc_bench.method import Method, Task
 
 class OneViewMethod(Method):
     view: Any = "bert"
-    """As in co-training: `NAME`, `NAME:MODEL`, or from Python a transformer."""
+    """How texts become vectors: `NAME` or `NAME:MODEL` as in co-training, or from Python a transformer."""
 
     def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:
         """A fitted estimator. The labelled rows come first; the others have the label -1."""

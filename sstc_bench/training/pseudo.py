@@ -21,6 +21,7 @@ class PseudoLabelMethod(NeuralMethod):
     """L = CE(labelled) + weight * mean(w * CE(augmented, label)). A subclass writes `weigh`."""
 
     weight: Weight = 1.0
+    """The weight of the unlabelled loss."""
     memory: Share = 0.05
     """The share of the run that a moving average remembers."""
 

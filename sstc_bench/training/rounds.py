@@ -20,6 +20,7 @@ class RoundsMethod(NeuralMethod):
     """The first `ramp_start` of the run is on the labels alone. A subclass writes `choose`, and calls `taught`."""
 
     rounds: Size = 8
+    """How often the pool is labelled."""
     drawn: Size = 4000
     """Texts that a round looks at, from those that no round has labelled."""
 

@@ -17,8 +17,9 @@ WEAK = "weak_augmenter"
 
 class TwoAugmenters(NeuralMethod):
     weak_augmenter: str = NOISE
-    """As `augmenter`."""
+    """The second augmenter. It takes the same values as `augmenter`."""
     weak_noise: Rate = 0.1
+    """The share that its noise drops."""
 
     profile_defaults: ClassVar[Defaults] = {"paper": {"weak_augmenter": "synonyms"}}
 

@@ -6,14 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sstc_bench.features.words import words_of
+from sstc_bench.features.words import CHARACTERS_PER_WORD, words_of
 from sstc_bench.models.hardware import to_device
 from sstc_bench.models.output import Output
 from sstc_bench.models.states import States
 from sstc_bench.profiles import Profile
 from sstc_bench.training.network import Network
-
-CHARACTERS_PER_WORD = 16
 
 
 class WordNetwork(Network):
@@ -64,19 +62,38 @@ class TextCNN(WordNetwork):
         filters: int,
     ) -> None:
         super().__init__(profile, classes, words, vectors, len(widths) * filters)
-        self.widths = list(widths)
+        self.widths, self.filters = list(widths), filters
         self.convolutions = nn.ModuleList(nn.Linear(width * vectors.shape[1], filters) for width in widths)
 
     def encode(self, states: States) -> Tensor:
-        """A window starts at each word, and reads zeros past its text's end. No arithmetic is spent on padding."""
+        """A window starts at each word, and reads zeros past its text's end.
+
+        It is a sum of its words' shares, which are worked out once for each distinct word. The maximum reads one
+        window per filter, so only those are added up with a gradient.
+        """
+        words, places = states.values.unique(return_inverse=True)
+        vectors = nn.functional.pad(self.embedding(words), (0, 0, 0, 1))
+        windows = nn.functional.pad(places, (0, 1), value=len(words))[self._windows(states)]
+        starts, features = to_device(torch.from_numpy(states.starts))[:, None], []
+        for width, layer in zip(self.widths, self.convolutions, strict=True):
+            by_offset = layer.get_parameter("weight").unflatten(1, (width, -1)).transpose(0, 1)
+            shares = nn.functional.linear(vectors, by_offset.flatten(0, 1)).view(-1, self.filters)
+            parts = windows[:, :width] * width + torch.arange(width, device=windows.device)
+            found = states.pad(nn.functional.embedding_bag(parts, shares.detach(), mode="sum"), -torch.inf)
+            if shares.requires_grad:
+                best = parts[starts + found.max(1).indices].transpose(1, 2)
+                top = shares.gather(0, best.flatten(0, 1)).view(best.shape).sum(1)
+            else:
+                top = found.amax(1)
+            features.append(top + layer.get_parameter("bias"))
+        return torch.cat(features, 1).relu()
+
+    def _windows(self, states: States) -> Tensor:
+        """[tokens, widest]: the tokens from each one on. Past its text's end stands the number of tokens."""
         owner, position = states.places()
         offsets = np.arange(max(self.widths))
         inside = position[:, None] + offsets < states.lengths[owner, None]
-        rows = to_device(torch.from_numpy(np.where(inside, np.arange(len(owner))[:, None] + offsets, len(owner))))
-        vectors = nn.functional.pad(self.embedding(states.values), (0, 0, 0, 1))
-        windows = vectors.index_select(0, rows.ravel()).view(len(owner), -1)
-        found = torch.cat([layer(windows[:, : layer.in_features]) for layer in self.convolutions], 1)
-        return torch.stack([text.amax(0) for text in found.split(states.lengths.tolist())]).relu()
+        return to_device(torch.from_numpy(np.where(inside, np.arange(len(owner))[:, None] + offsets, len(owner))))
 
 
 class AttentiveLSTM(WordNetwork):
