@@ -10,7 +10,6 @@ from sstc_bench import load_results, registry, reproduce
 from sstc_bench.studies.reproduce import Reproduction
 from sstc_bench.studies.study import built_in
 
-RESULTS = Path(__file__).parents[1] / "results"
 STUDY = """
 title = "Mine"
 source = "a paper"
@@ -71,7 +70,7 @@ def test_no_run_tells_samples_apart_and_says_when_runs_are_older(study, monkeypa
 def test_the_oldest_records_are_matched_by_their_sample_too():
     text = (Path(built_in.__code__.co_filename).parent / "pgpl-table2.toml").read_text()
     Path("other.toml").write_text(text.replace("test_sample = 3500", "test_sample = 3000").replace("= 2250", "= 2000"))
-    shutil.copytree(RESULTS / "pgpl-table2/packed", "results/other/packed")
+    shutil.copytree(Path(__file__).parent / "formats/1-sampled", "results/other/packed")
     assert {row["dataset"] for row in reproduce("other.toml", run=False).rows if row["n"]} == {"ag_news"}
 
 
@@ -153,19 +152,20 @@ def test_a_difference_column_is_from_the_better_reference(data):
     assert row["diff"] == pytest.approx(means["cotrain"] - max(means["tfidf+svm"], means["tfidf+mlp"]))
 
 
-TABLES = sorted([*RESULTS.glob("*/table-quick.md"), *RESULTS.glob("*/table-strong.md")])
-
-
-def test_every_study_can_be_planned_and_every_table_has_its_study():
+def test_every_study_can_be_planned():
     assert all(Reproduction(name).planned for name in built_in())
-    assert {table.parent.name for table in TABLES} <= set(built_in())
 
 
-@pytest.mark.parametrize("table", TABLES, ids=lambda path: f"{path.parent.name} {path.stem}")
-def test_committed_tables_are_what_their_records_give(table):
-    shutil.copytree(table.parent / "packed", "copy/packed")
-    rebuilt = reproduce(table.parent.name, profile=table.stem.removeprefix("table-"), run=False, out="copy")
-    assert rebuilt.render("markdown") == table.read_text()
+def test_an_empty_table_names_the_profile_that_has_runs(study):
+    study("--profile", "laptop")
+    assert "stored runs in laptop" in study("--no-run").stdout
+    assert "stored runs" not in study("--no-run", "--profile", "laptop").stdout
+
+
+def test_a_row_is_not_set_against_itself(study):
+    Path("own.toml").write_text(STUDY.replace("labels = 5", 'labels = 5, against = [{ method = "tfidf+svm" }]'))
+    found = cells(study("--format", "csv").stdout)
+    assert (found["toy", "tfidf+svm", "more"]["diff"], found["toy", "forest", "more"]["n_paired"]) == ("", "2")
 
 
 def test_a_study_runs_on_several_views(cli, data, views):

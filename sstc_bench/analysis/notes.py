@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from sstc_bench.analysis import stats
-from sstc_bench.analysis.cell import Cell, p_text
+from sstc_bench.analysis.cell import Cell, collapsed, p_text
 from sstc_bench.analysis.crossed import has_contributions
 from sstc_bench.digests import digest
 from sstc_bench.profiles import OWN_POOLING
@@ -158,9 +158,8 @@ def cautions(families: Sequence[Sequence[Cell]], test: str, reference: str = "th
     if test == "wilcoxon":
         found += map(_wilcoxon_limit, families)
     most_seeds = max((len(cell.records) for cell in cells), default=0)
+    found += _collapses(cells)
     for cell in cells:
-        if cell.collapses:
-            found.append(f"! {cell.label} predicts nearly one class in {cell.collapses} of {len(cell.records)} runs.")
         if cell.paired and len(cell.paired.differences) < most_seeds:
             found.append(f"{cell.label} is paired with {cell.baseline} on {seeds(len(cell.paired.differences))} only.")
     for reason in unique(cell.untested for cell in cells):
@@ -169,6 +168,17 @@ def cautions(families: Sequence[Sequence[Cell]], test: str, reference: str = "th
     if len({(each.get("device"), each["precision"]) for each in computed}) > 1:
         found.append("These runs were made on different devices or at different precisions.")
     return unique(found + _failures(cells))
+
+
+def _collapses(cells: Sequence[Cell]) -> list[str]:
+    """A run counts once, though it may stand in several columns."""
+    runs: dict[str, dict[int, Record]] = defaultdict(dict)
+    for cell in cells:
+        runs[cell.label] |= {id(record): record for record in cell.records}
+    counts = {label: sum(map(collapsed, found.values())) for label, found in runs.items()}
+    return [
+        f"! {label} predicts nearly one class in {n} of {len(runs[label])} runs." for label, n in counts.items() if n
+    ]
 
 
 def _failures(cells: Sequence[Cell]) -> list[str]:

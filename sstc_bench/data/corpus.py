@@ -10,6 +10,7 @@ from sstc_bench.errors import InputError
 from sstc_bench.method import spelt_out
 
 NO_LABEL = -1
+FEWEST_SAMPLED = 20
 
 
 @dataclass(frozen=True)
@@ -58,14 +59,19 @@ class Corpus:
         parts = [part for part in (self.train, self.test) if part]
         return digest(self.classes, [(texts_digest(part.texts), part.labels.tolist()) for part in parts])
 
-    def sampled(self, train: int | None = None, test: int | None = None) -> "Corpus":
+    def sampled(self, train: int | None = None, test: int | None = None, total: int | None = None) -> "Corpus":
         """At most `train` rows of each class and `test` rows in all, the same for every seed.
 
         It saves encoding the rest. Test rows keep their positions, and a larger sample contains a smaller one.
+        `total` training rows keep the classes' shares, except that a class keeps at least FEWEST_SAMPLED.
         """
         corpus, said = self, []
         order, labels = np.random.default_rng(0).permutation(len(self.train.texts)), self.train.labels
-        rows = np.sort(np.concatenate([order[labels[order] == c][: train or None] for c in np.unique(labels)]))
+        kept = []
+        for c in np.unique(labels):
+            share = max(FEWEST_SAMPLED, int((labels[order[:total]] == c).sum()))
+            kept.append(order[labels[order] == c][: min(share, train or share)])
+        rows = np.sort(np.concatenate(kept))
         if len(rows) < len(order):
             corpus = replace(corpus, train=Part([self.train.texts[row] for row in rows], labels[rows]))
             said.append(f"Of {self.name}, a fixed sample of {len(rows):,} training texts was used.")

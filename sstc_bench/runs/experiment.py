@@ -35,12 +35,13 @@ class Experiment:
     asked: Mapping[str, Any] = field(default_factory=dict)
     """The settings that were given to a method that is not loaded."""
     tuning: Tuning | None = None
+    train_total: int | None = None
 
     @classmethod
     def of(cls, dataset: DataLike, method: Method | str, profile: str, options: Options, **rest: Any) -> Experiment:
         reading, sample = options.to_profile(profile), (options.train_sample, options.test_sample)
         name, loaded = (method, None) if isinstance(method, str) else (method.name, method.adopt(reading))
-        return cls(dataset, name, loaded, reading, options.to_budget(), sample, **rest)
+        return cls(dataset, name, loaded, reading, options.to_budget(), sample, train_total=options.train_total, **rest)
 
 
 class Planner:
@@ -62,14 +63,16 @@ class Planner:
         self.classes, self.layout = classes, layout
         self.uses_encoder = True
         """If no method does, what the encoder cannot read is of no concern."""
-        self._corpora: dict[tuple[object, Sample], Corpus] = {}
+        self._corpora: dict[tuple[object, Sample, int | None], Corpus] = {}
         self._strays: dict[str, list[str]] = {"": []}
         self._splits: dict[tuple[Corpus, Budget, int], Split] = {}
         self._warned: set[str] = set()
 
-    def corpus(self, dataset: DataLike, profile: Profile | None = None, sample: Sample = (None, None)) -> Corpus:
+    def corpus(
+        self, dataset: DataLike, profile: Profile | None = None, sample: Sample = (None, None), total: int | None = None
+    ) -> Corpus:
         source = dataset if isinstance(dataset, str) else id(dataset)
-        if (whole := (source, (None, None))) not in self._corpora:
+        if (whole := (source, (None, None), None)) not in self._corpora:
             corpus = load_dataset(dataset, text_column=self.text_column, label_column=self.label_column, **self.layout)
             corpus = with_warnings(corpus, profile, self.uses_encoder) if profile else corpus
             if self.classes:
@@ -77,9 +80,9 @@ class Planner:
 
                 corpus = with_classes(corpus, self.classes)
             self._corpora[whole] = with_fixed_test(corpus) if self.fixed_test else corpus
-        if (source, sample) not in self._corpora:
-            self._corpora[source, sample] = self._corpora[whole].sampled(*sample)
-        return self._corpora[source, sample]
+        if (source, sample, total) not in self._corpora:
+            self._corpora[source, sample, total] = self._corpora[whole].sampled(*sample, total)
+        return self._corpora[source, sample, total]
 
     def split(self, corpus: Corpus, budget: Budget, seed: int) -> Split:
         if (corpus, budget, seed) not in self._splits:
@@ -94,14 +97,14 @@ class Planner:
         assert method
         if budget.labels == "0" and method.needs_labels:
             raise NeedsLabelsError(f"{method.name} needs labelled texts, so it cannot run at --labels 0.")
-        corpus = self.corpus(experiment.dataset, experiment.profile, experiment.sample)
+        corpus = self.corpus(experiment.dataset, experiment.profile, experiment.sample, experiment.train_total)
         method.resources()  # reads, and so checks, the files that settings name
         self._warn(idle_warnings(method))
         pool = (corpus.train.labels == NO_LABEL).sum()
         if budget.labels is None and corpus.default_labels == "all" and 0 < 4 * pool < len(corpus.train.labels) - pool:
             said = f"Only {pool:,} row(s) of {corpus.name} have a blank label, and they are all the unlabelled text."
             self._warn([f"{said} To hide some labels as well, give a budget such as --labels 10%."])
-        rest = experiment.extras, experiment.sample, tuned, experiment.tuning
+        rest = experiment.extras, experiment.sample, tuned, experiment.tuning, experiment.train_total
         return [Run(method, corpus, budget, seed, self.split(corpus, budget, seed), *rest) for seed in seeds]
 
     def _warn(self, messages: list[str]) -> None:

@@ -36,6 +36,7 @@ class Options(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
     prefix: str | None = None
     views: str | None = None
     train_sample: pydantic.PositiveInt | None = None
+    train_total: pydantic.PositiveInt | None = None
     test_sample: pydantic.PositiveInt | None = None
     settings: dict[str, Any] = {}
 

@@ -157,6 +157,8 @@ class Request(_Part):
     protocol: Protocol = Protocol()
     sample: tuple[int | None, int | None] | None = None
     """A study's training texts per class and test texts in all. None in the oldest records."""
+    train_total: int | None = None
+    """A study's training texts in all, drawn at the classes' own shares."""
     described: dict[str, str] = {}
     """The descriptions of classes that the method could read."""
     extras: list[str] = []

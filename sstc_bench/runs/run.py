@@ -77,6 +77,7 @@ class Run:
     tuned: bool = False
     """Whether the command applied a tuning file. `tuning` is what that file says of this method."""
     tuning: Tuning | None = None
+    train_total: int | None = None
 
     @property
     def labels(self) -> str:
@@ -94,6 +95,7 @@ class Run:
             "sample": self.sample,
             "tuning": self.tuning and self.tuning.model_dump(exclude={"file"}),
             "extras": sorted(self.extras),
+            **({"train_total": self.train_total} if self.train_total else {}),
             **({"described": self.corpus.described} if self.corpus.described else {}),
         }
 

@@ -30,11 +30,17 @@ class StudyCell:
         return dataset_name(self.planned.dataset)
 
     @property
+    def is_own_reference(self) -> bool:
+        return list(self.planned.references) == [self.planned.experiment]
+
+    @property
     def missing(self) -> bool:
         """Something that it needs has not been run."""
         if self.planned.experiment is None or (self.cell.failures and not self.cell.records):
             return False
-        return not self.cell.records or (bool(self.planned.references) and self.gap is None)
+        return not self.cell.records or (
+            bool(self.planned.references) and self.gap is None and not self.is_own_reference
+        )
 
     def text(self, spread: bool = True) -> str:
         planned = self.planned
@@ -42,6 +48,8 @@ class StudyCell:
             return ""
         if not planned.references:
             return self.cell.text(self.cell.metric != "silhouette", spread)
+        if self.is_own_reference:
+            return ""
         if self.gap is None:
             return self.cell.absence or NOT_RUN
         return number(self.gap, signed=True) + self.cell.mark
@@ -51,7 +59,7 @@ class StudyCell:
         labels = records[0].labels if records else experiment and experiment.budget.labels
         row = {"dataset": self.dataset, "labels": labels, **self.cell.columns(), "column": self.planned.column.name}
         if experiment is None:
-            row["remark"] = "quoted only"
+            row["remark"] = "needs labels" if self.planned.row.method else "quoted only"
         if self.gap is not None and not self.cell.paired:
             row |= {"diff": self.gap, "remark": "the splits differ, so the difference is not tested"}
         return {**row, "published_quoted": self.quoted, **(context(records[0], self.cell) if records else {})}
@@ -92,7 +100,7 @@ def fill(
         family = each.dataset if study.layout == "classes" else (each.dataset, column.name)
         families[family].append(cell)
         reference = _best_reference(each, found) if column.against else baselines.get((each.dataset, column.name))
-        if reference is None or reference is cell or not (cell.records and reference.records):
+        if reference is None or reference is cell or each.is_own_reference or not (cell.records and reference.records):
             continue
         if cell.differing_seed(reference) is None:
             comparisons[family].append((cell, reference))

@@ -89,8 +89,12 @@ def _columns(canvas: Canvas, spec: Figure, panels: Panels, names: list[str]) -> 
     line = canvas.subplots(1, len(panels), squeeze=False)[0]
     for axes, (dataset, rows) in zip(line, panels.items(), strict=True):
         figures.curves(axes, [[points(each) for each in rows.get(name, [])] for name in names], markers=True)
-        axes.set(title=dataset, xlabel=spec.x, xscale="log")
+        axes.set(title=dataset, xlabel=spec.x)
         counts = sorted({int(each.planned.column.name) for cells in rows.values() for each in cells})
+        if counts[0]:
+            axes.set_xscale("log")
+        else:
+            axes.set_xscale("symlog", linthresh=max(1, *counts[:2]), linscale=0.5)
         axes.set_xticks(counts, [f"{count:,}" for count in counts])
         axes.minorticks_off()
     line[0].set_ylabel(f"{next(iter(next(iter(panels.values())).values()))[0].cell.metric.capitalize()} %")

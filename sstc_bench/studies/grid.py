@@ -23,7 +23,7 @@ class PlannedCell:
     row: Row
     column: Column
     experiment: Experiment | None
-    """None where there is only a published figure."""
+    """None where there is only a published figure, or the method cannot do without labels."""
     references: Sequence[Experiment] = ()
 
 
@@ -50,12 +50,17 @@ class Grid:
             for row in study.rows:
                 if row.datasets and name not in row.datasets and (name in study.datasets or not row.method):
                     continue
+                if row.profiles and self.profile not in row.profiles:
+                    continue
                 for column in study.columns:
                     if not row.method:
                         yield PlannedCell(dataset, row, column, None)
                         continue
                     layers = [study, *study.cases(self.profile, name), row, column, self.overrides]
                     own = self._experiment(dataset, row.method, layers, extras)
+                    if len(study.columns) > 1 and _lacks_labels(own):
+                        yield PlannedCell(dataset, row, column, None)
+                        continue
                     references = [self._reference(dataset, own, layers, each) for each in column.against]
                     yield PlannedCell(dataset, row, column, own, [each for each in references if each])
 
@@ -90,7 +95,8 @@ class Grid:
                 dataset, registry.create(name, self.known, settings), self.profile, options, extras=extras
             )
         values = recordable(made.method.settings if made.method else made.asked)
-        key = digest(dataset, made.name, values, asdict(made.profile), vars(made.budget), made.sample, extras)
+        sample = made.sample, made.train_total
+        key = digest(dataset, made.name, values, asdict(made.profile), vars(made.budget), sample, extras)
         return self._experiments.setdefault(key, made)
 
     def _settings(self, name: str, layers: list[Options]) -> dict[str, Any]:
@@ -106,6 +112,12 @@ class Grid:
                     settings.pop(f"{EVERY_METHOD}.{key}", None)
                     settings[target if owner == EVERY_METHOD else key] = value
         return settings
+
+
+def _lacks_labels(experiment: Experiment) -> bool:
+    """It has none, and either its method needs some or there is no pool to learn from instead."""
+    budget, method = experiment.budget, experiment.method
+    return budget.labels == "0" and (budget.unlabeled == "0" or bool(method and method.needs_labels))
 
 
 def _with_owner(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
-from sstc_bench.analysis import notes, stats
-from sstc_bench.analysis.cell import NOT_RUN, Cell, best_of
+from sstc_bench.analysis import stats
+from sstc_bench.analysis.cell import NOT_RUN, best_of
 from sstc_bench.analysis.sheet import Best, Sheet
+from sstc_bench.studies import suite
 from sstc_bench.studies.cells import StudyCell
+from sstc_bench.studies.standings import rank
 from sstc_bench.studies.study import Study
+from sstc_bench.studies.worth import worth_sheet
 
 QUOTED = "quoted"
 Key = Callable[[StudyCell], str]
@@ -34,8 +35,10 @@ def grouped(cells: Sequence[StudyCell], key: Key) -> dict[str, list[StudyCell]]:
     return groups
 
 
-def sheets(study: Study, cells: Sequence[StudyCell], said: list[str]) -> list[Sheet]:
-    if study.layout == "leaderboard":
+def sheets(study: Study, cells: Sequence[StudyCell], said: list[str], test: str = stats.DEFAULT_TEST) -> list[Sheet]:
+    if study.layout == "suite":
+        made = suite.summary(suite.boards(study, cells))
+    elif study.layout == "leaderboard":
         made = [_leaderboard(study, name, part) for name, part in grouped(cells, column_of).items()]
     elif study.layout == "below":
         made = [_quoted_below(study, cells)]
@@ -44,6 +47,8 @@ def sheets(study: Study, cells: Sequence[StudyCell], said: list[str]) -> list[Sh
     else:
         made = [_quoted_beside(study, cells, "Method", row_of, column_of)]
     made[-1].notes += said
+    if any(row.control for row in study.rows):
+        made.append(worth_sheet(study, cells, test))
     for sheet in made:
         sheet.authored = [study.title, *(row.name for row in study.rows), *(column.name for column in study.columns)]
     return made
@@ -104,27 +109,17 @@ def _leaderboard(study: Study, column: str, cells: Sequence[StudyCell]) -> Sheet
     texts = {
         name: _texts(part) for name, part in by_dataset.items() if any(e.cell.records or e.cell.failures for e in part)
     }
-    datasets = [name for name in texts if any(each.cell.records for each in by_dataset[name])]
-    rows = {
-        name: {each.dataset: each.cell for each in part if each.cell.records}
-        for name, part in grouped(cells, row_of).items()
-    }
-    ranked = [name for name, row in rows.items() if row and len(row) == len(datasets)]
-    means = np.array([[rows[name][dataset].mean for name in ranked] for dataset in datasets])
-    ranks = dict(zip(ranked, stats.mean_ranks(means), strict=True)) if ranked else {}
-    lines = []
-    for name in sorted(rows, key=lambda name: ranks.get(name, np.inf)):
-        summary = [f"{ranks[name]:.1f}", *_tally(list(rows[name].values()))] if name in ranks else ["", "", ""]
-        lines.append([name, *summary, *(each.get((name, column), "") for each in texts.values())])
+    ranking, summaries = rank(cells), {}
+    for each in ranking.ranked:
+        summaries[each.name] = [
+            f"{each.rank:.1f}",
+            each.outcomes,
+            "" if each.seconds is None else f"{each.seconds:.1f}",
+        ]
+    lines = [
+        [name, *summaries.get(name, ["", "", ""]), *(each.get((name, column), "") for each in texts.values())]
+        for name in dict.fromkeys([*summaries, *map(row_of, cells)])
+    ]
     said = [f"W/T/L counts the data sets significantly above, not told from, and significantly below {study.baseline}."]
-    if len(ranked) > 1 and len(datasets) > 1:
-        said.append(notes.ranking(means))
+    said += filter(None, [ranking.verdict])
     return Sheet(f"{study.title}: {column}", ["Method", "Mean rank", "W/T/L", "Seconds", *texts], [("", lines)], said)
-
-
-def _tally(cells: Sequence[Cell]) -> list[str]:
-    """Wins, ties and losses; and seconds per run."""
-    marks = [cell.mark for cell in cells if cell.p_holm is not None]
-    seconds = [record.seconds for cell in cells for record in cell.records if not record.imported]
-    outcomes = "/".join(str(marks.count(mark)) for mark in ("*", "", "†"))
-    return [outcomes if marks else "", f"{np.mean(seconds):.1f}" if seconds else ""]

@@ -19,12 +19,14 @@ from sstc_bench.runs.experiment import Experiment, Planner
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.job import Failure
 from sstc_bench.runs.options import Options, Seeds, as_list, seed_list, settings_by_method
-from sstc_bench.runs.record import Request
+from sstc_bench.runs.record import Record, Request
 from sstc_bench.runs.run import Run
-from sstc_bench.studies import layout
+from sstc_bench.studies import layout, suite
 from sstc_bench.studies.cells import Failed, Found, StudyCell, by_class, fill
 from sstc_bench.studies.draw import write_figure
 from sstc_bench.studies.grid import Grid, PlannedCell, dataset_name
+from sstc_bench.studies.page import suite_page
+from sstc_bench.studies.reference import ReferenceRows, shipped
 from sstc_bench.studies.sentences import older_runs, sentences
 from sstc_bench.studies.stored import StoredRuns
 from sstc_bench.studies.study import Row, load_study
@@ -86,7 +88,8 @@ class Reproduction:
         )
         self.grid = Grid(self.study, self.profile, self.known, overrides)
         self._labels, self._methods = labels, as_list(methods) if methods else []
-        self._lay_out(self._methods or registry.from_plugins(self.known))
+        self._added = self._lay_out(self._methods or registry.from_plugins(self.known))
+        self._reference = self._reference_rows({*self._added, *(key.rpartition(".")[0] for key in chosen)})
         if all(each.method for each in self.experiments):
             settings_by_method(chosen, {each.name: type(each.method) for each in self.experiments if each.method})
 
@@ -99,17 +102,30 @@ class Reproduction:
         self.command = shlex.join(["sstc-bench", "reproduce", str(study), *words])
         self.changed = [f"Settings changed from the study's: {', '.join(assignments)}."] if chosen else []
 
-    def _lay_out(self, added: Sequence[str]) -> None:
-        """Plan the cells, with a row for each added method that the study lacks, or that was asked for by name."""
+    def _lay_out(self, added: Sequence[str]) -> list[str]:
+        """Plan the cells, with a new row for each added method that the study lacks, or that was asked for by name."""
         taken = {row.name for row in self.study.rows}
         if not self._methods:
             taken |= {row.method for row in self.study.rows}
             taken |= {reference.method for column in self.study.columns for reference in column.against}
-        self.study.rows += [Row(method=name) for name in dict.fromkeys(added) if name not in taken]
+        new = [name for name in dict.fromkeys(added) if name not in taken]
+        self.study.rows += [Row(method=name) for name in new]
         unloaded = [row.method for row in self.study.rows if row.method and not registry.has(row.method, self.known)]
         self.planned = _with_labels(list(self.grid.cells(self.datasets, unloaded)), self._labels)
         everything = (each for cell in self.planned for each in (cell.experiment, *cell.references) if each)
         self.experiments = list(dict.fromkeys(everything))
+        return new
+
+    def _reference_rows(self, own: set[str]) -> ReferenceRows:
+        records = self._with_shipped(ResultsFolder(self.out).all()[0]) if self._added and self.study.reference else []
+        return ReferenceRows(records, self.planned, self.study.baseline, own, self.seeds)
+
+    def _with_shipped(self, records: list[Record]) -> list[Record]:
+        """The user's own runs of the baseline on a data set take the place of all shipped runs on it."""
+        baselines = {row.method for row in self.study.rows if row.name == self.study.baseline}
+        own = {(record.dataset, record.profile) for record in records if record.method in baselines}
+        further = shipped(self.study.reference) if self.study.reference else []
+        return [*records, *(record for record in further if (record.dataset, record.profile) not in own)]
 
     def runs(self) -> list[Run]:
         return list({run.id: run for runs in self._plan().values() for run in runs}.values())
@@ -121,7 +137,7 @@ class Reproduction:
         if any(each.method is None for each in self.experiments):
             self._refuse_unknown([record for record in ResultsFolder(self.out).all()[0] if record.imported])
         for each in self.experiments:
-            if each.method is None or each.dataset in problems:
+            if each.method is None or each.dataset in problems or self._reference.stand_for(each):
                 continue
             try:
                 planner.corpus(each.dataset, each.profile)
@@ -129,7 +145,9 @@ class Reproduction:
                 problems[each.dataset] = error
                 continue
             try:
-                planned[each] = planner.runs(each, self.seeds or range(self.study.seeds))
+                runs = planner.runs(each, self.seeds or range(self.study.seeds))
+                self._reference.check(each.dataset, runs)
+                planned[each] = runs
             except (UnavailableError, TooFewError) as error:
                 problems[each] = error
         if not planned and (too_few := [error for error in problems.values() if isinstance(error, TooFewError)]):
@@ -158,6 +176,8 @@ class Reproduction:
         planned, outcome = self._execute(jobs, threads, scheduler) if run else ({}, Outcome())
         results = ResultsFolder(self.out)
         records, damaged = results.all()
+        if self._added or not run:
+            records = self._with_shipped(records)
         stored = StoredRuns(records, results.failures())
         if not run and not self._methods:  # the rows that plug-ins added, whose files need not be here
             self._lay_out(sorted({r.method for r in records if r.plugin and r.profile == self.profile}))
@@ -167,13 +187,23 @@ class Reproduction:
         found, failed = self._gather(planned, outcome, stored)
 
         cells = by_class(self.study, self.planned, found) if self.study.layout == "classes" else self.planned
-        filled, families = fill(self.study, cells, found, failed, self.test)
+        left_out = self._unjoined(found, failed)
+        filled, families = fill(self.study, [c for c in cells if c.dataset not in left_out], found, failed, self.test)
         said = sentences(self.study, filled, families, self.command, self.test) + self.changed + damaged
-        sheets = layout.sheets(self.study, filled, said + older_runs(stored.outdated, found))
+        if not any(found.values()) and (others := {record.profile for record in records} - {self.profile}):
+            said.append(f"There are stored runs in {notes.listing(sorted(others))}. --profile shows them.")
+        if left_out:
+            said.append(f"Left out, since the added rows have no run there: {notes.listing(left_out)}.")
+        sheets = layout.sheets(self.study, filled, said + older_runs(stored.outdated, found), self.test)
         result = StudyResult(sheets, [each.columns() for each in filled], outcome.failures, [])
         if any(each.cell.records for each in filled):
             self._write(result, filled)
         return result
+
+    def _unjoined(self, found: Found, failed: Failed) -> list[str]:
+        """Data sets that have only reference rows. Without them, an added row is ranked with the rest."""
+        joined = {each.dataset for each in found if each.name in self._added and (found[each] or failed[each])}
+        return [dataset for dataset in self._reference.splits if joined and dataset not in joined]
 
     def _refuse_unknown(self, stored: Sequence[Request]) -> None:
         """A method that is not loaded must be among these runs."""
@@ -189,7 +219,7 @@ class Reproduction:
             runs = planned.get(each, [])
             found[each] = [outcome.records[run.id] for run in runs if run.id in outcome.records]
             failed[each] = [outcome.failed_runs[run.id] for run in runs if run.id in outcome.failed_runs]
-            if each.dataset not in loaded or each.method is None:
+            if each.dataset not in loaded or each.method is None or self._reference.stand_for(each):
                 found[each], failed[each] = stored.find(each, self.seeds), stored.failed(each, self.seeds)
             elif runs and not (found[each] or failed[each]):  # its model is not here, but was where the runs were made
                 splits = {run.split.digest for run in runs}
@@ -201,6 +231,14 @@ class Reproduction:
             for format, suffix in (("csv", "csv"), ("latex", "tex"), ("markdown", "md")):
                 write_text(path := self.out / f"table-{self.profile}.{suffix}", result.render(format))
                 result.files.append(path)
+            if self.study.layout == "suite":
+                boards = suite.boards(self.study, cells)
+                details = render.render(suite.details(boards), [], "markdown")
+                write_text(path := self.out / f"details-{self.profile}.md", details)
+                write_text(
+                    page := self.out / f"report-{self.profile}.html", suite_page(boards, result.sheets[-1].notes)
+                )
+                result.files += [path, page]
             if self.study.figure:
                 result.files += write_figure(self.study.figure, cells, self.out / f"figure-{self.profile}")
         except OSError as error:
@@ -219,7 +257,7 @@ def _with_labels(cells: list[PlannedCell], labels: Any) -> list[PlannedCell]:
     have = {cell.experiment.budget.labels or "" for cell in cells if cell.experiment} - {""}
     for each in set(wanted) - have:
         raise unknown("label budget of this study", each, have, "Another budget needs a study file of your own.")
-    return [cell for cell in cells if cell.experiment and cell.experiment.budget.labels in wanted]
+    return [cell for cell in cells if (cell.experiment.budget if cell.experiment else cell.column).labels in wanted]
 
 
 def reproduce(

@@ -1,5 +1,6 @@
 """The sentences under a study's table."""
 
+import re
 from collections.abc import Sequence
 
 from sstc_bench.analysis import notes, stats
@@ -7,6 +8,9 @@ from sstc_bench.analysis.cell import NOT_RUN, Cell
 from sstc_bench.studies.cells import Found, StudyCell
 from sstc_bench.studies.layout import QUOTED, dataset_of, grouped
 from sstc_bench.studies.study import Study
+
+SAMPLED = re.compile("a fixed sample of|is scored on a fixed random")
+"""A suite has a table of its samples, in place of two sentences for each data set."""
 
 
 def sentences(
@@ -24,7 +28,8 @@ def sentences(
     said += _models(cells) if study.layout == "below" else notes.methods(cells, with_settings=False)
     if study.layout == "below" and (readers := notes.unique(c.label for c in cells if c.records[0].read_descriptions)):
         said.append(f"{notes.listing(readers)}: read the class names.")
-    said += [caveat for record in firsts for caveat in record.data.caveats]
+    caveats = [caveat for record in firsts for caveat in record.data.caveats]
+    said += [caveat for caveat in caveats if study.layout != "suite" or not SAMPLED.search(caveat)]
     has_differences = any(column.against for column in study.columns)
     said += notes.cautions(families, test, "its reference" if has_differences else "the baseline")
     if any(each.missing for each in filled):
@@ -50,7 +55,8 @@ def _ours(study: Study, cells: Sequence[Cell]) -> str:
         return ""
     seeds = notes.seeds(*{len(cell.records) for cell in cells})
     scored = "held-out training rows" if cells[0].records[0].protocol.holdout else "test texts"
-    said = f"Ours: mean{'' if study.layout == 'below' else ' ± sd'} in percent over {seeds}, scored on {scored}."
+    spread = "" if study.layout in ("below", "suite") else " ± sd"
+    said = f"Ours: mean{spread} in percent over {seeds}, scored on {scored}."
     if study.baseline and any(cell.baseline == study.baseline for cell in cells):
         said += f" The baseline is {study.baseline}."
     return said

@@ -71,6 +71,7 @@ class StoredRuns:
             if labels in (None, run.labels)
             and (seeds is None or run.seed in seeds)
             and _has_sample(run, experiment.sample)
+            and run.train_total == experiment.train_total
             if run.imported
             or (run.profile, run.encoder) == (experiment.profile.name, as_it_was if run.sample is None else encoder)
             if run.imported or set(experiment.extras) <= set(run.extras)

@@ -34,6 +34,9 @@ class Row(Options):
     method: str = ""
     """A row without one holds published figures only."""
     datasets: list[str] = []
+    profiles: list[str] = []
+    control: str = ""
+    """The row of the same method with no pool. Its scores by budget say how many labels the pool is worth."""
 
     @pydantic.model_validator(mode="after")
     def _named(self) -> Self:
@@ -75,7 +78,11 @@ class Study(Options):
     profile: str = "quick"
     seeds: pydantic.PositiveInt = 6
     when: list[When] = []
-    layout: Literal["beside", "below", "classes", "leaderboard"] = "beside"
+    layout: Literal["beside", "below", "classes", "leaderboard", "suite"] = "beside"
+    groups: dict[str, list[str]] = {}
+    """Of data sets. The layout `suite` ranks on each group too."""
+    reference: str = ""
+    """A folder of results that comes with the package. An added row is set among its runs, which are not repeated."""
     figure: Figure | None = None
     source: str = ""
     published: dict[str, dict[str, list[str] | dict[str, str]]] = {}
@@ -89,7 +96,9 @@ class Study(Options):
         names, columns = [row.name for row in self.rows], [column.name for column in self.columns]
         if len(set(names)) < len(names) or len(set(columns)) < len(columns):
             raise ValueError("two rows or two columns have one name; give each its own")
-        for name in filter(None, [self.baseline, *(name for rows in self.published.values() for name in rows)]):
+        controls = [row.control for row in self.rows]
+        quoted = [name for rows in self.published.values() for name in rows]
+        for name in filter(None, [self.baseline, *controls, *quoted]):
             if name not in names:
                 raise unknown("row", name, names)
         if self.published and not self.source:
@@ -102,6 +111,10 @@ class Study(Options):
                     rows[name] = dict(zip(columns, figures, strict=False))
         if self.figure and self.figure.kind == "columns" and not all(name.isdigit() for name in columns):
             raise ValueError("a figure of the columns needs numbers as their names")
+        if any(controls) and not all((column.labels or "").isdigit() for column in self.columns):
+            raise ValueError("a row with a `control` needs columns that each give `labels` as a count")
+        if self.layout == "suite" and not self.baseline:
+            raise ValueError("the layout suite needs a `baseline`")
         return self
 
     def cases(self, profile: str, dataset: str) -> list[When]:
