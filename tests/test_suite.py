@@ -17,6 +17,7 @@ from toys import noisy_frame, record, snapshot, write_plugin
 
 from sstc_bench import InputError, load_results, pack, reproduce
 from sstc_bench.analysis.cell import Cell, run_tests
+from sstc_bench.analysis.notes import listing
 from sstc_bench.data.corpus import Corpus, Part
 from sstc_bench.studies import suite, worth
 from sstc_bench.studies.cells import StudyCell
@@ -76,6 +77,11 @@ def test_a_ranking_worked_out_by_hand(board):
         ),
         ("Ranked apart, on a", [["slow", "2.0", "+5.0", "1/0/0", "none", "", "4.5"]]),
     ]
+
+
+def test_names_with_commas_stay_apart_in_a_list():
+    assert listing(["uda", "pgpl", "chorus, no names"]) == "uda, pgpl and chorus, no names"
+    assert listing(["sat, K=10", "cest, K=30", "uda"]) == "sat, K=10; cest, K=30; and uda"
 
 
 def test_a_group_is_ranked_on_its_own_data_sets(board):

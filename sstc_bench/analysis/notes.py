@@ -23,6 +23,8 @@ def unique(sentences: Iterable[str]) -> list[str]:
 
 def listing(names: Iterable[str]) -> str:
     *most, last = names
+    if any(", " in name for name in most):
+        return f"{'; '.join(most)}; and {last}"
     return f"{', '.join(most)} and {last}" if most else last
 
 
