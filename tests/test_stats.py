@@ -119,6 +119,8 @@ def test_other_settings_and_profiles_are_never_averaged_together():
 def test_a_run_that_predicts_one_class_is_flagged():
     assert "nearly one class in 1 of 1" in str(compare([record("a", 0, 0.5, confusion=[[49, 1], [48, 2]])]))
     assert "nearly one class" not in str(compare([record("a", 0, 1.0, confusion=[[95, 0], [0, 5]])]))
+    many = compare([record(name, 0, 0.5, confusion=[[49, 1], [48, 2]]) for name in "abcd"])
+    assert "one class: a 1 of 1, b 1 of 1, c 1 of 1 and d 1 of 1." in " ".join(str(many).split())
 
 
 def odd_table():

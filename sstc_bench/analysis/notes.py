@@ -178,9 +178,10 @@ def _collapses(cells: Sequence[Cell]) -> list[str]:
     for cell in cells:
         runs[cell.label] |= {id(record): record for record in cell.records}
     counts = {label: sum(map(collapsed, found.values())) for label, found in runs.items()}
-    return [
-        f"! {label} predicts nearly one class in {n} of {len(runs[label])} runs." for label, n in counts.items() if n
-    ]
+    shares = {label: f"{count} of {len(runs[label])}" for label, count in counts.items() if count}
+    if len(shares) > 3:
+        return [f"! Runs that predict nearly one class: {listing(f'{label} {n}' for label, n in shares.items())}."]
+    return [f"! {label} predicts nearly one class in {share} runs." for label, share in shares.items()]
 
 
 def _failures(cells: Sequence[Cell]) -> list[str]:

@@ -63,7 +63,7 @@ def _leaders(ranking: Ranking, baseline: str) -> dict[str, Any]:
     if gap is None:
         return {"leaders": [], "headline": f"{said} These data sets do not tell the methods apart."}
     leaders = [each.name for each in ranking.ranked if each.rank - best.rank < gap]
-    said += f" The test cannot tell it from the {len(leaders) - 1} other shaded row(s)."
+    said += " The test cannot tell the shaded rows from it." if len(leaders) > 1 else " It is above all others."
     floor = next((each.rank for each in ranking.ranked if each.name == baseline), 0.0)
     above = [each.name for each in ranking.ranked if floor - each.rank >= gap]
     return {

@@ -53,7 +53,7 @@ def line(standing: Standing) -> list[str]:
         mean,
         standing.outcomes,
         *worst,
-        "" if seconds is None else f"{seconds:.1f}",
+        "" if seconds is None else f"{seconds:.{1 if seconds >= 0.1 else 2}f}",
     ]
 
 
@@ -123,7 +123,8 @@ def summary(made: Sequence[Board]) -> list[Sheet]:
         sheets.append(ranking_sheet(board, EVERYTHING))
         if len(board.rankings) > 1 and len(board.overall.datasets) > 1:
             sheets.append(groups_sheet(board))
-    if absent := notes.unique(each.cell.label for each in made[0].cells if each.text() == NOT_RUN):
+    shown = [each for each in made[0].cells if each.dataset in made[0].overall.datasets]
+    if absent := notes.unique(each.cell.label for each in shown if each.text() == NOT_RUN):
         sheets[-1].notes.append(f"Not run everywhere that the study asks: {notes.listing(absent)}.")
     return sheets
 
