@@ -118,6 +118,13 @@ def test_a_harder_pool_is_paired_with_the_clean_run(data):
     assert "Not tested, with other labelled or test rows" in str(result)
 
 
+def test_an_untested_column_has_scores_and_no_p(study):
+    Path("own.toml").write_text(STUDY.replace("labels = 5", "labels = 5, tested = false"))
+    found = cells(study("--format", "csv").stdout)
+    few, more = found["toy", "forest", "few"], found["toy", "forest", "more"]
+    assert few["p_holm"] and more["mean"] and not more["p_holm"]
+
+
 def test_a_plug_in_joins_without_the_others_being_run_again(study):
     study()
     before = snapshot("results/own")

@@ -102,9 +102,9 @@ def fill(
         reference = _best_reference(each, found) if column.against else baselines.get((each.dataset, column.name))
         if reference is None or reference is cell or each.is_own_reference or not (cell.records and reference.records):
             continue
-        if cell.differing_seed(reference) is None:
+        if column.tested and cell.differing_seed(reference) is None:
             comparisons[family].append((cell, reference))
-        else:
+        elif column.tested:
             cell.untested = f"other labelled or test rows than the reference in the column {column.name}"
         if column.against:
             cell.baseline, each.gap = reference.label, cell.mean - reference.mean

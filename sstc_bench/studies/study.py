@@ -51,6 +51,8 @@ class Column(Options):
     metric: str = "accuracy"
     against: list[Reference] = []
     """Makes the column a difference from the best of these."""
+    tested: bool = True
+    """False for scores whose test stands in another column."""
 
     @pydantic.field_validator("metric")
     @classmethod
