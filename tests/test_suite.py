@@ -23,6 +23,7 @@ from sstc_bench.studies import suite, worth
 from sstc_bench.studies.cells import StudyCell
 from sstc_bench.studies.grid import PlannedCell
 from sstc_bench.studies.page import suite_page
+from sstc_bench.studies.sentences import sentences
 from sstc_bench.studies.study import Column, Row, Study
 
 SCORES = {
@@ -82,6 +83,12 @@ def test_a_ranking_worked_out_by_hand(board):
 def test_names_with_commas_stay_apart_in_a_list():
     assert listing(["uda", "pgpl", "chorus, no names"]) == "uda, pgpl and chorus, no names"
     assert listing(["sat, K=10", "cest, K=30", "uda"]) == "sat, K=10; cest, K=30; and uda"
+
+
+def test_a_caveat_names_its_data_set(board):
+    for each in board.cells:
+        each.cell.records[0].data.caveats[:] = {"b": ["Tiny."], "c": ["C is old."]}.get(each.dataset, [])
+    assert {"b: Tiny.", "C is old."} <= set(sentences(board.study, board.cells, [], ""))
 
 
 def test_a_group_is_ranked_on_its_own_data_sets(board):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from sstc_bench.analysis import notes, stats
 from sstc_bench.analysis.cell import NOT_RUN, Cell
+from sstc_bench.runs.record import Record
 from sstc_bench.studies.cells import Found, StudyCell
 from sstc_bench.studies.layout import QUOTED, dataset_of, grouped
 from sstc_bench.studies.study import Study
@@ -28,8 +29,7 @@ def sentences(
     said += _models(cells) if study.layout == "below" else notes.methods(cells, with_settings=False)
     if study.layout == "below" and (readers := notes.unique(c.label for c in cells if c.records[0].read_descriptions)):
         said.append(f"{notes.listing(readers)}: read the class names.")
-    caveats = [caveat for record in firsts for caveat in record.data.caveats]
-    said += [caveat for caveat in caveats if study.layout != "suite" or not SAMPLED.search(caveat)]
+    said += [caveat for caveat in _caveats(firsts) if study.layout != "suite" or not SAMPLED.search(caveat)]
     has_differences = any(column.against for column in study.columns)
     said += notes.cautions(families, test, "its reference" if has_differences else "the baseline")
     if any(each.missing for each in filled):
@@ -60,6 +60,16 @@ def _ours(study: Study, cells: Sequence[Cell]) -> str:
     if study.baseline and any(cell.baseline == study.baseline for cell in cells):
         said += f" The baseline is {study.baseline}."
     return said
+
+
+def _caveats(records: Sequence[Record]) -> list[str]:
+    """Among several data sets, each must say which it is about."""
+    several = len({record.dataset for record in records}) > 1
+    return [
+        f"{record.dataset}: {caveat}" if several and record.dataset.lower() not in caveat.lower() else caveat
+        for record in records
+        for caveat in record.data.caveats
+    ]
 
 
 def _models(cells: Sequence[Cell]) -> list[str]:
