@@ -194,16 +194,16 @@ def test_labels_needed_is_read_on_a_logarithmic_scale():
 
 
 def test_a_pool_is_worth_labels_only_where_it_gains():
-    columns = [Column(name=str(n), labels=n) for n in (1, 3, 15, 63)]
+    columns = [Column(name=str(n), labels=n) for n in (1, 3, 15, 31, 63)]
     rows = [Row(method="m", control="alone"), Row(method="alone")]
-    means = {"m": (0.3, 0.6, 0.9, 0.8), "alone": (0.4, 0.5, 0.7, 0.8)}
+    means = {"m": (0.3, 0.6, 0.9, 0.75, 0.9), "alone": (0.4, 0.5, 0.7, 0.75, 0.8)}
     cells = [
         cell(name, "a", mean, WOBBLE * (name == "m"), column)
         for name in means
         for mean, column in zip(means[name], columns, strict=True)
     ]
     sheet = worth.worth_sheet(Study(title="T", datasets=["a"], rows=rows, columns=columns), cells, "ttest")
-    assert sheet.groups == [("a", [["m", "harms", "4", "over 48", "not shown"]])]
+    assert sheet.groups == [("a", [["m", "harms", "4", "over 48", "not shown", "some"]])]
 
 
 def test_the_curve_starts_at_no_labels_for_those_that_can(cli, data, encoder):

@@ -28,14 +28,14 @@ def _text(gain: Cell, labels: int, curve: Mapping[int, float]) -> str:
         return "harms" if gain.mark == "†" else "not shown"
     needed = labels_needed(curve, gain.mean, labels)
     if needed == math.inf:
-        return f"over {max(curve) - labels}"
+        return f"over {max(curve) - labels}" if labels < max(curve) else "some"
     return f"{needed - labels:.0f}" if needed - labels >= 1 else "under 1"
 
 
 def worth_sheet(study: Study, cells: Sequence[StudyCell], test: str) -> Sheet:
-    budgets = sorted({int(str(each.planned.column.labels)) for each in cells})
     ran = {(e.dataset, e.cell.label, int(str(e.planned.column.labels))): e.cell for e in cells if e.cell.records}
     rows, groups = [row for row in study.rows if row.control], []
+    budgets = sorted({labels for _, name, labels in ran if name in [row.control for row in rows]})
     for dataset in notes.unique(dataset for dataset, _, _ in ran):
         lines = {row.name: [row.name] for row in rows}
         for labels in budgets:
@@ -52,7 +52,7 @@ def worth_sheet(study: Study, cells: Sequence[StudyCell], test: str) -> Sheet:
         groups.append((dataset, list(lines.values())))
     said = [
         "A figure is how many more labels per class the same method needs, with no pool, to score as well. It is read "
-        "between the measured budgets on a logarithmic scale, and is rough.",
+        'between the measured budgets on a logarithmic scale, and is rough. At the last budget, a gain is "some".',
         'It is given only where the method is significantly above its own run with no pool; "not shown" means that the '
         'test finds no difference, and "harms" that it is significantly below.',
     ]
