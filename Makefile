@@ -6,17 +6,23 @@ INSTALL = $(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -
 # pip compiles nothing, which is quicker than compiling everything; Python must then keep what it compiles itself.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test benchmarks
+.PHONY: demo test docs tables benchmarks
 
 demo: $(VENV)/.core
 	$(BIN)/sstc-bench run --methods pgpl,cotrain --profile quick
 
-test: $(VENV)/.test
+test: $(VENV)/.test docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+
+docs: $(VENV)/.test
+	$(BIN)/mkdocs build --strict
+
+tables: $(VENV)/.core
+	$(BIN)/python -m tools.tables
 
 benchmarks: $(VENV)/.test
 	$(BIN)/python -m benchmarks

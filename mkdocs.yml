@@ -1,0 +1,45 @@
+site_name: sstc-bench
+use_directory_urls: false
+hooks: [tools/manual.py]
+theme: {name: readthedocs, highlightjs: false, titles_only: true, prev_next_buttons_location: none}
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_if_no_docstring: true
+            show_signature_annotations: true
+            separate_signature: true
+            merge_init_into_class: true
+            members_order: source
+            heading_level: 3
+            filters: ["!^_"]
+validation: {omitted_files: warn, anchors: warn, unrecognized_links: warn}
+nav:
+  - Start: README.md
+  - For researchers:
+      - docs/researchers.md
+      - docs/leaderboard.md
+      - docs/protocol.md
+      - docs/statistics.md
+      - docs/studies.md
+      - docs/reference-results.md
+      - docs/pgpl-claims.md
+      - docs/running.md
+  - For analysts:
+      - docs/analysts.md
+      - docs/own-data.md
+  - For contributors:
+      - docs/own-method.md
+      - docs/architecture.md
+      - docs/performance.md
+  - Reference:
+      - reference/commands.md
+      - reference/api.md
+      - docs/datasets.md
+      - docs/augmenters.md
+      - docs/results.md

@@ -1,0 +1,45 @@
+"""What the repository shows is what its packed runs give. `make tables` mends a failure here."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from sstc_bench.data.cards import all_cards
+from sstc_bench.studies.study import load_study
+from tools import tables
+
+FOLDERS = sorted({path.parent for path in tables.RESULTS.glob("*/table*")})
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_committed_tables_are_what_their_runs_give(folder):
+    texts = [path for path in folder.iterdir() if re.fullmatch(r"(table|details|report-).*", path.name)]
+    shutil.copytree(folder / "packed", Path(folder.name, "packed"))
+    for path in texts:
+        Path(folder.name, path.name).write_text("stale")
+    tables.rebuild(Path(folder.name))
+    for path in texts:
+        rebuilt = Path(folder.name, path.name)
+        if path.suffix == ".csv":  # unrounded, so the last digits follow the machine
+            pd.testing.assert_frame_equal(pd.read_csv(rebuilt), pd.read_csv(path))
+        else:
+            assert rebuilt.read_text() == path.read_text(), path.name
+
+
+def test_the_readme_s_figures_are_the_committed_tables():
+    text = tables.README.read_text()
+    assert tables.readme() == text
+    prose = re.sub(r"<!-- make tables.*\n\n(\|.*\n)+|```.*?```|Python 3\.\d+", "", text)
+    assert re.findall(r"\d\.\d", prose) == []
+
+
+def test_the_leaderboard_s_groups_agree_with_the_cards():
+    study, cards = load_study("leaderboard"), all_cards()
+    groups = {name: set(members) for name, members in study.groups.items()}
+    assert set(study.datasets) == set(cards) - {"yahoo_answers"} == groups["unseen"] ^ groups["developed"]
+    for task in ("topic", "sentiment", "intent", "emotion", "offence"):
+        assert groups[task] == {name for name in study.datasets if cards[name].task == task}
+    assert groups["foreign"] == {name for name in study.datasets if cards[name].language != "English"}

@@ -1,0 +1,1 @@
+"""Scripts that keep the repository in order. They are no part of the package."""
