@@ -70,7 +70,7 @@ def test_no_run_tells_samples_apart_and_says_when_runs_are_older(study, monkeypa
 def test_the_oldest_records_are_matched_by_their_sample_too():
     text = (Path(built_in.__code__.co_filename).parent / "pgpl-table2.toml").read_text()
     Path("other.toml").write_text(text.replace("test_sample = 3500", "test_sample = 3000").replace("= 2250", "= 2000"))
-    shutil.copytree(Path(__file__).parent / "formats/1-sampled", "results/other/packed")
+    shutil.copytree(Path(__file__).parent / "formats/1-sampled/packed", "results/other/packed")
     assert {row["dataset"] for row in reproduce("other.toml", run=False).rows if row["n"]} == {"ag_news"}
 
 
