@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -155,6 +156,13 @@ def test_another_copy_of_the_data_is_left_out_and_named(shipped, caplog):
     reproduce("board.toml", dataset="two", out="own")
     result = reproduce("board.toml", plugins=["mine.py"], out="own")
     assert {row["dataset"] for row in result.rows if row["method"] == "mine" and row["n_paired"]} == {"one", "two"}
+
+
+def test_the_command_under_a_table_fills_the_added_row(shipped, cli):
+    result = reproduce("board.toml", plugins=[write_plugin()], seeds=1, run=False, out="own")
+    (hint,) = [note for note in result.sheets[-1].notes if "fills the cells" in note]
+    cli(*shlex.split(hint.partition("sstc-bench")[2]), "--jobs", "1")
+    assert load_results("own").method.tolist() == ["mine"] * 2
 
 
 def test_a_suite_with_no_runs_and_an_unknown_reference(shipped):

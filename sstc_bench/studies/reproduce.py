@@ -18,7 +18,7 @@ from sstc_bench.runs.execute import Outcome, execute, prepare
 from sstc_bench.runs.experiment import Experiment, Planner
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.job import Failure
-from sstc_bench.runs.options import Options, Seeds, as_list, seed_list, settings_by_method
+from sstc_bench.runs.options import Options, Seeds, as_list, seed_list, seeds_text, settings_by_method
 from sstc_bench.runs.record import Record, Request
 from sstc_bench.runs.run import Run
 from sstc_bench.studies import layout, suite
@@ -73,6 +73,7 @@ class Reproduction:
         out: str | Path | None = None,
     ) -> None:
         check_options(None, test)
+        plugins = list(plugins)
         self.study, self.known, self.test = load_study(study), registry.discover(plugins), test
         self.profile = profile or self.study.profile
         self.out = Path(out or Path("results") / Path(study).stem).expanduser()
@@ -96,8 +97,12 @@ class Reproduction:
         flags = {"profile": self.profile, **overrides.model_dump(exclude={"settings"}, exclude_none=True)}
         for flag, value in (("dataset", dataset), ("labels", labels), ("methods", methods)):
             flags[flag] = ",".join(map(str, as_list(value))) if value else None
+        flags["seeds"] = self.seeds and seeds_text(self.seeds)
+        flags["test"] = test if test != stats.DEFAULT_TEST else None
+        flags["out"] = out if self.out.name != Path(study).stem else None  # a study's own folder may lie anywhere
         assignments = [f"{key}={value}" for key, value in chosen.items()]
         words = [word for flag, value in flags.items() if value not in (None, "") for word in (f"--{flag}", str(value))]
+        words += [word for plugin in plugins for word in ("--plugin", str(plugin))]
         words += [word for assignment in assignments for word in ("--set", assignment)]
         self.command = shlex.join(["sstc-bench", "reproduce", str(study), *words])
         self.changed = [f"Settings changed from the study's: {', '.join(assignments)}."] if chosen else []
