@@ -22,8 +22,9 @@ def sentences(
     test: str = stats.DEFAULT_TEST,
 ) -> list[str]:
     cells = [each.cell for each in filled if each.cell.records]
-    firsts, said = [cell.records[0] for cell in cells], [_ours(study, cells)]
-    if any(each.quoted for each in filled):
+    has_quoted = any(each.quoted for each in filled)
+    firsts, said = [cell.records[0] for cell in cells], [_scores(study, cells, has_quoted)]
+    if has_quoted:
         said.append(f'Figures marked "{QUOTED}" are from {study.source}, as printed. We did not produce them.')
     said += [*study.notes, *(notes.reading(record) for record in firsts if not record.imported)]
     said += _models(cells) if study.layout == "below" else notes.methods(cells, with_settings=False)
@@ -50,13 +51,14 @@ def older_runs(outdated: set[str], found: Found) -> list[str]:
     return [f"{who} are older than this version's code, defaults or models, so new runs may differ."]
 
 
-def _ours(study: Study, cells: Sequence[Cell]) -> str:
+def _scores(study: Study, cells: Sequence[Cell], has_quoted: bool) -> str:
     if not cells:
         return ""
     seeds = notes.seeds(*{len(cell.records) for cell in cells})
     scored = "held-out training rows" if cells[0].records[0].protocol.holdout else "test texts"
     spread = "" if study.layout in ("below", "suite") else " ± sd"
-    said = f"Ours: mean{spread} in percent over {seeds}, scored on {scored}."
+    mean = "Ours: mean" if has_quoted else "Mean"
+    said = f"{mean}{spread} in percent over {seeds}, scored on {scored}."
     if study.baseline and any(cell.baseline == study.baseline for cell in cells):
         said += f" The baseline is {study.baseline}."
     return said
