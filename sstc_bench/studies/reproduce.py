@@ -194,7 +194,7 @@ class Reproduction:
         cells = by_class(self.study, self.planned, found) if self.study.layout == "classes" else self.planned
         left_out = self._unjoined(found, failed)
         filled, families = fill(self.study, [c for c in cells if c.dataset not in left_out], found, failed, self.test)
-        said = sentences(self.study, filled, families, self.command, self.test) + self.changed + damaged
+        said = sentences(self.study, filled, families, self._command_for(found), self.test) + self.changed + damaged
         if not any(found.values()) and (others := {record.profile for record in records} - {self.profile}):
             said.append(f"There are stored runs in {notes.listing(sorted(others))}. --profile shows them.")
         if left_out:
@@ -204,6 +204,11 @@ class Reproduction:
         if any(each.cell.records for each in filled):
             self._write(result, filled)
         return result
+
+    def _command_for(self, found: Found) -> str:
+        """The command as given, with the files of the plug-ins whose rows come from stored runs alone."""
+        files = {record.plugin for each, records in found.items() if each.method is None for record in records}
+        return " ".join([self.command, *(f"--plugin {shlex.quote(file)}" for file in sorted(files) if file)])
 
     def _unjoined(self, found: Found, failed: Failed) -> list[str]:
         """Data sets that have only reference rows. Without them, an added row is ranked with the rest."""
