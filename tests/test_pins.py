@@ -11,9 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from toys import fitted, noisy_frame, save_encoder
+from toys import fitted, noisy_frame, save_encoder, save_masked_model
 
 from sstc_bench import registry
+from sstc_bench.models.precision import forcing
 from sstc_bench.profiles import get_profile
 from sstc_bench.training import NeuralBase
 
@@ -22,36 +23,46 @@ KNOWN = {name: kind for name, kind in registry.discover().items() if kind.__modu
 LISTED = [name for name, kind in KNOWN.items() if kind.listed]
 NEURAL = [name for name in LISTED if issubclass(KNOWN[name], NeuralBase)]
 PAIRS = ["tfidf+mlp", "tfidf+rf", "tfidf+xgb", "bert+cnn", "doc2vec+svm"]
-CASES = [f"{name} quick" for name in LISTED + PAIRS] + [f"{name} laptop" for name in NEURAL] + ["pgpl paper"]
+INT8 = ["bert+svm quick", "supervised quick", "supervised laptop", "supervised strong", "chorus strong"]
+CASES = [
+    *(f"{name} quick" for name in LISTED + PAIRS),
+    *(f"{name} strong" for name in LISTED),
+    *(f"{name} laptop" for name in NEURAL),
+    "pgpl paper",
+    *(f"{case} int8" for case in INT8),
+]
 TOLERANCE = 2e-3
 
 
-def probabilities(case, encoder):
-    name, profile = case.split()
+def probabilities(case, encoder, views):
+    name, profile, precision = [*case.split(), "fp32"][:3]
     settings = dict(KNOWN[name].brief)
     if name in NEURAL:  # long enough, and fast enough, for guesses to pass the thresholds
-        settings |= {"steps": 40} if profile == "quick" else {"steps": 12, "head_rate": 0.03}
+        settings |= {"steps": 40} if profile in ("quick", "strong") else {"steps": 12, "head_rate": 0.03}
     if profile == "paper":
         settings["augmenter"] = "tfidf"
-    method, _ = fitted(KNOWN[name](**settings), get_profile(profile, encoder))
-    return method.predict_proba(noisy_frame(2, 7).text.tolist()).astype(float)
+    reading = {"views": views} if profile == "strong" else {"encoder": encoder}
+    with forcing(precision):
+        method, _ = fitted(KNOWN[name](**settings), get_profile(profile, **reading))
+        return method.predict_proba(noisy_frame(2, 7).text.tolist()).astype(float)
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_results_change_only_with_the_version(case, encoder, fp32):
+def test_results_change_only_with_the_version(case, encoder, views):
     pin, version = json.loads(FILE.read_text()).get(case, {}), KNOWN[case.split()[0]].version
     assert pin.get("version") == version, "This version has no pin. Run: python tests/test_pins.py"
-    moved = np.abs(probabilities(case, encoder) - pin["probabilities"]).max()
+    moved = np.abs(probabilities(case, encoder, views) - pin["probabilities"]).max()
     assert moved < TOLERANCE, "The results changed. If that is meant, raise the method's version."
 
 
 def add_missing_pins(folder):
-    os.environ.update(SSTC_BENCH_CACHE=f"{folder}/cache", SSTC_BENCH_PRECISION="fp32", SSTC_BENCH_DEVICE="cpu")
+    os.environ.update(SSTC_BENCH_CACHE=f"{folder}/cache", SSTC_BENCH_DEVICE="cpu")
     encoder, pins = save_encoder(f"{folder}/encoder"), json.loads(FILE.read_text())
+    views = f"{encoder},mask:{save_masked_model(f'{folder}/masked')}"
     for case in CASES:
         version = KNOWN[case.split()[0]].version
         if pins.get(case, {}).get("version") != version:
-            pins[case] = {"version": version, "probabilities": probabilities(case, encoder).round(5).tolist()}
+            pins[case] = {"version": version, "probabilities": probabilities(case, encoder, views).round(5).tolist()}
     lines = [f"{json.dumps(case)}: {json.dumps(pins[case])}" for case in sorted(CASES)]
     FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
