@@ -7,7 +7,7 @@ import importlib
 import sys
 
 from sstc_bench.models import hardware
-from sstc_bench.runs.job import controlled
+from sstc_bench.plugins.calling import controlled
 
 PARTS = ("step", "embedding", "precision", "cotraining", "grid", "pile", "chorus", "analyst", "trunk", "marks", "table")
 

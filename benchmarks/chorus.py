@@ -9,9 +9,10 @@ from unittest import mock
 import numpy as np
 
 from benchmarks.timing import seconds
-from sstc_bench import load_dataset, registry
+from sstc_bench import load_dataset
 from sstc_bench.features import embed_views, ensemble, name_views
 from sstc_bench.method import Labeled, Task, Unlabeled
+from sstc_bench.plugins import registry
 from sstc_bench.profiles import get_profile
 
 SAMPLES = {"ag_news": 750, "imdb": 1200, "dbpedia": 200, "sst5": 400, "tweet_emotion": 500, "subj": 900}

@@ -11,7 +11,7 @@ from benchmarks.timing import ratio, seconds
 from sstc_bench import plan
 from sstc_bench.features import embed
 from sstc_bench.runs.job import make_job
-from sstc_methods.cotrain import Pool, picks
+from sstc_methods.cotrain import Candidates, picks
 
 TFIDF = {"sublinear_tf": True, "stop_words": "english", "min_df": 2}
 
@@ -35,7 +35,7 @@ def plain(task, pool):
 
 def measure():
     job = make_job(plan("cotrain", "20newsgroups", seeds=1, baseline=None, profile="quick")[0], 1)
-    task, pool = job.task, Pool(len(job.task.unlabeled), 400, 200, job.task.seed)
+    task, pool = job.task, Candidates(len(job.task.unlabeled), 400, 200, job.task.seed)
     job.method.fit(task)  # fills the cache
     ours = seconds(lambda: job.method.fit(task))
     vocabulary = seconds(lambda: TfidfVectorizer(**TFIDF).fit(task.labeled.texts + task.unlabeled.texts))

@@ -12,10 +12,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from sentence_transformers import SentenceTransformer
 
 from benchmarks.timing import in_turn, ratio
 from sstc_bench import load_dataset
-from sstc_bench.models import hardware, pretrained, sentence
+from sstc_bench.models import hardware, pretrained
 from sstc_bench.models.encoder import FrozenEncoder
 from sstc_bench.models.precision import forcing
 from sstc_bench.profiles import MINILM, get_profile
@@ -26,7 +27,7 @@ ROUNDS = 3
 
 def ours(profile, precision):
     with forcing(precision):
-        encoder = FrozenEncoder(profile, hardware.dtype())
+        encoder = FrozenEncoder(profile.reader)
 
     def encode(texts):
         with forcing(precision):
@@ -52,7 +53,7 @@ def onnx_back_end(profile):
 
 
 def compare(profile, rivals, texts):
-    name, library = profile.encoder, sentence.load(profile.encoder)
+    name, library = profile.encoder, SentenceTransformer(profile.encoder, device=hardware.device().type)
     library.max_seq_length = profile.max_tokens
     ways = {"torch fp32": library.encode, **rivals}
     ways |= {precision: ours(profile, precision) for precision in {hardware.precision(), "fp32"}}

@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from sstc_bench import load_dataset, plan
-from sstc_bench.analysis import stats
-from sstc_bench.analysis.crossed import Crossed, contributions
 from sstc_bench.runs.execute import execute
+from sstc_bench.stats.crossed import Crossed, contributions
+from sstc_bench.stats.paired import ALPHA
 
 SEEDS, TEXTS, METRICS = (3, 6, 20), (200, 1000, 5000), ("accuracy", "macro_f1")
 DRAWS, STORED_SEEDS = 2000, 30
@@ -65,7 +65,7 @@ def marked(draw, true, seeds, texts, draws):
             table = differences(metric, *sample) - true[metric]
             crossed = Crossed.of(table)
             by_seed = replace(crossed, of_texts=0.0)  # which is the t-test
-            found[:, m] += [each.p is not None and each.p < stats.ALPHA for each in (crossed, by_seed)]
+            found[:, m] += [each.p is not None and each.p < ALPHA for each in (crossed, by_seed)]
     return 100 * found / draws
 
 

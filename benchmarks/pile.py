@@ -14,9 +14,10 @@ from unittest import mock
 import numpy as np
 
 from sstc_bench import load_dataset, plan
-from sstc_bench.features import ABOUT, embed
+from sstc_bench.features import embed
 from sstc_bench.method import Unlabeled
 from sstc_bench.models.encoder import FrozenEncoder
+from sstc_bench.models.readers import ABOUT
 from sstc_bench.profiles import get_profile
 from sstc_bench.runs.job import make_job, work
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.timing import seconds
-from sstc_bench.runs.packed import PackedRun, write_packed
+from sstc_bench.runs.parquet import PackedRun, write_packed
 from sstc_bench.runs.record import Predictions, Record
 from sstc_bench.runs.score import scored
 

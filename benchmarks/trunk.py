@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from sstc_bench import load_dataset
-from sstc_bench.analysis.stats import paired
 from sstc_bench.data.split import Budget
 from sstc_bench.profiles import PROFILES
-from sstc_bench.runs.experiment import runs_of
+from sstc_bench.runs.experiment import Experiment, Planner
 from sstc_bench.runs.job import make_job, work
+from sstc_bench.runs.options import WHOLE
 from sstc_bench.runs.score import score
+from sstc_bench.stats.paired import paired_test
 from sstc_methods.supervised import Supervised
 
 TRAINED = {
@@ -23,12 +24,12 @@ TRAINED = {
 def measure():
     corpus, whole = load_dataset("ag_news").sampled(test=1000), None
     for name, profile in TRAINED.items():
-        runs = runs_of([Supervised().adopt(profile)], corpus, Budget(), range(6))
+        runs = Planner().runs(Experiment(corpus, name, Supervised().adopt(profile), profile, Budget(), WHOLE), range(6))
         records = [score(run, work(make_job(run, 1)))[0] for run in runs]
         accuracy = [100 * record.metrics.accuracy for record in records]
         line = f"{name}: {np.median([r.seconds for r in records]):.1f} s, accuracy {np.mean(accuracy):.1f}"
         if whole:
-            gap = paired(accuracy, whole)
+            gap = paired_test(accuracy, whole)
             line += f", {gap.diff:+.1f} [{gap.ci_low:+.1f}, {gap.ci_high:+.1f}] from all layers"
         whole = whole or accuracy
         yield line

@@ -1,14 +1,9 @@
 """AdaMatch (Berthelot et al., ICLR 2022), as USB runs it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from sstc_bench.settings import Defaults, Range, SearchSpace, Share
-from sstc_bench.training import PseudoLabelMethod, Step
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from sstc_bench.training import PseudoLabelMethod, Step, Tensor
 
 
 class AdaMatch(PseudoLabelMethod):

@@ -1,19 +1,14 @@
 """CEST (Tsai, Lin and Fu, AAAI 2022)."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from sstc_bench import Task
 from sstc_bench.settings import Count, Defaults, Range, Rate, SearchSpace, Share, Size, Weight
-from sstc_bench.training import Adapting, RoundsMethod, Step, bald, cross_entropy
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from sstc_bench.training import Adapting, RoundsMethod, Step, Tensor, bald, cross_entropy
 
 TAU, PARTNERS, WIDTH = 10, 2, 128
 

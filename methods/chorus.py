@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import scipy
 
 from sstc_bench import Method, Task
 from sstc_bench.classifiers import best_scale, contrast, log_loss, mean_confidence, process, scale_for
 from sstc_bench.classifiers.discriminant import refine
-from sstc_bench.digests import text_key
 from sstc_bench.errors import NeedsLabelsError
 from sstc_bench.features import check_encoder, view_names
-from sstc_bench.features.ensemble import LSA, PARTS, Ensemble, Seen
+from sstc_bench.features.ensemble import LSA, PARTS, Ensemble, ViewFeatures
 from sstc_bench.settings import Count, Positive, Range, SearchSpace, Share, Size, Weight
+from sstc_bench.storage.digests import text_key
 
 REFINED_WIDTH, ROUNDS = 96, 10
 FADING_LABELS = 100
@@ -23,7 +24,7 @@ STAND_INS, USUAL_CONTRAST = 25, 1.2
 CHUNK = 4096
 
 
-def say_something(descriptions: Sequence[str]) -> bool:
+def are_informative(descriptions: Sequence[str]) -> bool:
     """False for names such as 0, 1, 2, or A, B, C, or LABEL_0, LABEL_1."""
     return len({tuple(re.findall(r"[^\W\d_]{2,}|[^\x00-\x7f]", each)) for each in descriptions}) > 1
 
@@ -68,7 +69,7 @@ class Chorus(Method):
     }
 
     ensemble: Ensemble
-    _seen: Seen
+    _seen: ViewFeatures
     _asked: tuple[Any, ...] = ()
     _reusable: "Chorus | None" = None
 
@@ -81,7 +82,7 @@ class Chorus(Method):
     def fit(self, task: Task) -> None:
         self.adopt(task.profile)
         self.classes, labels = len(task.classes), task.labeled.labels
-        descriptions = task.descriptions if self.names and say_something(task.descriptions) else []
+        descriptions = task.descriptions if self.names and are_informative(task.descriptions) else []
         if not len(labels) and not (descriptions and len(task.unlabeled)):
             raise NeedsLabelsError("With no labels, chorus needs unlabelled texts and class names that are words.")
 
@@ -96,9 +97,9 @@ class Chorus(Method):
         left_out = self._regress(labeled, labels)
 
         # Step 5: probabilities. A class's only text cannot be left out, and stand-ins would look too certain.
-        telling = (np.bincount(labels)[labels] > 1) & (np.arange(len(labels)) < len(task.labeled))
-        if telling.any():
-            self.scale = best_scale(left_out[telling], labels[telling])
+        testable = (np.bincount(labels)[labels] > 1) & (np.arange(len(labels)) < len(task.labeled))
+        if testable.any():
+            self.scale = best_scale(left_out[testable], labels[testable])
         else:
             self.scale = USUAL_CONTRAST / contrast(self._scores(pool if pool.size else labeled))
 
@@ -109,7 +110,7 @@ class Chorus(Method):
             self._refine(labeled, labels, pool, share)
         self._report(task, share)
 
-    def _see(self, task: Task, descriptions: list[str]) -> Seen:
+    def _see(self, task: Task, descriptions: list[str]) -> ViewFeatures:
         """Fit the ensemble to the training texts, and return what it sees of the pool."""
         texts = sorted({*task.labeled.texts, *task.unlabeled.texts}, key=text_key)[: self.most_texts]
         in_pool = set(task.unlabeled.texts)
@@ -123,7 +124,7 @@ class Chorus(Method):
         self._asked, self._reusable = asked, None
         return self._seen.take(np.flatnonzero([text in in_pool for text in texts]))
 
-    def _stand_ins(self, pool: Seen, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _stand_ins(self, pool: ViewFeatures, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each class that has no label, the rows of the pool that fit its name best."""
         count = min(len(labels) // self.classes or STAND_INS, STAND_INS, pool.size // self.classes // 4)
         rows, named = clearest(np.sum(list(pool.names.values()), axis=0), max(1, count))
@@ -136,7 +137,7 @@ class Chorus(Method):
     def get_state(self) -> dict[str, Any]:
         return {name: value for name, value in super().get_state().items() if not name.startswith("_")}
 
-    def _regress(self, labeled: Seen, labels: np.ndarray) -> np.ndarray:
+    def _regress(self, labeled: ViewFeatures, labels: np.ndarray) -> np.ndarray:
         """Returns each labelled text's scores, were it left out."""
         views, targets = list(labeled.views.values()), process.centred_labels(labels, self.classes)
         guesses = np.array(list(labeled.names.values())).reshape(-1, *targets.shape)
@@ -148,13 +149,13 @@ class Chorus(Method):
         self.name_weights = dict(zip(labeled.names, weights.guesses.tolist(), strict=True))
         return targets - errors
 
-    def _refine(self, labeled: Seen, labels: np.ndarray, pool: Seen, share: float) -> None:
+    def _refine(self, labeled: ViewFeatures, labels: np.ndarray, pool: ViewFeatures, share: float) -> None:
         """Each encoder's views, with LSA, fit Gaussian classes to the pool; the labels say which fit to trust."""
         first = self._scores(pool)
         guesses, fits, losses = self.scale * first, [], []
         names = iter(view_names(self.profile))
         for reader in self.profile.readers:
-            family = [next(names) for _ in view_names(reader)] + ([LSA] if self.lexical else [])
+            family = [next(names) for _ in reader.view_names] + ([LSA] if self.lexical else [])
             fits.append(fit := self._fit_classes(family, labeled, labels, pool, guesses))
             scores = _linear(labeled, *fit)
             losses.append(TRUST * log_loss(best_scale(scores, labels) * scores, labels))
@@ -172,7 +173,7 @@ class Chorus(Method):
         self.scale = scale_for(self._scores(pool), confidence)  # the pool cannot vouch for more than the labels did
 
     def _fit_classes(
-        self, family: list[str], labeled: Seen, labels: np.ndarray, pool: Seen, guesses: np.ndarray
+        self, family: list[str], labeled: ViewFeatures, labels: np.ndarray, pool: ViewFeatures, guesses: np.ndarray
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
         """Coefficients for these views, and an intercept, whose scores have a contrast of 1 on the pool."""
         parts = [np.vstack([seen.views[name][:, :REFINED_WIDTH] for seen in (labeled, pool)]) for name in family]
@@ -191,17 +192,15 @@ class Chorus(Method):
         task.note(view_weights={name: round(weight, 4) for name, weight in self.weights.items()})
         task.note(name_weights={name: round(weight, 4) for name, weight in self.name_weights.items()})
 
-    def _scores(self, seen: Seen) -> np.ndarray:
+    def _scores(self, seen: ViewFeatures) -> np.ndarray:
         from_names = sum(weight * seen.names[name] for name, weight in self.name_weights.items())
         return _linear(seen, self.coefficients, self.intercept) + from_names
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
-        from scipy.special import softmax
-
         chunks = (texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK))
         scores = [self._scores(self.ensemble(chunk, self.profile)) for chunk in chunks]
-        return softmax(self.scale * np.concatenate([np.zeros((0, self.classes)), *scores]), axis=1)
+        return scipy.special.softmax(self.scale * np.concatenate([np.zeros((0, self.classes)), *scores]), axis=1)
 
 
-def _linear(seen: Seen, coefficients: dict[str, Any], intercept: np.ndarray) -> np.ndarray:
+def _linear(seen: ViewFeatures, coefficients: dict[str, Any], intercept: np.ndarray) -> np.ndarray:
     return intercept + sum(seen.views[name] @ each for name, each in coefficients.items())

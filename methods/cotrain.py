@@ -24,7 +24,7 @@ def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return joint / joint.sum(1, keepdims=True)
 
 
-class Pool:
+class Candidates:
     """U': positions in `queue`, the unlabelled rows that will ever enter it, in their order of arrival."""
 
     def __init__(self, unlabeled: int, size: int, taken: int, seed: int) -> None:
@@ -41,7 +41,7 @@ class Pool:
 
 
 class CoTraining(LearnerMethod):
-    """Two classifiers on two views label texts for each other; their product predicts (Chen and Sun)."""
+    """Two classifiers with different featurizers label texts for each other; their product predicts (Chen and Sun)."""
 
     name = "cotrain"
     citation = """@misc{chen_cotraining,
@@ -51,7 +51,7 @@ class CoTraining(LearnerMethod):
 }"""
 
     h1: Any = "tfidf+svm"
-    """`view+classifier`, or from Python a pair (view, classifier) of names or scikit-learn objects."""
+    """`featurizer+classifier`, or from Python a pair (featurizer, classifier) of names or scikit-learn objects."""
     h2: Any = "bert+svm"
     """The second classifier, given as `h1` is."""
     iterations: Count = 40
@@ -70,8 +70,8 @@ class CoTraining(LearnerMethod):
 
     def fit(self, task: Task) -> None:
         iterations = self.iterations if len(task.unlabeled) else 0
-        pool = Pool(len(task.unlabeled), self.pool, 2 * sum(map(picks, range(iterations))), task.seed)
-        queued = [task.unlabeled.texts[row] for row in pool.queue] if iterations else []
+        candidates = Candidates(len(task.unlabeled), self.pool, 2 * sum(map(picks, range(iterations))), task.seed)
+        queued = [task.unlabeled.texts[row] for row in candidates.queue] if iterations else []
         learners = self.start(task)
         features = {name: learner.features(task.labeled.texts + queued) for name, learner in learners.items()}
         first = len(task.labeled)  # the row of `features` at which the queue begins
@@ -82,13 +82,13 @@ class CoTraining(LearnerMethod):
                 learner.fit(features[name][rows], np.array(labels), warm)
 
         done = 0
-        while done < iterations and len(pool.members):
+        while done < iterations and len(candidates.members):
             refit(warm=self.warm_start and done > 0)
             if done % WATCH_EVERY == 0:
                 task.watch(done, self.predict_proba)
             for name, learner in learners.items():
-                members, guesses = self._choose(pool, learner, features[name], first, picks(done))
-                task.report_pseudo_labels(pool.queue[members], guesses, done + 1, name)
+                members, guesses = self._choose(candidates, learner, features[name], first, picks(done))
+                task.report_pseudo_labels(candidates.queue[members], guesses, done + 1, name)
                 rows += (first + members).tolist()
                 labels += guesses.tolist()
             done += 1
@@ -99,12 +99,14 @@ class CoTraining(LearnerMethod):
         task.note(added=len(rows) - first)
 
     @staticmethod
-    def _choose(pool: Pool, learner: Learner, features: Any, first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-        members = pool.members
+    def _choose(
+        candidates: Candidates, learner: Learner, features: Any, first: int, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        members = candidates.members
         if not len(members):
             return members, members
         probabilities = learner.predict(features[first + members])
-        best = pool.take(probabilities.max(1), count)
+        best = candidates.take(probabilities.max(1), count)
         return members[best], probabilities[best].argmax(1)
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:

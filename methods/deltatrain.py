@@ -9,11 +9,9 @@ import numpy as np
 
 from sstc_bench import Task
 from sstc_bench.settings import Range, Rate, SearchSpace, Share, Size, Weight
-from sstc_bench.training import RoundsMethod, Step, WordMethod, cross_entropy
+from sstc_bench.training import RoundsMethod, Step, Tensor, WordMethod, cross_entropy
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from sstc_bench.training.network import Network
 
 WIDTHS = (2, 3, 4, 5)

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
 from sstc_bench import Task
 from sstc_bench.augment import NOISE
-from sstc_bench.settings import Defaults, Range, SearchSpace, Size, Weight
-from sstc_bench.training import Output, Step, WordMethod, cross_entropy, kl_divergence
-from sstc_methods.uda import UDA
+from sstc_bench.settings import Defaults, Positive, Range, SearchSpace, Share, Size, Weight
+from sstc_bench.training import (
+    Output,
+    Step,
+    Tensor,
+    WordMethod,
+    annealed_loss,
+    consistency_loss,
+    cross_entropy,
+    kl_divergence,
+    tsa_threshold,
+)
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from sstc_bench.models.states import States
     from sstc_bench.training.network import Network
 
@@ -27,7 +34,7 @@ def paired_layers(layers: list[Tensor]) -> list[Tensor]:
     return [layers[max(0, len(layers) - 1 - 2 * back)] for back in reversed(range(PAIRS))]
 
 
-class FLiText(WordMethod, UDA):
+class FLiText(WordMethod):
     """UDA trains the encoder, which is then distilled into a TextCNN; the CNN is scored (Liu et al., 2021)."""
 
     name = "flitext"
@@ -41,6 +48,14 @@ class FLiText(WordMethod, UDA):
 
     inspiring: Annotated[float, Field(gt=0, lt=1)] = 0.4
     """The share of the run in which the inspirer trains."""
+    tsa: Literal["linear", "exp", "log", "none"] = "linear"
+    """The schedule by which the inspirer leaves out easy labelled texts."""
+    temperature: Positive = 0.85
+    """Below 1, it sharpens the inspirer's guesses."""
+    threshold: Share = 0.0
+    """The least confidence at which the inspirer trains on a guess."""
+    weight: Weight = 1.0
+    """The weight of the inspirer's unlabelled loss."""
     filters: Size = 50
     """Filters of each width."""
     output_weight: Weight = 1.0
@@ -53,10 +68,15 @@ class FLiText(WordMethod, UDA):
     labeled_batch: Size = 16
     unlabeled_batch: Size = 48
 
-    search_space: ClassVar[SearchSpace] = {"consistency_weight": Range(0.1, 4.0, log=True)}
+    search_space: ClassVar[SearchSpace] = {
+        "weight": Range(0.25, 8.0, log=True),
+        "temperature": Range(0.2, 1.0),
+        "tsa": ["none", "linear", "exp", "log"],
+        "consistency_weight": Range(0.1, 4.0, log=True),
+    }
 
     profile_defaults: ClassVar[Defaults] = {
-        "quick": {"steps": 500},
+        "quick": {"steps": 500, "noise": 0.6, "tsa": "none", "temperature": 0.4},
         "strong": {
             "learning_rate": 0.000125,
             "head_rate": 0.00368,
@@ -67,7 +87,7 @@ class FLiText(WordMethod, UDA):
             "tsa": "exp",
             "consistency_weight": 1.86,
         },
-        "paper": {"steps": 25_000, "filters": 200},
+        "paper": {"steps": 25_000, "filters": 200, "temperature": 1.0},
     }
 
     def make_network(self, task: Task) -> Network:
@@ -97,7 +117,7 @@ class FLiText(WordMethod, UDA):
     def loss(self, step: Step) -> Tensor:
         inspired = step.using(self.inspirer)
         if step.progress < self.inspiring:
-            return super().loss(replace(inspired, total=max(1, round(self.inspiring * step.total))))
+            return self.inspirer_loss(replace(inspired, total=max(1, round(self.inspiring * step.total))))
 
         self.inspirer.eval()
         labeled = step.forward(step.labeled_with(0))
@@ -108,6 +128,17 @@ class FLiText(WordMethod, UDA):
         clean, augmented = map(Output, both.features.chunk(2), both.logits.chunk(2))
         consistency = kl_divergence(clean.probabilities, augmented.logits).mean()
         return loss + self.distil(clean, inspired.unlabeled) + self.consistency_weight * consistency
+
+    def inspirer_loss(self, step: Step) -> Tensor:
+        """Return UDA's loss: annealed cross-entropy, and the agreement of a text with its augmentation."""
+        logits = step.forward(step.labeled).logits
+        loss = annealed_loss(logits, step.labels, tsa_threshold(self.tsa, step.progress, step.classes))
+        if step.ramp:
+            confidence, labels = (guess := step.guess(step.unlabeled).probabilities).max(1)
+            step.report(labels, confidence > self.threshold)
+            agreement = consistency_loss(guess, step.forward(step.augmented()).logits, self.temperature, self.threshold)
+            loss = loss + self.weight * step.ramp * agreement
+        return loss
 
     def distil(self, target: Output, batch: States) -> Tensor:
         """Cross-entropy against the inspirer's label, and F on the four widest filters' outputs."""

@@ -1,14 +1,9 @@
 """FreeMatch (Wang et al., ICLR 2023)."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from sstc_bench.settings import Defaults, Range, SearchSpace, Weight
-from sstc_bench.training import Output, PseudoLabelMethod, Step, one_hot
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from sstc_bench.training import Output, PseudoLabelMethod, Step, Tensor, one_hot
 
 
 def per_share(probabilities: Tensor, histogram: Tensor) -> Tensor:

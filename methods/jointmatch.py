@@ -1,17 +1,12 @@
 """JointMatch (Zou and Caragea, EMNLP 2023)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from sstc_bench import Task
 from sstc_bench.augment import NOISE
 from sstc_bench.settings import Defaults, Range, SearchSpace, Share, Weight
-from sstc_bench.training import Step, TwoAugmenters, cross_entropy
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from sstc_bench.training import Step, Tensor, TwoAugmenters, cross_entropy
 
 DECAY = 0.9
 

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
+import scipy
 from pydantic import Field
 
 from sstc_bench import Task
@@ -15,13 +16,11 @@ ROUNDS, SETTLED = 50, 1e-3
 
 def normalised_graph(neighbours: np.ndarray) -> Any:
     """S = D^-1/2 W D^-1/2, where W links each text to its neighbours other than itself."""
-    from scipy import sparse
-
     texts, count = neighbours.shape
     starts, ends = np.repeat(np.arange(texts), count), neighbours.ravel()
     starts, ends = starts[starts != ends], ends[starts != ends]
     roots = np.sqrt(np.bincount(ends, minlength=texts).clip(min=1))
-    return sparse.csr_matrix((1 / (roots[starts] * roots[ends]), (starts, ends)), (texts, texts))
+    return scipy.sparse.csr_matrix((1 / (roots[starts] * roots[ends]), (starts, ends)), (texts, texts))
 
 
 def spread(graph: Any, known: np.ndarray, alpha: float) -> np.ndarray:
@@ -46,7 +45,7 @@ class Vote:
 
 
 class LabelSpreading(OneViewMethod):
-    """Spreads the labels over a nearest-neighbour graph, on any view (Zhou et al., 2003)."""
+    """Spreads the labels over a nearest-neighbour graph, with any featurizer (Zhou et al., 2003)."""
 
     name = "labelspread"
     version = 2

@@ -1,23 +1,17 @@
 """MarginMatch (Sosea and Caragea, CVPR 2023)."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from sstc_bench import Task
-from sstc_bench.settings import Defaults, Range, Rate, SearchSpace
-from sstc_bench.training import AverageMargins, Output, Step, cross_entropy
-from sstc_methods.flexmatch import FlexMatch
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from sstc_bench.settings import Defaults, Range, Rate, SearchSpace, Share
+from sstc_bench.training import AverageMargins, Curriculum, Output, PseudoLabelMethod, Step, Tensor, cross_entropy
 
 PERCENTILE, LAST_DECOYS = 0.95, 0.9
 
 
-class MarginMatch(FlexMatch):
+class MarginMatch(PseudoLabelMethod):
     """FlexMatch that also asks whether a label has led all through training (Sosea and Caragea, 2023)."""
 
     name = "marginmatch"
@@ -29,12 +23,14 @@ class MarginMatch(FlexMatch):
   year = {2023}
 }"""
 
+    threshold: Share = 0.95
+    """The least confidence of a pseudo-label in the best learned class. The others need less."""
     decoys: Rate = 0.01
     """The share of the pool that is given a class of its own, to show what margin a wrong label reaches."""
     gamma: float = 0.0
     """The least average margin, where there are no decoys to set it."""
 
-    search_space: ClassVar[SearchSpace] = {"decoys": Range(0.005, 0.05, log=True)}
+    search_space: ClassVar[SearchSpace] = {"threshold": Range(0.5, 0.99), "decoys": Range(0.005, 0.05, log=True)}
 
     profile_defaults: ClassVar[Defaults] = {
         "quick": {
@@ -58,11 +54,18 @@ class MarginMatch(FlexMatch):
     }
 
     def start(self, task: Task) -> None:
-        super().start(task)
+        self._curriculum = Curriculum(min(len(task.unlabeled), self.steps * self.unlabeled_batch), len(task.classes))
         pool = len(task.unlabeled)
         self.decoy_head = self.network.new_head(1)
         self._margins = AverageMargins(pool, len(task.classes) + 1)
         self._is_decoy = np.random.default_rng(task.seed).permutation(pool) < self.decoys * pool
+
+    def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
+        confidence, labels = guess.max(1)
+        return labels, self._curriculum.passes(step, confidence, labels, self.threshold)
+
+    def idle_settings(self) -> dict[str, str]:
+        return super().idle_settings() | {"memory": "it keeps no moving average"}
 
     def extended(self, output: Output) -> Tensor:
         """The logits, with the decoys' class last."""

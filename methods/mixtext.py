@@ -5,20 +5,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, ClassVar
 
 from sstc_bench.settings import Defaults, Positive, Range, SearchSpace, Size, Weight
-from sstc_bench.training import NeuralMethod, Step, cross_entropy, entropy, kl_divergence, one_hot, sharpen
+from sstc_bench.training import NeuralMethod, Step, Tensor, cross_entropy, entropy, kl_divergence, one_hot, sharpen
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from sstc_bench.models.states import States
 
 PUBLISHED_LAYERS = (7, 9, 12)
 
 
-def guess_labels(original: Tensor, views: list[Tensor], view_weight: float, temperature: float) -> Tensor:
+def guess_labels(original: Tensor, variants: list[Tensor], view_weight: float, temperature: float) -> Tensor:
     """The sharpened, weighted mean of the predictions for a text and its augmentations."""
-    total = sum((view_weight * view for view in views), original)
-    return sharpen(total / (1 + view_weight * len(views)), temperature)
+    total = sum((view_weight * variant for variant in variants), original)
+    return sharpen(total / (1 + view_weight * len(variants)), temperature)
 
 
 def entropy_loss(logits: Tensor, margin: float) -> Tensor:
@@ -93,14 +91,14 @@ class MixText(NeuralMethod):
 
         import torch
 
-        views = [step.augmented(view) for view in range(self.views)]
+        variants = [step.augmented(variant) for variant in range(self.views)]
         original = (step.forward if self.entropy_weight else step.guess)(step.unlabeled)
-        opinions = [step.guess(view).probabilities for view in views if self.view_weight]
+        opinions = [step.guess(variant).probabilities for variant in variants if self.view_weight]
         guess = guess_labels(original.probabilities, opinions, self.view_weight, self.temperature)
         step.report(guess.argmax(1))
 
         targets = torch.cat([labels, guess.repeat(1 + self.views, 1)])
-        logits, targets = self.mix(step, [step.labeled, step.unlabeled, *views], targets)
+        logits, targets = self.mix(step, [step.labeled, step.unlabeled, *variants], targets)
         b = len(labels)
         unlabeled = self.weight * kl_divergence(targets[b:], logits[b:]).mean()
         unlabeled = unlabeled + self.entropy_weight * entropy_loss(original.logits, self.entropy_margin)

@@ -1,16 +1,11 @@
 """MultiMatch (Sirbu et al., EMNLP 2025)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from sstc_bench import Task
 from sstc_bench.settings import Defaults, Range, SearchSpace, Size, Weight
-from sstc_bench.training import AverageMargins, Output, PseudoLabelMethod, Step, cross_entropy
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from sstc_bench.training import AverageMargins, Output, PseudoLabelMethod, Step, Tensor, cross_entropy
 
 PERCENTILE = 0.05
 OTHERS = ([1, 2], [0, 2], [0, 1])

@@ -1,17 +1,12 @@
 """PGPL (Yang et al., ACL 2023). Equation numbers are the paper's; docs/methods/pgpl.md has our readings."""
 
-from __future__ import annotations
-
 from collections import deque
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from sstc_bench import Task
 from sstc_bench.augment import NOISE
 from sstc_bench.settings import Defaults, Range, SearchSpace, Share, Size, Weight
-from sstc_bench.training import NeuralMethod, Step, cross_entropy, one_hot
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from sstc_bench.training import NeuralMethod, Step, Tensor, cross_entropy, one_hot
 
 
 def tsa_threshold(progress: float, tau: float) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import scipy
 
 from sstc_bench import Method, Task
 from sstc_bench.classifiers import best_scale, contrast, log_loss
@@ -56,8 +57,6 @@ def refine(vectors: np.ndarray, labels: np.ndarray, guesses: np.ndarray, classes
 
     Directions in which a class varies count for little, so a large class that spans several topics holds together.
     """
-    from scipy.special import softmax
-
     x, members = vectors - (mean := vectors.mean(0)), np.eye(classes, dtype=np.float32)[np.append(labels, guesses)]
     total, identity = x.T @ x / len(x), np.eye(x.shape[1], dtype=np.float32)
     for _ in range(REFINEMENTS):
@@ -66,7 +65,7 @@ def refine(vectors: np.ndarray, labels: np.ndarray, guesses: np.ndarray, classes
         within = total - (centres * sizes / len(x)) @ centres.T
         weights = np.linalg.solve(within + (SHRINKAGE * total.diagonal().mean() + 1e-9) * identity, centres)
         bias = -(centres * weights).sum(0) / 2
-        members[len(labels) :] = softmax(x[len(labels) :] @ weights + bias, axis=1)
+        members[len(labels) :] = scipy.special.softmax(x[len(labels) :] @ weights + bias, axis=1)
     return np.vstack([weights, bias - mean @ weights])
 
 
@@ -192,10 +191,8 @@ class Protograph(Method):
         return np.hstack([*centred, np.ones((len(parts[0]), 1), np.float32)])
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
-        from scipy.special import softmax
-
         scores = [self._scores(texts[start : start + 8192]) for start in range(0, len(texts), 8192)]
-        return softmax(np.concatenate([np.zeros((0, self.prototypes.shape[1])), *scores]), axis=1)
+        return scipy.special.softmax(np.concatenate([np.zeros((0, self.prototypes.shape[1])), *scores]), axis=1)
 
     def _scores(self, texts: Sequence[str]) -> np.ndarray:
         """A new text borrows from its nearest training texts, never from other new ones."""

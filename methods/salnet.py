@@ -11,11 +11,9 @@ import numpy as np
 from sstc_bench import Task
 from sstc_bench.features.words import words_of
 from sstc_bench.settings import Defaults, Range, Rate, SearchSpace, Share, Size, Weight
-from sstc_bench.training import RoundsMethod, Step, WordMethod, cross_entropy
+from sstc_bench.training import RoundsMethod, Step, Tensor, WordMethod, cross_entropy
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from sstc_bench.training.network import Network
 
 ATTENDED, DISTINCT, WORD_NOISE = 4, 3, 0.2

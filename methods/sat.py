@@ -1,24 +1,19 @@
 """SAT (Chen, Han and Poria, Findings of EMNLP 2022)."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from sstc_bench import Task
 from sstc_bench.settings import Defaults, Range, SearchSpace, Share, Size, Weight
-from sstc_bench.training import Step, TwoAugmenters, cross_entropy
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from sstc_bench.training import Step, Tensor, TwoAugmenters, cross_entropy
 
 
 def scorer_loss(scores: Tensor, milder: Tensor) -> Tensor:
-    """`scores` is [texts, 2]. The milder views should score above all the harsher ones of the batch."""
+    """`scores` is [texts, 2]. The milder variants should score above all the harsher ones of the batch."""
     return scores.gather(1, 1 - milder[:, None]).logsumexp((0, 1)) - scores.gather(1, milder[:, None]).mean()
 
 
 def consistency_loss(logits: Tensor, weak: Tensor, threshold: float) -> tuple[Tensor, Tensor, Tensor]:
-    """`logits` is [texts, 2, classes]. The weak view's confident label trains the other. With labels and mask."""
+    """`logits` is [texts, 2, classes]. The weak variant's confident label trains the other. With labels and mask."""
     rows = range(len(logits))
     confidence, labels = logits[rows, weak].detach().softmax(1).max(1)
     kept = confidence > threshold
@@ -72,33 +67,35 @@ class SAT(TwoAugmenters):
         if self.chooser == "scorer":
             self.g = layers(self.chooser_width)
 
-    def mildness(self, original: Tensor, views: Tensor) -> Tensor:
-        """[texts, 2], from the features of the texts and of their [texts, 2, width] views."""
+    def mildness(self, original: Tensor, variants: Tensor) -> Tensor:
+        """[texts, 2], from the features of the texts and of their [texts, 2, width] variants."""
         from torch.nn.functional import cosine_similarity
 
         if self.chooser == "classifier":
             return self.f(original)
-        return cosine_similarity(self.f(original)[:, None], self.g(views), dim=2)
+        return cosine_similarity(self.f(original)[:, None], self.g(variants), dim=2)
 
     def loss(self, step: Step) -> Tensor:
         import torch
 
         loss = cross_entropy(step.forward(step.labeled).logits, step.labels).mean()
 
-        # The chooser learns from labelled texts, where the milder view is the one with the lower loss.
-        views = [step.guess(batch) for batch in self.both_labeled(step)]
-        milder = torch.stack([cross_entropy(view.logits, step.labels) for view in views], 1).argmin(1)
-        scores = self.mildness(step.guess(step.labeled_with(0)).features, torch.stack([v.features for v in views], 1))
+        # The chooser learns from labelled texts, where the milder variant is the one with the lower loss.
+        variants = [step.guess(batch) for batch in self.both_labeled(step)]
+        milder = torch.stack([cross_entropy(variant.logits, step.labels) for variant in variants], 1).argmin(1)
+        scores = self.mildness(
+            step.guess(step.labeled_with(0)).features, torch.stack([v.features for v in variants], 1)
+        )
         loss = loss + (
             scorer_loss(scores, milder) if self.chooser == "scorer" else cross_entropy(scores, milder).mean()
         )
         if not step.ramp:
             return loss
 
-        views = [step.forward(self.weak(step)), step.forward(step.augmented())]
+        variants = [step.forward(self.weak(step)), step.forward(step.augmented())]
         with torch.no_grad():
-            scores = self.mildness(step.guess(step.unlabeled).features, torch.stack([v.features for v in views], 1))
-        logits = torch.stack([view.logits for view in views], 1)
+            scores = self.mildness(step.guess(step.unlabeled).features, torch.stack([v.features for v in variants], 1))
+        logits = torch.stack([variant.logits for variant in variants], 1)
         unlabeled, labels, kept = consistency_loss(logits, scores.argmax(1), self.threshold)
         step.report(labels, kept)
         return loss + self.weight * step.ramp * unlabeled

@@ -11,7 +11,7 @@ from sstc_bench.training import OneViewMethod
 
 
 class SelfTraining(OneViewMethod):
-    """Logistic regression that adds its confident guesses to its labels, on any view (Yarowsky, 1995)."""
+    """Logistic regression that adds its confident guesses to its labels, with any featurizer (Yarowsky, 1995)."""
 
     name = "selftrain"
     citation = """@inproceedings{yarowsky1995unsupervised,

@@ -66,14 +66,14 @@ class SetFit(Method):
         texts, labels = task.labeled.texts, task.labeled.labels
         pairs = sample_pairs(labels, self.steps * self.batch, np.random.default_rng(task.seed))
         rows = [(texts[a], texts[b], float(labels[a] == labels[b])) for a, b in pairs]
-        self._use(tune_on_pairs(task.profile, rows, self.batch, self.learning_rate, task.seed))
+        self._use(tune_on_pairs(task.profile.reader, rows, self.batch, self.learning_rate, task.seed))
         self.head = LogisticRegression(C=self.c, class_weight="balanced", max_iter=500).fit(self._embed(texts), labels)
         self.classes = len(task.classes)
 
     def _use(self, weights: dict[str, np.ndarray]) -> None:
-        from sstc_bench.models.encoder import FrozenEncoder, frozen_dtype
+        from sstc_bench.models.encoder import FrozenEncoder
 
-        self.weights, self.encoder = weights, FrozenEncoder(self.profile, frozen_dtype(self.profile), weights)
+        self.weights, self.encoder = weights, FrozenEncoder(self.profile.reader, weights)
 
     def _embed(self, texts: Sequence[str]) -> np.ndarray:
         vectors = np.concatenate(self.encoder.encode(texts))

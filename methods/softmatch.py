@@ -1,14 +1,9 @@
 """SoftMatch (Chen et al., ICLR 2023)."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from sstc_bench.settings import Defaults, Positive, Range, SearchSpace
-from sstc_bench.training import PseudoLabelMethod, Step
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from sstc_bench.training import PseudoLabelMethod, Step, Tensor
 
 
 class SoftMatch(PseudoLabelMethod):

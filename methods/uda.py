@@ -1,34 +1,9 @@
 """UDA (Xie et al., NeurIPS 2020), as its authors' text code runs it."""
 
-from __future__ import annotations
-
-import math
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import ClassVar, Literal
 
 from sstc_bench.settings import Defaults, Positive, Range, SearchSpace, Share, Weight
-from sstc_bench.training import NeuralMethod, Step, cross_entropy, kl_divergence, sharpen
-
-if TYPE_CHECKING:
-    from torch import Tensor
-
-
-def tsa_threshold(schedule: str, progress: float, classes: int) -> float:
-    if schedule == "none":
-        return math.inf
-    share = {"linear": progress, "exp": math.exp(5 * (progress - 1)), "log": 1 - math.exp(-5 * progress)}[schedule]
-    return 1 / classes + share * (1 - 1 / classes)
-
-
-def annealed_loss(logits: Tensor, labels: Tensor, eta: float) -> Tensor:
-    """The mean over the texts whose true class is not yet above `eta`."""
-    losses = cross_entropy(logits, labels)
-    kept = (-losses).exp() <= eta
-    return (losses * kept).sum() / kept.sum().clamp(min=1)
-
-
-def consistency_loss(guess: Tensor, augmented_logits: Tensor, temperature: float, threshold: float) -> Tensor:
-    """The mask reads the guess before sharpening, and the mean is over all rows."""
-    return ((guess.amax(1) > threshold) * kl_divergence(sharpen(guess, temperature), augmented_logits)).mean()
+from sstc_bench.training import NeuralMethod, Step, Tensor, annealed_loss, consistency_loss, tsa_threshold
 
 
 class UDA(NeuralMethod):

@@ -1,16 +1,11 @@
 """UST (Mukherjee and Awadallah, NeurIPS 2020). The rounds of self-training share one run of the loop."""
 
-from __future__ import annotations
-
 import copy
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from sstc_bench import Task
 from sstc_bench.settings import Defaults, Range, SearchSpace, Share, Size, Weight
-from sstc_bench.training import NeuralMethod, Step, bald, cross_entropy, one_hot
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from sstc_bench.training import NeuralMethod, Step, Tensor, bald, cross_entropy, one_hot
 
 
 def certainty(passes: Tensor, labels: Tensor) -> Tensor:

@@ -9,11 +9,9 @@ import numpy as np
 
 from sstc_bench import Task
 from sstc_bench.settings import Defaults, Positive, Range, Rate, SearchSpace, Share, Size, Weight
-from sstc_bench.training import NeuralMethod, Step, cross_entropy, vocabulary
+from sstc_bench.training import NeuralMethod, Step, Tensor, cross_entropy, vocabulary
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from sstc_bench.models.states import States
     from sstc_bench.training.word_networks import WordNetwork
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, ClassVar
 
 import numpy as np
+import scipy
 from pydantic import AfterValidator
 
 from sstc_bench import Method, Task
@@ -66,9 +67,7 @@ class ZeroShot(Method):
             self.bias, self.spread = calibration(self._scores([task.unlabeled.texts[row] for row in rows]))
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
-        from scipy.special import softmax
-
-        return softmax((self._scores(texts) - self.bias) / self.spread, axis=1)
+        return scipy.special.softmax((self._scores(texts) - self.bias) / self.spread, axis=1)
 
     def _scores(self, texts: Sequence[str]) -> np.ndarray:
         return name_scores(texts, self.descriptions, self.statement, self.pretrained_models()[0], self.profile)

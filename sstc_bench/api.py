@@ -9,11 +9,11 @@ from typing import Any
 import pandas as pd
 
 from sstc_bench.data.load import DataLike
-from sstc_bench.registry import MethodLike
+from sstc_bench.plugins.registry import MethodLike
 from sstc_bench.runs.execute import execute
 from sstc_bench.runs.folder import load_records
 from sstc_bench.runs.plan import plan
-from sstc_bench.runs.record import METRICS, Record
+from sstc_bench.runs.record import METRICS, Request
 
 DEFAULT_OUT = "sstc-results"
 KEYS = ("dataset", "labels", "method", "seed", "profile", "settings")
@@ -29,31 +29,23 @@ def run(
     scheduler: str | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Do the runs that `out` lacks. `options` are those of `plan`. A failed run has an `error` and no scores."""
+    """Do the runs that `out` lacks. Return a row per run; one that failed has an `error` and no scores.
+
+    `options` are the flags of `sstc-bench run`, with `settings={"pgpl.lam": 0.5}` for `--set`.
+    """
     runs = plan(methods, dataset, **options)
     outcome = execute(runs, out, jobs, threads, scheduler)
-    return _frame(
-        [
-            _row(outcome.records[each.id])
-            if each.id in outcome.records
-            else {
-                **each.identity,
-                "id": each.id,
-                "error": outcome.failures[each.id].message,
-                "control": each.budget.control,
-            }
-            for each in runs
-        ]
-    )
+    return _frame([_row(outcome.records.get(each.id) or outcome.failures[each.id]) for each in runs])
 
 
 def load_results(folder: str | Path) -> pd.DataFrame:
+    """Return a row for each run that is stored in the folder."""
     rows = [_row(record) for record in load_records(folder)[0]]
     return _frame(rows).sort_values(list(KEYS[:4]), ignore_index=True)
 
 
-def _row(record: Record) -> dict[str, Any]:
-    return {**dict(record), **dict(record.metrics), "error": None, "control": record.protocol.control}
+def _row(run: Request) -> dict[str, Any]:
+    return {"error": None, **dict(run), **dict(getattr(run, "metrics", {})), "control": run.protocol.control}
 
 
 def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:

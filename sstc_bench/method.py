@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sstc_bench import settings as _settings
-from sstc_bench.profiles import INHERITS, PROFILES, Profile
+from sstc_bench.profiles import PROFILES, Profile
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,9 @@ class Task:
     checkpoint: Path | None = None
     """Where a long run may keep its state. If the file exists, the run was interrupted."""
     journal: Journal = field(default_factory=Journal)
-    _watched: Sequence[str] = ()
     described: Mapping[str, str] = field(default_factory=dict)
     """What the card or `--classes` says of some classes. Read it through `descriptions`."""
+    _watched: Sequence[str] = ()
 
     @property
     def descriptions(self) -> list[str]:
@@ -192,7 +192,7 @@ class Method:
             defaults: dict[str, Any] = {}
             for base in reversed(type(self).__mro__):
                 defaults = {key: value for key, value in defaults.items() if key not in vars(base)}
-                for name in (INHERITS.get(profile.name), profile.name):
+                for name in profile.defaults:
                     defaults |= vars(base).get("profile_defaults", {}).get(name, {})
             self._given = self.given
             self._values = _settings.validate(type(self), self.name, defaults | self._given)

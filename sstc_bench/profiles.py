@@ -1,16 +1,18 @@
-"""A profile says which encoders read the texts and how much of them trains."""
+"""A profile says what reads the texts and how much of it trains. `Reading` holds a user's changes to one."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import pydantic
 
 from sstc_bench.errors import InputError, unknown
+from sstc_bench.models.readers import Reader
+from sstc_bench.models.readout import OWN_POOLING, TOP_LAYERS
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MPNET = "sentence-transformers/all-mpnet-base-v2"
 ROBERTA = "FacebookAI/roberta-base"
-OWN_POOLING = "own"
 POOLINGS = ("mean", "cls", "last")
 KEEPS = ("start", "end", "ends")
 TEMPLATE_TOKENS = 512
@@ -25,114 +27,123 @@ SUFFIX_TOKENS = 384
 @dataclass(frozen=True)
 class Profile:
     name: str
-    encoder: str
+    readers: tuple[Reader, ...]
     trained_layers: int | None
-    """How many of the top layers train. 0 trains an adapter on pooled vectors; None trains everything."""
-    max_tokens: int
-    template: str | None = None
-    keep: str = "start"
-    """The part of a long text that survives the cut. "ends" is a quarter from the start and the rest from the end."""
-    pooling: str = OWN_POOLING
-    """One of POOLINGS, in place of the model's own pooling and the layers that follow it."""
-    prefix: str | None = None
-    """Put before every text. None is the model's own default prompt, if it has one."""
-    beside: tuple[Profile, ...] = ()
-    """Further frozen encoders, whose vectors stand beside this one's."""
+    """How many of the top layers train. 0 trains an adapter on frozen vectors; None trains everything."""
+    defaults: tuple[str, ...]
+    """The entries of a method's `profile_defaults` that apply, each overriding the one before."""
+    gigabytes: float
+    """The memory that one run needs."""
 
     @property
-    def readers(self) -> list[Profile]:
-        """A profile of one encoder for each that this one has."""
-        return [replace(self, beside=()), *self.beside]
+    def reader(self) -> Reader:
+        """The first reader, which is the one whose layers can train."""
+        return self.readers[0]
+
+    @property
+    def encoder(self) -> str:
+        return self.reader.encoder
+
+    @property
+    def max_tokens(self) -> int:
+        return self.reader.max_tokens
 
     @property
     def encoders(self) -> list[str]:
         return list(dict.fromkeys(reader.encoder for reader in self.readers))
 
 
+def _named_reader(name: str) -> Reader:
+    return Reader(name.removeprefix(MASKED), SUFFIX_TOKENS, SUFFIX, "ends") if name.startswith(MASKED) else Reader(name)
+
+
 PROFILES = {
-    "quick": Profile("quick", MINILM, 0, 128),
-    "laptop": Profile("laptop", MINILM, 2, 128),
-    "strong": Profile("strong", MPNET, 0, 128, beside=(Profile("strong", ROBERTA, 0, SUFFIX_TOKENS, SUFFIX, "ends"),)),
-    "paper": Profile("paper", "google-bert/bert-base-uncased", None, 256),
+    "quick": Profile("quick", (Reader(MINILM),), 0, ("quick",), 1.5),
+    "laptop": Profile("laptop", (Reader(MINILM),), TOP_LAYERS, ("laptop",), 2.0),
+    "strong": Profile("strong", (Reader(MPNET), _named_reader(MASKED + ROBERTA)), 0, ("quick", "strong"), 3.0),
+    "paper": Profile("paper", (Reader("google-bert/bert-base-uncased", 256),), None, ("paper",), 12.0),
 }
-INHERITS = {"strong": "quick"}
-"""The profile whose defaults a method starts from."""
 
 
-def get_profile(
-    name: str = "laptop",
-    encoder: str | None = None,
-    template: str | None = None,
-    keep: str | None = None,
-    max_tokens: int | None = None,
-    pooling: str | None = None,
-    prefix: str | None = None,
-    views: str | Sequence[str] | None = None,
-) -> Profile:
-    """A named profile with the user's changes. A template whose mask follows the text keeps the text's end."""
-    if name not in PROFILES:
-        raise unknown("profile", name, PROFILES)
-    if keep not in (None, *KEEPS):
-        raise unknown("part to keep", str(keep), KEEPS)
-    if max_tokens is not None and max_tokens < 8:
-        raise InputError(f"--max-tokens is {max_tokens}. Give 8 or more.")
-    if pooling not in (None, OWN_POOLING, *POOLINGS):
-        raise unknown("pooling", str(pooling), POOLINGS)
-    if template is not None and (template.count("{text}") != 1 or "{mask}" not in template):
-        raise InputError('A template holds {text} once and {mask}, such as "{text} Overall, it was {mask}."')
-    base = PROFILES[name]
-    if views is not None or base.beside:
-        readers = base.readers if views is None else _readers(base, views, encoder)
-        readers[0] = replace(readers[0], encoder=encoder or readers[0].encoder)
-        return _side_by_side(readers, template, keep, max_tokens, pooling, prefix)
-    if template and template.count("{mask}") > 1 and base.trained_layers != 0:
-        raise InputError(f"The profile {name} reads one mask. Leave the others out, or choose --profile quick.")
-    if template and pooling in POOLINGS:
-        raise InputError("A template reads the state at its mask, so nothing is pooled. Leave out --pooling.")
-    follows = template and template.index("{mask}") > template.index("{text}")
-    return replace(
-        base,
-        encoder=encoder or base.encoder,
-        template=template,
-        keep=keep or ("end" if follows else "start"),
-        max_tokens=max_tokens or (TEMPLATE_TOKENS if template and name == "quick" else base.max_tokens),
-        pooling=pooling or OWN_POOLING,
-        prefix=prefix,
-    )
+class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    """How the user wants texts read. None leaves a choice to the profile."""
+
+    encoder: str | None = None
+    template: str | None = None
+    keep: str | None = None
+    max_tokens: int | None = None
+    pooling: str | None = None
+    prefix: str | None = None
+    views: str | None = None
+
+    @classmethod
+    def of(cls, **flags: Any) -> Self:
+        """Make one from keywords, raising `InputError` for one that is unknown or has a wrong value."""
+        for name in set(flags) - set(cls.model_fields):
+            raise unknown("option", name, cls.model_fields)
+        flags |= {name: str(value) for name, value in flags.items() if isinstance(value, Path)}
+        if isinstance(flags.get("views"), list | tuple):
+            flags["views"] = ",".join(map(str, flags["views"]))
+        try:
+            return cls(**flags)
+        except pydantic.ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"{problem['loc'][0]} cannot be {problem['input']!r}. {problem['msg']}.") from None
+
+    def to_profile(self, name: str) -> Profile:
+        """Return the named profile with these changes."""
+        if name not in PROFILES:
+            raise unknown("profile", name, PROFILES)
+        if self.keep not in (None, *KEEPS):
+            raise unknown("part to keep", str(self.keep), KEEPS)
+        if self.max_tokens is not None and self.max_tokens < 8:
+            raise InputError(f"--max-tokens is {self.max_tokens}. Give 8 or more.")
+        if self.pooling not in (None, OWN_POOLING, *POOLINGS):
+            raise unknown("pooling", str(self.pooling), POOLINGS)
+        if self.template is not None and (self.template.count("{text}") != 1 or "{mask}" not in self.template):
+            raise InputError('A template holds {text} once and {mask}, such as "{text} Overall, it was {mask}."')
+        base = PROFILES[name]
+        first, *others = self._one_reader(base) if self.views is None and not base.readers[1:] else self._readers(base)
+        readers = [replace(first, encoder=self.encoder or first.encoder), *others]
+        cut = [replace(r, keep=self.keep or r.keep, max_tokens=self.max_tokens or r.max_tokens) for r in readers]
+        return replace(base, readers=tuple(cut))
+
+    def _one_reader(self, base: Profile) -> list[Reader]:
+        """Change a profile's only reader. A template whose mask follows the text keeps the text's end."""
+        reader = replace(base.reader, template=self.template, pooling=self.pooling or OWN_POOLING, prefix=self.prefix)
+        if not self.template:
+            return [reader]
+        if reader.masks > 1 and base.trained_layers != 0:
+            raise InputError(
+                f"The profile {base.name} reads one mask. Leave the others out, or choose --profile quick."
+            )
+        if self.pooling in POOLINGS:
+            raise InputError("A template reads the state at its mask, so it has no pooling. Leave out --pooling.")
+        keep = "end" if self.template.index("{mask}") > self.template.index("{text}") else "start"
+        return [
+            replace(reader, keep=keep, max_tokens=reader.max_tokens if base.trained_layers != 0 else TEMPLATE_TOKENS)
+        ]
+
+    def _readers(self, base: Profile) -> list[Reader]:
+        """Change several readers. The template goes to the masked models; the pooling and the prefix, to the others."""
+        readers = list(base.readers)
+        if self.views is not None:
+            if base.trained_layers != 0:
+                raise InputError(f"Views are frozen, and the profile {base.name} trains layers. Add --profile strong.")
+            if self.encoder:
+                raise InputError("--views names every encoder. Leave out --encoder.")
+            names = [name.strip() for name in self.views.split(",") if name.strip()]
+            if not names or MASKED in names or len(set(names)) < len(names):
+                raise InputError(f"--views is {self.views!r}. Name each model once, as in {MPNET},{MASKED}{ROBERTA}.")
+            readers = list(map(_named_reader, names))
+        if self.template and not any(reader.masks for reader in readers):
+            raise InputError(f"No view would read the template. Add one, as in --views {MASKED}{ROBERTA}.")
+        if (self.pooling in POOLINGS or self.prefix) and all(reader.masks for reader in readers):
+            raise InputError("Every view is read at its masks, so none has pooling. Leave out --pooling and --prefix.")
+        plain: dict[str, Any] = {"pooling": self.pooling or OWN_POOLING, "prefix": self.prefix}
+        return [replace(r, template=self.template or r.template) if r.masks else replace(r, **plain) for r in readers]
 
 
-def _readers(base: Profile, views: str | Sequence[str], encoder: str | None) -> list[Profile]:
-    if base.trained_layers != 0:
-        raise InputError(f"Views are frozen, and the profile {base.name} trains layers. Add --profile strong.")
-    if encoder:
-        raise InputError("--views names every encoder. Leave out --encoder.")
-    names = [name.strip() for name in (views.split(",") if isinstance(views, str) else views) if name.strip()]
-    if not names or MASKED in names or len(set(names)) < len(names):
-        raise InputError(f"--views is {views!r}. Name each model once, as in {MPNET},{MASKED}{ROBERTA}.")
-    pooled = base.readers[0]
-    masked = replace(pooled, max_tokens=SUFFIX_TOKENS, template=SUFFIX, keep="ends")
-    return [replace(masked if name.startswith(MASKED) else pooled, encoder=name.removeprefix(MASKED)) for name in names]
-
-
-def _side_by_side(
-    readers: list[Profile],
-    template: str | None,
-    keep: str | None,
-    max_tokens: int | None,
-    pooling: str | None,
-    prefix: str | None,
-) -> Profile:
-    """The template goes to the masked models; the pooling and the prefix, to the others."""
-    if template and not any(reader.template for reader in readers):
-        raise InputError(f"No view would read the template. Add one, as in --views {MASKED}{ROBERTA}.")
-    if (pooling in POOLINGS or prefix) and all(reader.template for reader in readers):
-        raise InputError("Every view is read at its masks, so nothing is pooled. Leave out --pooling and --prefix.")
-
-    def changed(reader: Profile) -> Profile:
-        reader = replace(reader, keep=keep or reader.keep, max_tokens=max_tokens or reader.max_tokens)
-        if reader.template:
-            return replace(reader, template=template or reader.template)
-        return replace(reader, pooling=pooling or OWN_POOLING, prefix=prefix)
-
-    first, *others = map(changed, readers)
-    return replace(first, beside=tuple(others))
+def get_profile(name: str = "laptop", encoder: str | None = None, **reading: Any) -> Profile:
+    """Return a named profile. The other arguments are the fields of `Reading`."""
+    return Reading.of(encoder=encoder, **reading).to_profile(name)

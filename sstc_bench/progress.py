@@ -15,7 +15,7 @@ def report(activity: str, done: int, total: int) -> None:
         _listeners[-1](activity, done, total)
 
 
-def foretell(activity: str, texts: int, seconds: float) -> None:
+def estimate_time(activity: str, texts: int, seconds: float) -> None:
     """Say how long work on the cache will take, if that is long."""
     if seconds >= LONG_SECONDS:
         logger.info(

@@ -60,7 +60,7 @@ def test_back_translation_is_seeded_by_text_and_view_and_is_cached(translator, o
     augmenter, texts = get_augmenter("backtranslation", translator), toy_frame(2).text.tolist()
     together = augmenter(texts)
     assert together != texts
-    assert augmenter(texts, view=1) != together
+    assert augmenter(texts, variant=1) != together
     monkeypatch.setenv("SSTC_BENCH_CACHE", str(own_cache / "other"))
     assert [augmenter([text])[0] for text in texts] == together
     monkeypatch.delattr(translate, "_translate")

@@ -16,12 +16,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from sstc_bench import InputError, download, load_dataset
-from sstc_bench.data.cards import all_cards, load_card, own_split
+from sstc_bench import InputError, load_dataset
+from sstc_bench.data.cards import all_cards
 from sstc_bench.data.corpus import Rows
 from sstc_bench.data.layouts import read_portion
-from sstc_bench.digests import file_digest
+from sstc_bench.data.public import load_card, own_split
 from sstc_bench.method import spelt_out
+from sstc_bench.storage import download
+from sstc_bench.storage.digests import file_digest
 
 POST = "From: someone\nSubject: a hint\n\ncafé {}"
 

@@ -15,12 +15,12 @@ from toys import toy_frame
 
 from sstc_bench.classifiers import process
 from sstc_bench.classifiers.discriminant import discriminant
-from sstc_bench.contract import toy_task, toy_texts
 from sstc_bench.errors import InputError
 from sstc_bench.features import ensemble
 from sstc_bench.features.words import words_of
 from sstc_bench.method import Labeled, Task, Unlabeled
-from sstc_methods.chorus import Chorus, clearest, say_something
+from sstc_bench.plugins.contract import toy_task, toy_texts
+from sstc_methods.chorus import Chorus, are_informative, clearest
 
 RANDOM = np.random.default_rng(0)
 LABELS = np.arange(12) % 3
@@ -125,7 +125,7 @@ def test_names_help_where_they_are_words_and_cost_nothing_where_they_are_numbers
     [("0 1 2", False), ("A B", False), ("LABEL_0 LABEL_1", False), ("no yes", True), ("好 坏", True)],
 )
 def test_which_names_say_something(names, expected):
-    assert say_something(names.split()) == expected
+    assert are_informative(names.split()) == expected
 
 
 def test_stand_ins_are_the_texts_that_lead_most():

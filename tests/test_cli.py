@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from toys import write_plugin
 
-from sstc_bench.registry import discover
+from sstc_bench.plugins.registry import discover
 from sstc_bench.runs.options import seed_list, seeds_text
 from sstc_bench.settings import meanings
 

@@ -10,11 +10,12 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import SVR
 from toys import fitted, predictions, toy_frame
 
-from sstc_bench import InputError, registry
+from sstc_bench import InputError
 from sstc_bench.classifiers import CLASSIFIERS
-from sstc_bench.contract import toy_task, toy_texts
 from sstc_bench.method import Labeled, Unlabeled
-from sstc_methods.cotrain import CoTraining, Pool, picks, product
+from sstc_bench.plugins import registry
+from sstc_bench.plugins.contract import toy_task, toy_texts
+from sstc_methods.cotrain import Candidates, CoTraining, picks, product
 
 
 def added(quick, unlabeled=100, **settings):
@@ -32,14 +33,14 @@ def test_the_product():
 
 
 def test_the_pool_gives_up_its_most_confident_and_is_refilled():
-    pool = Pool(unlabeled=10, size=3, taken=4, seed=0)
+    pool = Candidates(unlabeled=10, size=3, taken=4, seed=0)
     assert pool.take(np.array([0.2, 0.9, 0.5]), 2).tolist() == [1, 2]
     assert pool.members.tolist() == [0, 3, 4]
 
 
 @given(st.integers(1, 30), st.integers(1, 12), st.lists(st.integers(1, 4), max_size=12))
 def test_no_row_is_added_twice_or_lost(unlabeled, size, counts):
-    pool, taken = Pool(unlabeled, size, sum(counts), 0), []
+    pool, taken = Candidates(unlabeled, size, sum(counts), 0), []
     for count in counts:
         members = pool.members
         taken += pool.queue[members[pool.take(np.sin(members), count)]].tolist()
@@ -88,7 +89,7 @@ def test_any_transformer_and_estimator(quick):
 def test_sbert_uses_the_library_s_vectors(encoder, quick):
     from sentence_transformers import SentenceTransformer
 
-    from sstc_bench.features.views import make_view
+    from sstc_bench.features.featurizers import make_view
 
     expected = SentenceTransformer(encoder).encode(texts := ["rain", "oven soup"])
     assert make_view(f"sbert:{encoder}", quick).embed(texts) == pytest.approx(expected, abs=1e-5)
@@ -110,7 +111,7 @@ def test_doc2vec_is_the_same_under_any_hash_seed(spawn, tmp_path):
     ("pair", "message"),
     [
         ("tfidf+cnn", "Use bert+cnn or elmo+cnn"),
-        ("tfidf", "Write view+classifier"),
+        ("tfidf", "Write featurizer+classifier"),
         ("tfdif+svm", "Did you mean tfidf"),
         ("elmo:.+svm", "not an ELMo folder"),
         ("use:.+svm", "no saved_model.pb"),
@@ -130,7 +131,8 @@ def test_a_classifier_may_have_probabilities_only_once_it_is_fitted(quick):
     from sklearn.linear_model import LogisticRegression
     from toys import predictions
 
-    from sstc_bench import InputError, registry
+    from sstc_bench import InputError
+    from sstc_bench.plugins import registry
 
     members, kind = [("only", LogisticRegression())], registry.discover()["cotrain"]
     assert predictions(kind(h1=("tfidf", StackingClassifier(members, cv=2)), iterations=1), quick).shape == (12, 3)

@@ -12,11 +12,13 @@ from sklearn.metrics import recall_score
 from toys import record
 
 from sstc_bench import compare
-from sstc_bench.analysis import notes, prose, stats
-from sstc_bench.analysis.crossed import MACRO, Crossed, contributions
-from sstc_bench.analysis.pairs import all_pairs
+from sstc_bench.reports import notes, prose
+from sstc_bench.reports.pairs import all_pairs
 from sstc_bench.runs.record import Predictions
 from sstc_bench.runs.score import metrics
+from sstc_bench.stats.crossed import MACRO, Crossed, contributions
+from sstc_bench.stats.paired import TESTS, paired_test, size_to_detect
+from sstc_bench.stats.ranks import friedman
 
 TRUTH = np.arange(400) % 2
 
@@ -75,20 +77,18 @@ def test_equal_methods_that_are_right_on_different_texts_seldom_get_a_mark():
     for _ in range(300):
         first, second = (random.random(200) + 0.1 * random.normal(size=(10, 200)) < 0.8 for _ in range(2))
         marks["crossed"] += Crossed.of(first.astype(float) - second).p < 0.05
-        marks["ttest"] += stats.paired(first.mean(1), second.mean(1)).p_ttest < 0.05
+        marks["ttest"] += paired_test(first.mean(1), second.mean(1)).p_ttest < 0.05
     assert marks["crossed"] < 0.08 * 300 < 0.4 * 300 < marks["ttest"]
 
 
 def test_marks_intervals_prose_and_advice_follow_the_test():
     records = runs("supervised", right_on(0.80, 0)) + runs("mine", right_on(0.82, 1))
-    cells = {
-        test: compare(records, metric="accuracy", test=test).blocks[0].cells["accuracy"][1] for test in stats.TESTS
-    }
+    cells = {test: compare(records, metric="accuracy", test=test).blocks[0].cells["accuracy"][1] for test in TESTS}
     assert [cell.mark for cell in cells.values()] == ["", "*", "*"]
     assert cells["crossed"].paired.ci_low < 0 < cells["ttest"].paired.ci_low
     assert "takes more test texts" in prose.verdict(cells["crossed"], 1)
     assert "significantly better on this test set" in prose.verdict(cells["ttest"], 1)
-    said = [" ".join(str(compare(records, metric="accuracy", test=test)).split()) for test in stats.TESTS]
+    said = [" ".join(str(compare(records, metric="accuracy", test=test)).split()) for test in TESTS]
     assert ["for this test set only" in each for each in said] == [False, True, True]
     row = compare(records, metric="accuracy", test="ttest").rows()[1]
     assert (row["p_holm"], row["p_crossed"]) == (row["p_ttest"], cells["crossed"].p_holm)
@@ -96,9 +96,9 @@ def test_marks_intervals_prose_and_advice_follow_the_test():
 
 def test_the_advice_asks_for_seeds_when_seeds_are_the_noise():
     found = Crossed(0.0, 6, 1000, of_seeds=0.02**2, of_texts=0.0, of_residuals=0.1)
-    assert stats.size_to_detect(found) == (34, 1000)  # Cohen's table, d = 0.5
+    assert size_to_detect(found) == (34, 1000)  # Cohen's table, d = 0.5
     # One point at 80% power allows a variance of (0.01 / 2.8016)^2, and half of it goes to the texts.
-    assert stats.size_to_detect(Crossed(0.0, 6, 1000, 1e-6, 0.05, 0.0))[1] == 7900
+    assert size_to_detect(Crossed(0.0, 6, 1000, 1e-6, 0.05, 0.0))[1] == 7900
 
 
 def test_methods_that_ignore_the_seed_can_be_tested_and_identical_ones_say_so():
@@ -114,18 +114,18 @@ def test_methods_that_ignore_the_seed_can_be_tested_and_identical_ones_say_so():
 
 def test_all_pairs_share_one_correction():
     records = [run for seed, share in enumerate((0.6, 0.9, 0.62)) for run in runs(f"m{share}", right_on(share, seed))]
-    sheet = all_pairs(compare(records, None, "accuracy").blocks[0].cells["accuracy"], "crossed")
-    assert sheet.header == ["Method", "m0.62", "m0.6"]
-    assert [[cell[-1:] == "*" for cell in row[1:]] for row in sheet.groups[0][1]] == [[True, True], [False, False]]
+    table = all_pairs(compare(records, None, "accuracy").blocks[0].cells["accuracy"], "crossed")
+    assert table.header == ["Method", "m0.62", "m0.6"]
+    assert [[cell[-1:] == "*" for cell in row[1:]] for row in table.groups[0][1]] == [[True, True], [False, False]]
 
 
 @pytest.mark.parametrize("datasets", [2, 12])
 def test_friedman_comes_before_nemenyi(datasets):
     scores = np.round(np.random.default_rng(0).normal(size=(datasets, 4)) + np.arange(4), 0)
-    assert stats.friedman(scores) == approx(reference.friedmanchisquare(*scores.T).pvalue)
+    assert friedman(scores) == approx(reference.friedmanchisquare(*scores.T).pvalue)
     assert ("Nemenyi" in notes.ranking(scores)) == (datasets == 12)
 
 
 @given(st.lists(st.integers(-3, 3), min_size=2, max_size=7).filter(lambda gaps: len(set(gaps)) > 1))
 def test_wilcoxon_equals_scipy_s(gaps):
-    assert stats.paired(gaps, [0] * len(gaps)).p_wilcoxon == approx(reference.wilcoxon(gaps).pvalue)
+    assert paired_test(gaps, [0] * len(gaps)).p_wilcoxon == approx(reference.wilcoxon(gaps).pvalue)

@@ -2,7 +2,7 @@ import re
 import runpy
 from pathlib import Path
 
-from sstc_bench import registry
+from sstc_bench.plugins import registry
 from sstc_bench.studies.study import load_study
 
 ROOT = Path(__file__).parents[1]

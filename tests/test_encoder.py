@@ -1,7 +1,6 @@
 """The unpadded encoder against transformers' own, the template, and the feature store."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +8,14 @@ import pytest
 import torch
 from toys import SIZES, WORDS, save_encoder
 
-from sstc_bench import InputError, cache
+from sstc_bench import InputError
 from sstc_bench.features import check_encoder, embed
 from sstc_bench.models import bert
 from sstc_bench.models.states import States
 from sstc_bench.models.tokens import Tokenizer
 from sstc_bench.profiles import get_profile
-from sstc_bench.text_cache import TextCache
+from sstc_bench.storage import cache
+from sstc_bench.storage.text_cache import TextCache
 from sstc_bench.training.network import build_network
 
 TEXTS = ["rain", "goal match coach league tennis score", "", "oven soup", "fog wind"]
@@ -44,7 +44,7 @@ def test_vectors_match_transformers_in_every_profile(family, tmp_path):
     for template, place in (("{text} was {mask}", -2), ("{mask} was {text}", 1)):
         inputs = [tokenizer(template.format(text=text, mask="[MASK]"), return_tensors="pt") for text in TEXTS]
         at_mask = np.stack([model(each["input_ids"])[0][0, place].detach() for each in inputs])
-        assert embed(TEXTS, get_profile("quick", name, template)) == pytest.approx(at_mask, abs=1e-5)
+        assert embed(TEXTS, get_profile("quick", name, template=template)) == pytest.approx(at_mask, abs=1e-5)
     on_sphere = 6 * expected / np.linalg.norm(expected, axis=1, keepdims=True)
     for profile, vectors, tolerance in (("paper", expected, 1e-5), ("laptop", on_sphere, 5e-3)):  # a float16 cache
         network, batch = network_of(get_profile(profile, name))
@@ -87,10 +87,12 @@ def test_laptop_trains_the_top_two_layers_and_the_head(laptop):
 
 @pytest.mark.parametrize(("keep", "kept"), [(None, "wind fog"), ("start", "rain storm")])
 def test_a_long_text_is_cut_and_the_template_never_is(encoder, keep, kept):
-    tokenizer = Tokenizer(get_profile("quick", encoder, "{text} it was {mask}.", keep, max_tokens=8))
+    tokenizer = Tokenizer(
+        get_profile("quick", encoder, template="{text} it was {mask}.", keep=keep, max_tokens=8).reader
+    )
     (ids,) = tokenizer(["rain storm " + "snow " * 500 + "wind fog"])
     assert " ".join(WORDS[i] for i in ids) == f"[CLS] {kept} it was [MASK] . [SEP]"
-    assert WORDS[ids[tokenizer.anchor]] == "[MASK]"
+    assert WORDS[ids[tokenizer.masks[0]]] == "[MASK]"
 
 
 def test_quick_reads_more_of_a_text_with_a_template():
@@ -104,12 +106,14 @@ def test_a_template_reads_the_state_at_its_own_mask(quick):
 
     ids = [WORDS.index(word) for word in ("[CLS]", "[MASK]", "rain", "was", "[MASK]", "[SEP]")]
     expected = transformers.AutoModel.from_pretrained(quick.encoder)(torch.tensor([ids]))[0][0, 4].detach().numpy()
-    assert embed(["[MASK] rain"], replace(quick, template="{text} was {mask}"))[0] == pytest.approx(expected, abs=1e-5)
+    assert embed(["[MASK] rain"], get_profile("quick", quick.encoder, template="{text} was {mask}"))[
+        0
+    ] == pytest.approx(expected, abs=1e-5)
 
 
 def test_an_encoder_without_a_mask_token(tmp_path):
     with pytest.raises(InputError, match="has no mask token"):
-        check_encoder(get_profile("quick", save_encoder(tmp_path, mask=False), "{text} was {mask}"))
+        check_encoder(get_profile("quick", save_encoder(tmp_path, mask=False), template="{text} was {mask}"))
 
 
 def test_a_half_downloaded_model_and_a_wrong_folder(encoder, tmp_path):

@@ -14,10 +14,10 @@ from sstc_bench.features import embed, token_states
 from sstc_bench.models import hardware
 from sstc_bench.models.encoder import FrozenEncoder
 from sstc_bench.models.precision import forcing
+from sstc_bench.plugins.calling import controlled
 from sstc_bench.profiles import get_profile
 from sstc_bench.runs import cluster
 from sstc_bench.runs.folder import load_records
-from sstc_bench.runs.job import controlled
 from sstc_bench.training.network import build_network
 
 TEXTS = noisy_frame(12).text.tolist()
@@ -25,18 +25,18 @@ TEXTS = noisy_frame(12).text.tolist()
 
 def encoded(profile, precision, texts=TEXTS):
     with forcing(precision):
-        return np.concatenate(FrozenEncoder(profile, hardware.dtype()).encode(texts))
+        return np.concatenate(FrozenEncoder(profile.reader).encode(texts))
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "mpnet"])
 @pytest.mark.parametrize("template", [None, "{text} was {mask}"])
 def test_int8_is_close_to_fp32_and_a_text_s_batch_has_no_say(family, template, tmp_path):
     name = save_encoder(tmp_path / family, family, **SIZES, pad_token_id=int(family == "mpnet"))
-    profile = get_profile("quick", name, template)
+    profile = get_profile("quick", name, template=template)
     exact, rounded = encoded(profile, "fp32"), encoded(profile, "int8")
     assert 1e-4 < np.abs(rounded - exact).max() < 0.05 * np.abs(exact).max()
     with forcing("int8"):
-        encoder = FrozenEncoder(profile, hardware.dtype())
+        encoder = FrozenEncoder(profile.reader)
         assert np.array_equal(np.concatenate([encoder.encode([text])[0] for text in TEXTS]), rounded)
 
 

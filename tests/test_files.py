@@ -9,9 +9,9 @@ import pytest
 from toys import toy_frame
 
 from sstc_bench import InputError, label, load_dataset, plan
-from sstc_bench.data import limits
-from sstc_bench.data.files import read_source
-from sstc_bench.labeling.write import write_table
+from sstc_bench.data.files import limits
+from sstc_bench.data.files.folders import read_source
+from sstc_bench.data.files.write import write_table
 
 ROWS = [("Café, “très” bon – naïve", "a"), ('He said "no"\nand left', "b"), ("€5; or 6", ""), ("plain", "a")]
 FRAME = pd.DataFrame(ROWS, columns=["text", "label"])

@@ -9,7 +9,7 @@ import pytest
 from toys import save_encoder, save_masked_model
 
 from sstc_bench import compare, load_model
-from sstc_bench.runs.tuned import load_tuned
+from sstc_bench.runs.tuning_file import load_tuned
 
 FORMATS = Path(__file__).parent / "formats"
 
@@ -41,4 +41,4 @@ def test_a_tuning_file_and_a_model_s_estimate_open(fp32):
     assert set(load_tuned(FORMATS / "1-packed/tuned.toml").methods) == {"supervised", "chorus"}
     save_encoder("encoder"), save_masked_model("masked")
     model = load_model(FORMATS / "1-packed/chorus.sstc")
-    assert (model.estimate.folds, model.atlas.can_judge) == (5, True)
+    assert (model.estimate.folds, model.detector.can_judge) == (5, True)

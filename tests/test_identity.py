@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from toys import noisy_frame, save_encoder, write_plugin
 
-from sstc_bench import InputError, label, load_model, plan, registry, run
+from sstc_bench import InputError, label, load_model, plan, run
+from sstc_bench.plugins import registry
 from sstc_bench.runs.folder import load_records
 
 SECOND = "from sstc_bench import Method\nimport helper\nclass Second(Method):\n    name = 'second'\n"

@@ -7,8 +7,8 @@ import pytest
 from toys import record
 
 from sstc_bench import compare
-from sstc_bench.analysis.latex import as_latex, latex_text
-from sstc_bench.analysis.sheet import Sheet
+from sstc_bench.reports.latex import as_latex, latex_text
+from sstc_bench.reports.table import Table
 
 RESULTS = Path(__file__).parents[1] / "results"
 NAMES = ["<b>R&D_5%</b>", "=1+1", r"[a]\b{c}|$^~#", "$x$"]
@@ -53,7 +53,7 @@ def test_quotes_open_and_close():
 
 def test_only_a_study_s_own_titles_hold_mathematics():
     titles = [r"$\lambda = 0.5$ & more", "$5 or $10", "${$"]
-    latex = as_latex(Sheet("T", ["Method", "$x_1$"], [("", [[name, "1.0"] for name in titles])], [titles[0]], titles))
+    latex = as_latex(Table("T", ["Method", "$x_1$"], [("", [[name, "1.0"] for name in titles])], [titles[0]], titles))
     assert latex.count(r"$\lambda = 0.5$ \& more") == 2
     assert all(text in latex for text in (r"\$5 or \$10", r"\$\{\$", r"\$x\_1\$"))
 
@@ -67,7 +67,7 @@ def test_it_compiles_to_the_names_within_the_line():
 @needs_tex
 def test_decimals_are_aligned():
     rows = [["a", "5.0 ± 0.1†"], ["b", "50.0 ± 11.0"], ["c", "100.0 ± 2.0*!"]]
-    words = compiled(as_latex(Sheet("T", ["Method", "Score"], [("", rows)], [])), "-bbox")
+    words = compiled(as_latex(Table("T", ["Method", "Score"], [("", rows)], [])), "-bbox")
     ends = [float(end) for end in re.findall(r'xMax="([\d.]+)"[^>]*>(?:5|50|100)\.0<', words)]
     assert ends == pytest.approx([ends[0]] * 3, abs=0.01)
 

@@ -15,9 +15,9 @@ from sklearn.preprocessing import FunctionTransformer
 from toys import toy_frame, write_plugin
 
 from sstc_bench import InputError, TextClassifier, label, load_model
-from sstc_bench.contract import TOPICS
 from sstc_bench.labeling import acceptance, review
 from sstc_bench.labeling.estimate import Estimate
+from sstc_bench.plugins.contract import TOPICS
 
 WORDS = {name: words.split() for name, words in TOPICS.items()}
 

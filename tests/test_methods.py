@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from toys import noisy_frame, offline, predictions, toy_frame
 
-from sstc_bench import check_method, load_model, registry
-from sstc_bench.contract import toy_task, toy_texts
-from sstc_bench.features import frozen
+from sstc_bench import check_method, load_model
 from sstc_bench.labeling.model import Model
 from sstc_bench.method import Labeled, Task, Unlabeled
+from sstc_bench.models.readers import Reader
+from sstc_bench.plugins import registry
+from sstc_bench.plugins.calling import controlled
+from sstc_bench.plugins.contract import toy_task, toy_texts
 from sstc_bench.profiles import get_profile
-from sstc_bench.runs.job import controlled
 from sstc_bench.training import NeuralBase, WordMethod
 
 KNOWN = registry.discover()
@@ -57,7 +58,7 @@ def test_unlabelled_text_helps_where_classes_are_clusters(name, quick, monkeypat
     labels = np.arange(1200) % 3
     vectors = np.random.default_rng(0).normal(size=(1200, 64)) + 1.5 * np.tile(np.eye(3, 16), 4)[labels]
     rows = [row.astype(np.float32).tobytes() for row in vectors]
-    monkeypatch.setattr(frozen, "_cached", lambda texts, *_, **__: [rows[int(text or 0)] for text in texts])
+    monkeypatch.setattr(Reader, "_cached", lambda _, texts, *__, **___: [rows[int(text or 0)] for text in texts])
     texts, gains = list(map(str, range(1200))), []
     for seed in range(2):
         few, right = slice(12 * seed, 12 * seed + 12), []

@@ -9,13 +9,14 @@ import torch
 from torch import tensor
 from toys import fitted, toy_frame
 
-from sstc_bench import cache, label, load_model, run
+from sstc_bench import label, load_model, run
 from sstc_bench.augment import Augmenter, augmenters
-from sstc_bench.contract import SHARED, TOPICS, toy_task, toy_texts
 from sstc_bench.features import embed
 from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.models import masked_words
-from sstc_bench.runs.job import controlled
+from sstc_bench.plugins.calling import controlled
+from sstc_bench.plugins.contract import SHARED, TOPICS, toy_task, toy_texts
+from sstc_bench.storage import cache
 from sstc_bench.training import AverageMargins, bald
 from sstc_methods import cest, deltatrain, flitext, jointmatch, marginmatch, multimatch, salnet, sat, vampire
 from sstc_methods.tapt import TAPT
@@ -33,7 +34,7 @@ def test_sat_trains_only_the_rows_whose_weak_view_is_confident():
 
 
 class Garbler(Augmenter):
-    def __call__(self, texts, view=0):
+    def __call__(self, texts, variant=0):
         return toy_texts(len(texts), 99).texts[: len(texts)]
 
 

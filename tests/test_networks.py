@@ -8,11 +8,12 @@ import torch
 from torch import nn
 from toys import fitted, noisy_frame, predictions
 
-from sstc_bench import check_method, load_model, progress, registry
-from sstc_bench.contract import toy_task, toy_texts
+from sstc_bench import check_method, load_model, progress
 from sstc_bench.labeling.model import Model
 from sstc_bench.method import Unlabeled
-from sstc_bench.runs.job import controlled
+from sstc_bench.plugins import registry
+from sstc_bench.plugins.calling import controlled
+from sstc_bench.plugins.contract import toy_task, toy_texts
 from sstc_bench.training import NeuralMethod, Output, cross_entropy
 from sstc_bench.training.network import Network
 

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from toys import fitted, noisy_frame, save_encoder, save_masked_model
 
-from sstc_bench import registry
 from sstc_bench.models.precision import forcing
+from sstc_bench.plugins import registry
 from sstc_bench.profiles import get_profile
 from sstc_bench.training import NeuralBase
 

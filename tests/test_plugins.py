@@ -5,6 +5,7 @@ import pytest
 from toys import write_plugin
 
 from sstc_bench import check_method, run
+from sstc_bench.labeling.model import load_model
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -75,3 +76,25 @@ def test_an_entry_point_adds_a_method(spawn, tmp_path):
     listed, warned = spawn("sstc_bench", "list", PYTHONPATH=str(about.parent)).communicate()
     assert re.search(r"mine +Draws each text's scores", listed)
     assert "absent:Method" in warned
+
+
+def test_a_plug_in_may_use_everyday_names_for_its_own_things(cli, data):
+    path = Path(write_plugin(fit="self.models, self.logits = [self.family], self.build()"))
+    own = "    family: str = 'a'\n\n    def build(self):\n        return 1\n\n    def fit("
+    path.write_text(path.read_text().replace("    def fit(", own))
+    cli("list", "--plugin", path)
+    cli(
+        "label",
+        data / "train.csv",
+        "--out",
+        "o.csv",
+        "--plugin",
+        path,
+        "--method",
+        "mine",
+        "--set",
+        "mine.family=b",
+        "--save-model",
+        "m",
+    )
+    assert load_model("m", [path]).method.models == ["b"]

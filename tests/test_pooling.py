@@ -76,7 +76,7 @@ def test_the_layers_that_train_pool_in_the_same_way(encoder):
 
 
 def test_a_prefix_survives_the_cut(encoder):
-    (ids,) = Tokenizer(get_profile("quick", encoder, keep="end", max_tokens=8, prefix="it was "))(
+    (ids,) = Tokenizer(get_profile("quick", encoder, keep="end", max_tokens=8, prefix="it was ").reader)(
         ["snow " * 50 + "fog"]
     )
     assert " ".join(WORDS[i] for i in ids) == "[CLS] it was snow snow snow fog [SEP]"

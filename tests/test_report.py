@@ -5,7 +5,7 @@ from pathlib import Path
 from toys import noisy_frame, record
 
 from sstc_bench import compare, run, write_report
-from sstc_bench.analysis import prose
+from sstc_bench.reports import prose
 
 BASE = [0.50, 0.52, 0.49, 0.51, 0.53, 0.48]
 

@@ -11,8 +11,9 @@ from pytest import approx
 from toys import record
 
 from sstc_bench import InputError, compare
-from sstc_bench.analysis import stats
 from sstc_bench.runs.score import metrics
+from sstc_bench.stats.paired import Paired, holm, paired_test, seeds_to_detect
+from sstc_bench.stats.ranks import critical_difference
 
 BASE = [0.50, 0.52, 0.48, 0.51, 0.49, 0.53]
 BETTER = [0.51, 0.54, 0.51, 0.55, 0.54, 0.59]  # by 1 to 6 points: mean 3.5, variance 3.5
@@ -35,7 +36,7 @@ def test_metrics():
 
 
 def test_paired_tests():
-    found, half = stats.paired(BETTER, BASE), 2.570582 * (3.5 / 6) ** 0.5 / 100  # t = sqrt(21) on 5 degrees
+    found, half = paired_test(BETTER, BASE), 2.570582 * (3.5 / 6) ** 0.5 / 100  # t = sqrt(21) on 5 degrees
     assert (found.diff, found.ci_low, found.ci_high) == approx((0.035, 0.035 - half, 0.035 + half))
     angle = np.arctan((21 / 5) ** 0.5)  # Student's distribution in closed form
     p = 1 - 2 / np.pi * (angle + np.sin(angle) * (np.cos(angle) + 2 / 3 * np.cos(angle) ** 3))
@@ -44,28 +45,28 @@ def test_paired_tests():
 
 def test_wilcoxon_with_a_tie_and_a_zero():
     # Ranks 1.5, 1.5, -3, 4, 5: of 32 choices of signs, 5 put at most 3 on one side.
-    assert stats.paired([1, 1, -2, 3, 4, 0], [0] * 6).p_wilcoxon == approx(2 * 5 / 32)
+    assert paired_test([1, 1, -2, 3, 4, 0], [0] * 6).p_wilcoxon == approx(2 * 5 / 32)
 
 
 def test_overlapping_test_sets_widen_the_interval():
-    found = stats.paired(BETTER, BASE, overlap=0.5)
+    found = paired_test(BETTER, BASE, overlap=0.5)
     assert found.ci_high == approx(0.035 + 2.570582 * (3.5 * (1 / 6 + 0.5)) ** 0.5 / 100)
     assert found.p_wilcoxon is None
 
 
 def test_holm():
-    assert stats.holm([0.04, None, 0.01, 0.03]) == [approx(0.06), None, approx(0.03), approx(0.06)]
+    assert holm([0.04, None, 0.01, 0.03]) == [approx(0.06), None, approx(0.03), approx(0.06)]
 
 
 def test_power_and_critical_difference():
-    assert stats.seeds_to_detect(stats.Paired((-0.02, 0.0, 0.02))) == 34  # Cohen's table, d = 0.5
-    assert stats.critical_difference(4, 14) == approx(1.25, abs=0.005)  # Demšar's example
+    assert seeds_to_detect(Paired((-0.02, 0.0, 0.02))) == 34  # Cohen's table, d = 0.5
+    assert critical_difference(4, 14) == approx(1.25, abs=0.005)  # Demšar's example
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=7))
 def test_no_table_has_nan_and_swapping_only_flips_the_sign(pairs):
     first, second = (np.array(scores) / 4 for scores in zip(*pairs, strict=True))
-    there, back = stats.paired(first, second), stats.paired(second, first)
+    there, back = paired_test(first, second), paired_test(second, first)
     assert (there.diff, there.p_ttest) == (-back.diff, back.p_ttest)
     table = compare(runs("supervised", first) + runs("m", second), metric="accuracy")
     assert "nan" not in (table.render("csv") + table.render()).lower()

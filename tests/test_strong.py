@@ -11,14 +11,16 @@ import pytest
 import torch
 from toys import toy_frame
 
-from sstc_bench import check_method, compare, label, load_model, progress, registry, text_cache
-from sstc_bench.analysis import prose
+from sstc_bench import check_method, compare, label, load_model, progress
 from sstc_bench.errors import InputError
-from sstc_bench.features import embed, embed_views, frozen, name_views
+from sstc_bench.features import embed, embed_views, name_views
 from sstc_bench.models.encoder import FrozenEncoder
 from sstc_bench.models.precision import forcing
 from sstc_bench.models.tokens import Tokenizer
+from sstc_bench.plugins import registry
 from sstc_bench.profiles import SUFFIX, get_profile
+from sstc_bench.reports import prose
+from sstc_bench.storage import text_cache
 
 TEXTS = ["rain storm today", "", "goal " * 500 + "soup"]
 
@@ -37,12 +39,12 @@ def by_the_library(reader, text):
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("int8", 0.1), ("bf16", 0.2)])
 def test_one_pass_gives_the_state_at_every_mask(strong, precision, tolerance):
     with forcing(precision):
-        found = frozen.mask_states(TEXTS, strong.beside[0])
-    assert found[0] == pytest.approx(by_the_library(strong.beside[0], TEXTS[0])[0], abs=tolerance)
+        found = strong.readers[1].mask_states(TEXTS)
+    assert found[0] == pytest.approx(by_the_library(strong.readers[1], TEXTS[0])[0], abs=tolerance)
 
 
 def test_a_name_s_score_at_a_mask_is_the_mean_logit_of_its_words(strong, fp32):
-    _, logits, tokenizer = by_the_library(strong.beside[0], TEXTS[0])
+    _, logits, tokenizer = by_the_library(strong.readers[1], TEXTS[0])
     rain, snow, goal = tokenizer.convert_tokens_to_ids(["rain", "snow", "goal"])
     _, *at_masks = name_views(TEXTS[:1], ["rain snow", "goal"], strong).values()
     expected = np.column_stack([(logits[:, rain] + logits[:, snow]) / 2, logits[:, goal]])
@@ -50,7 +52,7 @@ def test_a_name_s_score_at_a_mask_is_the_mean_logit_of_its_words(strong, fp32):
 
 
 def test_a_long_text_keeps_both_ends(encoder):
-    tokenizer = Tokenizer(get_profile("quick", encoder, keep="ends", max_tokens=10))
+    tokenizer = Tokenizer(get_profile("quick", encoder, keep="ends", max_tokens=10).reader)
     long = "oven flour " + "today " * 5000 + "goal match coach league tennis score"
     assert tokenizer([long]) == tokenizer(["oven flour goal match coach league tennis score"])
 
@@ -63,7 +65,7 @@ def test_views_stand_side_by_side_and_each_is_computed_once(strong, quick, own_c
     assert joined[:, :32] == pytest.approx(alone / np.linalg.norm(alone, axis=1, keepdims=True), abs=1e-6)
     assert np.linalg.norm(joined[:, 32:], axis=1) == pytest.approx(np.ones(3))
     encoded.clear()
-    assert len(embed_views(TEXTS, replace(strong.beside[0], beside=(quick,)))) == 4
+    assert len(embed_views(TEXTS, replace(strong, readers=strong.readers[::-1]))) == 4
     assert not encoded
 
 
@@ -104,7 +106,7 @@ def test_views_that_make_no_sense_are_refused(given, remedy):
         get_profile(**given)
 
 
-def test_a_long_encoding_is_foretold_and_goes_on_after_an_interruption(tmp_path, monkeypatch, caplog):
+def test_a_long_encoding_is_announced_and_goes_on_after_an_interruption(tmp_path, monkeypatch, caplog):
     clock, seen, texts = [0.0], [], [f"text {number}" for number in range(1200)]
 
     def compute(missing):

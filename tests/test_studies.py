@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from toys import noisy_frame, snapshot, write_plugin
 
-from sstc_bench import load_results, registry, reproduce
+from sstc_bench import load_results, reproduce
+from sstc_bench.plugins import registry
 from sstc_bench.studies.reproduce import Reproduction
 from sstc_bench.studies.study import built_in
 

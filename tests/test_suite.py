@@ -17,14 +17,13 @@ from hypothesis import strategies as st
 from toys import noisy_frame, record, snapshot, write_plugin
 
 from sstc_bench import InputError, load_results, pack, reproduce
-from sstc_bench.analysis.cell import Cell, run_tests
-from sstc_bench.analysis.notes import listing
 from sstc_bench.data.corpus import Corpus, Part
-from sstc_bench.studies import suite, worth
-from sstc_bench.studies.cells import StudyCell
-from sstc_bench.studies.grid import PlannedCell
-from sstc_bench.studies.page import suite_page
-from sstc_bench.studies.sentences import sentences
+from sstc_bench.reports.cell import Cell, run_tests
+from sstc_bench.reports.notes import listing
+from sstc_bench.reports.study import suite, worth
+from sstc_bench.reports.study.entries import Entry
+from sstc_bench.reports.study.sentences import sentences
+from sstc_bench.reports.study.suite_page import suite_page
 from sstc_bench.studies.study import Column, Row, Study
 
 SCORES = {
@@ -48,7 +47,7 @@ rows = [{ method = "tfidf+svm" }, { method = "tfidf+mlp" }, { method = "tfidf+rf
 
 def cell(name, dataset, mean, wobble, column):
     runs = [record(name, seed, mean + each, dataset=dataset, seconds=2.0 + seed) for seed, each in enumerate(wobble)]
-    return StudyCell(PlannedCell(dataset, Row(method=name), column, None), Cell(name, "accuracy", runs), "")
+    return Entry(dataset, column.name, Cell(name, "accuracy", runs), labels=column.labels)
 
 
 @pytest.fixture
@@ -63,12 +62,12 @@ def board():
     for dataset in "abc":
         base, *others = [each.cell for each in cells if each.dataset == dataset]
         run_tests([(each, base) for each in others], "ttest")
-    return suite.boards(study, cells)[0]
+    return suite.boards(study.outline(), cells)[0]
 
 
 def test_a_ranking_worked_out_by_hand(board):
     # Ranks on a, b and c: good 1, 1, 2; base 2, 2.5, 1; poor 3, 2.5, 3. On a alone, slow is second of four.
-    assert suite.ranking_sheet(board, "all").groups == [
+    assert suite.ranking_table(board, "all").groups == [
         (
             "",
             [
@@ -87,15 +86,15 @@ def test_names_with_commas_stay_apart_in_a_list():
 
 
 def test_a_caveat_names_its_data_set(board):
-    for each in board.cells:
+    for each in board.entries:
         each.cell.records[0].data.caveats[:] = {"b": ["Tiny."], "c": ["C is old."]}.get(each.dataset, [])
-    assert {"b: Tiny.", "C is old."} <= set(sentences(board.study, board.cells, [], ""))
+    assert {"b: Tiny.", "C is old."} <= set(sentences(board.outline, board.entries, [], ""))
 
 
 def test_a_group_is_ranked_on_its_own_data_sets(board):
-    sheet = suite.groups_sheet(board)
-    assert sheet.header == ["Method", "all (3)", "last (2)"]
-    assert [row[2] for _, rows in sheet.groups for row in rows] == ["1.5", "1.8", "2.8", "none"]
+    table = suite.groups_table(board)
+    assert table.header == ["Method", "all (3)", "last (2)"]
+    assert [row[2] for _, rows in table.groups for row in rows] == ["1.5", "1.8", "2.8", "none"]
 
 
 def test_the_page_is_offline_and_names_stay_text(board):
@@ -124,7 +123,7 @@ def shipped(monkeypatch):
 
 
 def ranked(result):
-    return {row[0] for row in result.sheets[0].groups[0][1]}
+    return {row[0] for row in result.tables[0].groups[0][1]}
 
 
 def test_only_the_new_row_runs_and_it_is_ranked_with_the_rest(shipped):
@@ -160,7 +159,7 @@ def test_another_copy_of_the_data_is_left_out_and_named(shipped, caplog):
 
 def test_the_command_under_a_table_fills_the_added_row(shipped, cli):
     result = reproduce("board.toml", plugins=[write_plugin()], seeds=1, run=False, out="own")
-    (hint,) = [note for note in result.sheets[-1].notes if "fills the cells" in note]
+    (hint,) = [note for note in result.tables[-1].notes if "fills the cells" in note]
     cli(*shlex.split(hint.partition("sstc-bench")[2]), "--jobs", "1")
     assert load_results("own").method.tolist() == ["mine"] * 2
 
@@ -210,8 +209,8 @@ def test_a_pool_is_worth_labels_only_where_it_gains():
         for name in means
         for mean, column in zip(means[name], columns, strict=True)
     ]
-    sheet = worth.worth_sheet(Study(title="T", datasets=["a"], rows=rows, columns=columns), cells, "ttest")
-    assert sheet.groups == [("a", [["m", "harms", "4", "over 48", "not shown", "some"]])]
+    table = worth.worth_table(Study(title="T", datasets=["a"], rows=rows, columns=columns).outline(), cells, "ttest")
+    assert table.groups == [("a", [["m", "harms", "4", "over 48", "not shown", "some"]])]
 
 
 def test_the_curve_starts_at_no_labels_for_those_that_can(cli, data, encoder):

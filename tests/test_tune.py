@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from toys import noisy_frame, snapshot
 
-from sstc_bench import InputError, load_dataset, load_results, plan, registry, tune
+from sstc_bench import InputError, load_dataset, load_results, plan, tune
+from sstc_bench.plugins import registry
 from sstc_bench.profiles import get_profile
 from sstc_bench.runs.folder import load_records
 from sstc_bench.runs.tune import search_space

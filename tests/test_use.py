@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from sstc_bench import InputError, run
-from sstc_bench.features.views import make_view
+from sstc_bench.features.featurizers import make_view
 from sstc_bench.profiles import get_profile
 
 pytestmark = pytest.mark.tensorflow

@@ -12,10 +12,10 @@ from toys import serving, toy_frame
 
 from sstc_bench import label, load_model
 from sstc_bench.augment import get_augmenter, synonyms
-from sstc_bench.digests import file_digest
 from sstc_bench.errors import InputError, UnavailableError
 from sstc_bench.features import word_vectors
 from sstc_bench.models.states import States
+from sstc_bench.storage.digests import file_digest
 from sstc_bench.training.word_networks import TextCNN
 
 ELEVEN = " ".join(f"w{letter}x 0" for letter in "abcdefghijk")

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sstc_bench import load_results
-from sstc_bench.contract import SHARED, TOPICS, toy_texts
+from sstc_bench.plugins.contract import SHARED, TOPICS, toy_texts
 
 WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", ".", "it", "was", *" ".join([*TOPICS.values(), SHARED]).split()]
 SIZES = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 64}
@@ -75,8 +75,8 @@ def offline(kind, profile):
 
 def fitted(method, profile, seed=0):
     """The method after `fit` on the contract's toy task, and that task."""
-    from sstc_bench.contract import toy_task
-    from sstc_bench.runs.job import controlled
+    from sstc_bench.plugins.calling import controlled
+    from sstc_bench.plugins.contract import toy_task
 
     with controlled(seed, 1):
         method.adopt(profile).fit(task := toy_task(profile, seed))

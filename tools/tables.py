@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from sstc_bench import compare, reproduce
-from sstc_bench.analysis.cell import number
-from sstc_bench.analysis.stats import ALPHA
+from sstc_bench.reports.cell import number
+from sstc_bench.stats.paired import ALPHA
 
 ROOT = Path(__file__).parents[1]
 RESULTS, README = ROOT / "results", ROOT / "README.md"

@@ -9,5 +9,3 @@ from sstc_bench.augment.augmenters import (
     TfidfReplacement,
     get_augmenter,
 )
-
-__all__ = ["NOISE", "Augmenter", "BackTranslation", "Paraphrases", "Synonyms", "TfidfReplacement", "get_augmenter"]

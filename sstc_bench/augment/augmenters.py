@@ -7,9 +7,9 @@ from pathlib import Path
 from sstc_bench.augment import synonyms
 from sstc_bench.augment.replace import TOKEN_PROBABILITY, WordReplacer
 from sstc_bench.augment.translate import Route, back_translate
-from sstc_bench.digests import digest, file_digest
 from sstc_bench.errors import InputError, unknown
 from sstc_bench.models import pretrained
+from sstc_bench.storage.digests import digest, file_digest
 
 NOISE = "noise"
 
@@ -29,8 +29,8 @@ class Augmenter:
     def fit(self, corpus: Sequence[str]) -> None:
         """See the training texts."""
 
-    def __call__(self, texts: Sequence[str], view: int = 0) -> list[str]:
-        """One rewriting of each text. Each view gives another; the same view, always the same."""
+    def __call__(self, texts: Sequence[str], variant: int = 0) -> list[str]:
+        """One rewriting of each text. Each variant gives another; the same variant, always the same."""
         raise NotImplementedError
 
 
@@ -45,8 +45,8 @@ class TfidfReplacement(Augmenter):
     def fit(self, corpus: Sequence[str]) -> None:
         self.replace = WordReplacer(corpus, self.probability)
 
-    def __call__(self, texts: Sequence[str], view: int = 0) -> list[str]:
-        return [self.replace(text, view) for text in texts]
+    def __call__(self, texts: Sequence[str], variant: int = 0) -> list[str]:
+        return [self.replace(text, variant) for text in texts]
 
 
 class Synonyms(Augmenter):
@@ -64,9 +64,9 @@ class Synonyms(Augmenter):
     def _table(self) -> synonyms.Synonyms:
         return synonyms.read_synonyms(synonyms.locate(self.source))
 
-    def __call__(self, texts: Sequence[str], view: int = 0) -> list[str]:
+    def __call__(self, texts: Sequence[str], variant: int = 0) -> list[str]:
         table = self._table()
-        return [synonyms.with_synonyms(text, table, view) for text in texts]
+        return [synonyms.with_synonyms(text, table, variant) for text in texts]
 
 
 class BackTranslation(Augmenter):
@@ -84,16 +84,16 @@ class BackTranslation(Augmenter):
     def pretrained_models(self) -> list[str]:
         return [name for route in self.routes for name in (route.out, route.back)]
 
-    def __call__(self, texts: Sequence[str], view: int = 0) -> list[str]:
-        return back_translate(texts, self.routes[view % len(self.routes)], view)
+    def __call__(self, texts: Sequence[str], variant: int = 0) -> list[str]:
+        return back_translate(texts, self.routes[variant % len(self.routes)], variant)
 
 
 class Paraphrases(Augmenter):
     """A user's table: a `text` column, and one or more whose names start with `paraphrase`."""
 
     def __init__(self, path: Path) -> None:
-        from sstc_bench.data.columns import Columns
-        from sstc_bench.data.sheets import read_table
+        from sstc_bench.data.files.columns import Columns
+        from sstc_bench.data.files.read import read_table
 
         def is_paraphrase(name: str) -> bool:
             return name.strip().lower().startswith("paraphrase")
@@ -112,14 +112,14 @@ class Paraphrases(Augmenter):
     def resources(self) -> dict[str, str]:
         return {"paraphrases": self.digest}
 
-    def __call__(self, texts: Sequence[str], view: int = 0) -> list[str]:
+    def __call__(self, texts: Sequence[str], variant: int = 0) -> list[str]:
         options = [self.known.get(" ".join(text.split()), None if text.strip() else [text]) for text in texts]
         if missing := [text for text, found in zip(texts, options, strict=True) if not found]:
             raise InputError(
                 f"{self.path} has no paraphrase for {len(missing):,} of {len(texts):,} texts, such as "
                 f"{missing[0][:60]!r}. Give one for every training text."
             )
-        return [found[view % len(found)] for found in options if found]
+        return [found[variant % len(found)] for found in options if found]
 
 
 def get_augmenter(name: str, translators: str = "de") -> Augmenter | None:

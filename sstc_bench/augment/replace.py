@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sstc_bench.digests import text_key
+from sstc_bench.storage.digests import text_key
 
 TOKEN_PROBABILITY = 0.7
 

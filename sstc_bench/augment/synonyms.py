@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from sstc_bench.digests import text_key
-from sstc_bench.download import fetch
 from sstc_bench.errors import InputError, UnavailableError
+from sstc_bench.storage.digests import text_key
+from sstc_bench.storage.download import fetch
 
 ADDRESS = "https://wordnetcode.princeton.edu/3.0/WNdb-3.0.tar.gz"
 SHA256 = "658b1ba191f5f98c2e9bae3e25c186013158f30ef779f191d2a44e5d25046dc8"

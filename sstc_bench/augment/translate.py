@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from sstc_bench.digests import digest, text_key
 from sstc_bench.errors import InputError, require
 from sstc_bench.models import pretrained
-from sstc_bench.text_cache import open_cache
+from sstc_bench.storage.digests import digest, text_key
+from sstc_bench.storage.text_cache import open_cache
 
 VERSION = 1
 TEMPERATURE = 0.9

@@ -2,15 +2,3 @@
 
 from sstc_bench.classifiers.calibration import best_scale, contrast, log_loss, mean_confidence, scale_for
 from sstc_bench.classifiers.estimators import CLASSIFIERS, Classifier, Estimator, make_classifier
-
-__all__ = [
-    "CLASSIFIERS",
-    "Classifier",
-    "Estimator",
-    "best_scale",
-    "contrast",
-    "log_loss",
-    "make_classifier",
-    "mean_confidence",
-    "scale_for",
-]

@@ -6,6 +6,7 @@ One number serves all classes, so a class with a single text needs no fold of it
 from typing import Any
 
 import numpy as np
+import scipy
 
 FOLDS = 3
 SCALES = (0.1, 30.0)
@@ -18,25 +19,19 @@ def margins(estimator: Any, features: Any) -> np.ndarray:
 
 
 def probabilities(estimator: Any, features: Any, scale: float) -> np.ndarray:
-    from scipy.special import softmax
-
-    return softmax(scale * margins(estimator, features), axis=1)
+    return scipy.special.softmax(scale * margins(estimator, features), axis=1)
 
 
 def log_loss(logits: np.ndarray, labels: np.ndarray) -> float:
     """Summed over the rows. As in Platt's method, targets stop short of 1, so a clean sweep has a best scale."""
-    from scipy.special import log_softmax
-
     rows, classes = logits.shape
     targets = np.full(logits.shape, 1 / (rows + 2) / (classes - 1))
     targets[np.arange(rows), labels] = (rows + 1) / (rows + 2)
-    return float(-(targets * log_softmax(logits, axis=1)).sum())
+    return float(-(targets * scipy.special.log_softmax(logits, axis=1)).sum())
 
 
 def best_scale(scores: np.ndarray, labels: np.ndarray) -> float:
-    from scipy.optimize import minimize_scalar
-
-    return float(minimize_scalar(lambda scale: log_loss(scale * scores, labels), bounds=SCALES).x)
+    return float(scipy.optimize.minimize_scalar(lambda scale: log_loss(scale * scores, labels), bounds=SCALES).x)
 
 
 def cross_validated_scale(estimator: Any, features: Any, labels: np.ndarray) -> float:
@@ -58,14 +53,12 @@ def contrast(scores: np.ndarray) -> float:
 
 
 def mean_confidence(logits: np.ndarray) -> float:
-    from scipy.special import softmax
-
-    return float(softmax(logits, axis=1).max(1).mean())
+    return float(scipy.special.softmax(logits, axis=1).max(1).mean())
 
 
 def scale_for(scores: np.ndarray, confidence: float) -> float:
     """The scale at which the likeliest class has that probability, on average."""
-    from scipy.optimize import minimize_scalar
-
-    found = minimize_scalar(lambda x: abs(mean_confidence(np.exp(x) * scores) - confidence), bounds=(-5, 5))
+    found = scipy.optimize.minimize_scalar(
+        lambda x: abs(mean_confidence(np.exp(x) * scores) - confidence), bounds=(-5, 5)
+    )
     return float(np.exp(found.x))

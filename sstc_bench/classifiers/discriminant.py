@@ -1,6 +1,7 @@
 """Gaussian classes with one covariance, fitted to labelled and unlabelled vectors by expectation-maximisation."""
 
 import numpy as np
+import scipy
 
 
 def discriminant(x: np.ndarray, members: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -23,8 +24,6 @@ def refine(
 
     Class sizes are estimated, not assumed.
     """
-    from scipy.special import softmax
-
     mean, classes = x.mean(0), guesses.shape[1]
     x = x - mean
     covariance = (x.T @ x / len(x)).astype(float)
@@ -32,5 +31,5 @@ def refine(
     members = np.eye(classes)[np.append(labels, guesses.argmax(1))]
     for _ in range(rounds):
         weights, bias = discriminant(x, members, total)
-        members[len(labels) :] = softmax(x[len(labels) :] @ weights + bias + anchor * guesses, axis=1)
+        members[len(labels) :] = scipy.special.softmax(x[len(labels) :] @ weights + bias + anchor * guesses, axis=1)
     return weights, bias - mean @ weights

@@ -80,7 +80,7 @@ class BalancedSvm(Svm):
         return super().build(features).set_params(class_weight="balanced")
 
 
-class SeenColumns(Classifier):
+class FrequentColumns(Classifier):
     """For estimators whose cost grows with the width: a sparse view keeps only its most frequent columns."""
 
     most_columns: ClassVar[int]
@@ -108,7 +108,7 @@ class SeenColumns(Classifier):
         return super().predict_proba(self._narrow(features, self.state["columns"]))
 
 
-class Mlp(SeenColumns):
+class Mlp(FrequentColumns):
     name, most_columns = "mlp", 10_000
     STEPS, BATCH = 400, 200
 
@@ -148,7 +148,7 @@ class Forest(Classifier):
         self.state["estimator"].estimators_ = self.state["estimator"].estimators_[self.RENEWED :] + trees
 
 
-class Boosting(SeenColumns):
+class Boosting(FrequentColumns):
     name, most_columns, needs = "xgb", 5_000, ("xgboost", "xgb")
 
     def build(self, features: Any) -> Any:

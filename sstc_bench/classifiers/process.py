@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 WEIGHING_LABELS, DUAL_LABELS = 600, 3000
 BIAS = NOISE = 0.3
@@ -39,22 +40,22 @@ def _gram(view: Any) -> np.ndarray:
 
 def _inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     """And the log of the determinant."""
-    from scipy.linalg import cho_factor, cho_solve
-
-    factor = cho_factor(matrix, check_finite=False)
-    return cho_solve(factor, np.eye(len(matrix)), check_finite=False), 2 * np.log(factor[0].diagonal()).sum()
+    factor = scipy.linalg.cho_factor(matrix, check_finite=False)
+    return scipy.linalg.cho_solve(factor, np.eye(len(matrix)), check_finite=False), 2 * np.log(
+        factor[0].diagonal()
+    ).sum()
 
 
 def guess_weights(inverse: np.ndarray, guesses: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
     """Generalised least squares under a normal prior, with no weight below 0; and the prior's penalty."""
-    from scipy.optimize import nnls
-
     if not len(guesses):
         return np.zeros(0), 0.0
     flat, solved = guesses.reshape(len(guesses), -1), (inverse @ guesses).reshape(len(guesses), -1)
     expected = GUESS_TOTAL / len(guesses)
     root = np.linalg.cholesky(flat @ solved.T + np.eye(len(guesses)) / GUESS_SPREAD**2)
-    weights = nnls(root.T, np.linalg.solve(root, solved @ targets.ravel() + expected / GUESS_SPREAD**2))[0]
+    weights = scipy.optimize.nnls(root.T, np.linalg.solve(root, solved @ targets.ravel() + expected / GUESS_SPREAD**2))[
+        0
+    ]
     return weights, float((((weights - expected) / GUESS_SPREAD) ** 2).sum() / 2)
 
 
@@ -73,8 +74,6 @@ def weigh(views: Sequence[Any], guesses: np.ndarray, targets: np.ndarray, spread
 
     `guesses` is [guesses, labels, classes]. The cost is cubic, so many labels are sampled.
     """
-    from scipy.optimize import minimize
-
     rows = np.random.default_rng(0).permutation(len(targets))[:WEIGHING_LABELS]
     kernels = np.stack([*(_gram(view[rows]) for view in views), np.ones((len(rows),) * 2), np.eye(len(rows))])
     sample = guesses[:, rows].astype(float), targets[rows]
@@ -86,7 +85,9 @@ def weigh(views: Sequence[Any], guesses: np.ndarray, targets: np.ndarray, spread
         return value + z @ z / 2, spreads * slope + z
 
     bounds, options = [(-5, 5)] * len(centre), {"maxiter": 40, "ftol": 1e-6}
-    found = minimize(cost, np.zeros(len(centre)), jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    found = scipy.optimize.minimize(
+        cost, np.zeros(len(centre)), jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    )
     weights = np.exp(centre + spreads * found.x)
     return Weights(weights[:-2], weights[-2], weights[-1], surprise(kernels, weights, *sample)[2])
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from sstc_bench import __version__
-from sstc_bench.cli import exchange, experiments, labeling, tools, tuning
+from sstc_bench.cli import exchange, experiments, labeling, tools
 from sstc_bench.cli.console import guarded
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -17,7 +17,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "table": experiments.table,
     "report": experiments.report,
     "reproduce": experiments.reproduce,
-    "tune": tuning.tune,
+    "tune": experiments.tune,
     "split": exchange.split,
     "import": exchange.import_,
     "pack": experiments.pack,

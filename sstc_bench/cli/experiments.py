@@ -1,113 +1,52 @@
 """The commands that run methods and show their results."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+import sstc_bench
 from sstc_bench.cli import options as flag
 from sstc_bench.cli.console import FAILED, say
 
-if TYPE_CHECKING:
-    from sstc_bench.runs.run import Run
 
-
+@flag.taking(flag.MethodOptions, flag.Budget, flag.Reading, flag.Columns, flag.Testing, flag.Workers)
 def run(
     methods: flag.Methods,
     dataset: flag.Datasets = "demo",
     labels: flag.Labels = None,
-    unlabeled: flag.Unlabeled = None,
-    dev: flag.Dev = 0,
-    imbalance: flag.Imbalance = "none",
-    holdout: flag.Holdout = False,
     seeds: flag.Seeds = "6",
     profile: flag.Profile = "laptop",
-    encoder: flag.Encoder = None,
-    template: flag.Template = None,
-    keep: flag.Keep = None,
-    max_tokens: flag.MaxTokens = None,
-    settings: flag.Settings = None,
-    plugins: flag.Plugins = None,
-    baseline: flag.Baseline = "supervised",
-    text_column: flag.TextColumn = None,
-    label_column: flag.LabelColumn = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where results are stored.")] = Path("sstc-results"),
-    jobs: flag.Jobs = None,
-    threads: flag.Threads = 1,
-    scheduler: flag.Scheduler = None,
     format: flag.Format = "text",
-    metric: flag.Metric = None,
-    test: flag.Test = "crossed",
-    dry_run: flag.DryRun = False,
-    control: Annotated[
-        bool, Option("--control", help="Also run each method with an empty pool, and test the pair.")
-    ] = False,
+    control: Annotated[bool, Option("--control", help="Also run each method with no pool, and test the pair.")] = False,
+    holdout: flag.Holdout = False,
     tuned: flag.Tuned = None,
     classes: flag.Classes = None,
-    imbalance_ratio: flag.ImbalanceRatio = None,
-    stray: flag.Stray = None,
-    pooling: flag.Pooling = None,
-    prefix: flag.Prefix = None,
-    views: flag.Views = None,
-    no_header: flag.NoHeader = False,
-    sheet: flag.Sheet = None,
-    no_label: flag.NoLabel = None,
+    dry_run: flag.DryRun = False,
+    **flags: Any,
 ) -> None:
     """Run methods on the same splits and print a tested table."""
-    from sstc_bench.analysis.compare import check_options, compare
-    from sstc_bench.analysis.render import check_format
+    from sstc_bench.reports.compare import check_options
     from sstc_bench.runs.execute import execute
-    from sstc_bench.runs.plan import plan
 
-    check_format(format)
-    check_options(metric, test)
-    runs = plan(
-        methods,
-        dataset,
-        labels=labels,
-        unlabeled=unlabeled,
-        dev=dev,
-        imbalance=imbalance,
-        imbalance_ratio=imbalance_ratio,
-        stray=stray,
-        control=control,
-        tuned=tuned,
-        classes=classes,
-        holdout=holdout,
-        seeds=seeds,
-        profile=profile,
-        encoder=encoder,
-        template=template,
-        keep=keep,
-        max_tokens=max_tokens,
-        pooling=pooling,
-        prefix=prefix,
-        views=views,
-        settings=flag.parse_settings(settings),
-        plugins=plugins or (),
-        baseline=baseline,
-        text_column=text_column,
-        label_column=label_column,
-        no_header=no_header,
-        sheet=sheet,
-        no_label=no_label,
-    )
+    testing, workers = flag.pop(flag.Testing, flags), flag.pop(flag.Workers, flags)
+    check_options(testing["metric"], testing["test"], format)
+    flags.update(labels=labels, seeds=seeds, profile=profile, control=control, holdout=holdout)
+    runs = sstc_bench.plan(methods, dataset, baseline=testing["baseline"], tuned=tuned, classes=classes, **flags)
     if dry_run:
         return _list_runs(runs, out)
-    outcome = execute(runs, out, jobs, threads, scheduler)
-    if outcome.records:
-        expected = list(dict.fromkeys(each.method.name for each in runs))
-        records, failures = list(outcome.records.values()), list(outcome.failed_runs.values())
-        print(compare(records, baseline, metric, test, expected, failures).render(format), end="")
+    outcome = execute(runs, out, **workers)
+    if records := list(outcome.records.values()):
+        expected, failures = [each.method.name for each in runs], list(outcome.failures.values())
+        print(sstc_bench.compare(records, expected=expected, failures=failures, **testing).render(format), end="")
         say(f"Results are in {out}.")
     stop_if_failed(len(outcome.failures))
 
 
-def _list_runs(runs: Sequence[Run], out: Path) -> None:
+def _list_runs(runs: Sequence[Any], out: Path) -> None:
     from sstc_bench.runs.folder import ResultsFolder
 
     store = ResultsFolder(out)
@@ -123,31 +62,19 @@ def stop_if_failed(failures: int) -> None:
         raise typer.Exit(FAILED)
 
 
-def table(
-    folder: flag.Results,
-    format: flag.Format = "text",
-    metric: flag.Metric = None,
-    baseline: flag.Baseline = "supervised",
-    test: flag.Test = "crossed",
-) -> None:
+@flag.taking(flag.Testing)
+def table(folder: flag.Results, format: flag.Format = "text", **flags: Any) -> None:
     """Print the table of stored results."""
-    from sstc_bench.analysis.compare import compare
-
-    print(compare(folder, baseline, metric, test).render(format), end="")
+    print(sstc_bench.compare(folder, **flags).render(format), end="")
 
 
-def report(
-    folder: flag.Results,
-    metric: flag.Metric = None,
-    baseline: flag.Baseline = "supervised",
-    test: flag.Test = "crossed",
-) -> None:
+@flag.taking(flag.Testing)
+def report(folder: flag.Results, **flags: Any) -> None:
     """Write DIR/report.html, one file that works offline."""
-    from sstc_bench.analysis.report import write_report
-
-    print(write_report(folder, baseline, metric, test))
+    print(sstc_bench.write_report(folder, **flags))
 
 
+@flag.taking(flag.MethodOptions, flag.Reading, flag.Workers)
 def reproduce(
     study: Annotated[str, Argument(help="A name that `list` shows, or a study file of your own.")],
     profile: Annotated[str | None, Option(help="quick, laptop, strong or paper. Each study has its default.")] = None,
@@ -155,57 +82,53 @@ def reproduce(
     labels: Annotated[str | None, Option(help="Keep only these label budgets of the study.")] = None,
     seeds: Annotated[str | None, Option(help="N, or A,B or A-B. The default is 6; with --no-run, all stored.")] = None,
     methods: Annotated[str | None, Option(help="Further methods, with commas, as new rows.")] = None,
-    plugins: flag.Plugins = None,
-    settings: flag.Settings = None,
-    encoder: flag.Encoder = None,
-    template: flag.Template = None,
     dev: Annotated[int | None, Option(help="Dev labels per class, in place of the study's.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The default is results/STUDY.")] = None,
     format: flag.Format = "text",
-    no_run: Annotated[bool, Option("--no-run", help="Build the table from what is stored.")] = False,
-    jobs: flag.Jobs = None,
-    threads: flag.Threads = 1,
-    scheduler: flag.Scheduler = None,
-    dry_run: flag.DryRun = False,
     test: flag.Test = "crossed",
-    pooling: flag.Pooling = None,
-    prefix: flag.Prefix = None,
-    views: flag.Views = None,
+    no_run: Annotated[bool, Option("--no-run", help="Build the table from what is stored.")] = False,
+    dry_run: flag.DryRun = False,
+    **flags: Any,
 ) -> None:
     """Rebuild a published table or figure, with the published numbers beside ours."""
-    from sstc_bench.analysis.render import check_format
+    from sstc_bench.reports.compare import check_options
     from sstc_bench.studies.reproduce import Reproduction
 
-    check_format(format)
-    work = Reproduction(
-        study,
-        profile=profile,
-        dataset=dataset,
-        labels=labels,
-        seeds=seeds,
-        methods=methods,
-        plugins=plugins or (),
-        settings=flag.parse_settings(settings),
-        encoder=encoder,
-        template=template,
-        pooling=pooling,
-        prefix=prefix,
-        views=views,
-        dev=dev,
-        test=test,
-        out=out,
-    )
+    check_options(None, test, format)
+    workers = flag.pop(flag.Workers, flags)
+    flags.update(profile=profile, dataset=dataset, labels=labels, seeds=seeds, methods=methods, dev=dev)
+    work = Reproduction(study, test=test, out=out, **flags)
     if dry_run:
         return _list_runs(work.runs(), work.out)
-    result = work.finish(not no_run, jobs, threads, scheduler)
+    result = work.finish(not no_run, **workers)
     print(result.render(format), end="")
     if result.files:
         say(f"Wrote {', '.join(path.name for path in result.files)} in {work.out}.")
     stop_if_failed(len(result.failures))
 
 
+@flag.taking(flag.MethodOptions, flag.Budget, flag.Reading, flag.Columns, flag.Workers)
+def tune(
+    methods: flag.Methods,
+    out: Annotated[Path, Option(metavar="DIR", help="Where tuned.toml and the trials' runs go.")],
+    dataset: flag.Datasets = "demo",
+    labels: flag.Labels = None,
+    trials: Annotated[int, Option(help="For each method, the baseline included. The first is its defaults.")] = 20,
+    seeds: Annotated[int, Option(help="How many seeds score a trial. They are none that `run` uses.")] = 2,
+    metric: Annotated[str, Option(help="accuracy, macro_f1, macro_precision or macro_recall.")] = "accuracy",
+    profile: flag.Profile = "laptop",
+    baseline: flag.Baseline = "supervised",
+    train_sample: Annotated[int | None, Option(help="Use at most this many training texts per class.")] = None,
+    classes: flag.Classes = None,
+    **flags: Any,
+) -> None:
+    """Give every method the same number of trials on held-out training rows, and write DIR/tuned.toml."""
+    flags.update(labels=labels, profile=profile, baseline=baseline, train_sample=train_sample, classes=classes)
+    print(result := sstc_bench.tune(methods, dataset, out=out, trials=trials, seeds=seeds, metric=metric, **flags))
+    say(f"Wrote {result.path}. Apply it with: sstc-bench run --tuned {result.path} --profile {profile} ...")
+    stop_if_failed(result.failures)
+
+
 def pack(folder: flag.Results) -> None:
     """Move DIR/runs into DIR/packed, one compressed file per data set."""
-    from sstc_bench.runs.pack import pack as pack_folder
-
-    say(str(pack_folder(folder)))
+    say(str(sstc_bench.pack(folder)))

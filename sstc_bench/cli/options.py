@@ -1,54 +1,130 @@
-"""The flags that several commands share."""
+"""The flags that several commands share, alone or in groups."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from sstc_bench.errors import InputError
 
 Profile = Annotated[str, Option(help="quick, laptop, strong or paper.")]
-Encoder = Annotated[str | None, Option(help="A Hub name or a folder, in place of the profile's encoder.")]
-Template = Annotated[str | None, Option(help='Read each text at a mask token: "{text} Overall, it was {mask}."')]
-Keep = Annotated[str | None, Option(help="The part of a long text to keep: start, end or ends.")]
-MaxTokens = Annotated[int | None, Option(help="Tokens to read of each text.")]
-Pooling = Annotated[str | None, Option(help="mean, cls or last, in place of the model's own pooling.")]
-Prefix = Annotated[str | None, Option(help='Put before each text, such as "query: " for E5.')]
-Views = Annotated[
-    str | None, Option(metavar="MODEL,mask:MODEL", help="Frozen encoders whose vectors stand side by side.")
-]
-Settings = Annotated[
-    list[str] | None, Option("--set", metavar="METHOD.KEY=VALUE", help="A setting; all.KEY reaches every method.")
-]
 Plugins = Annotated[list[Path] | None, Option("--plugin", metavar="FILE.py", help="A file of your own methods.")]
 Seeds = Annotated[str, Option(metavar="N|A,B|A-B", help="Seeds 0 to N-1, or a list of seeds and ranges.")]
 Methods = Annotated[str, Option(help="Names with commas, as `list` shows them.")]
 Datasets = Annotated[str, Option(help="Names, files, folders or hf:NAME, with commas.")]
 Labels = Annotated[str | None, Option(help="Labels per class: 0, 10, 10% or all; commas for several.")]
-Unlabeled = Annotated[str | None, Option(help="Unlabelled texts per class, or all.")]
-Dev = Annotated[int, Option(help="Dev labels per class.")]
-Imbalance = Annotated[str, Option(help="Thin half of the classes in: labeled, unlabeled or both.")]
-ImbalanceRatio = Annotated[float | None, Option(metavar="R", help="By how much --imbalance thins. The default is 2.")]
-Stray = Annotated[
-    str | None, Option(metavar="DATASET:SHARE", help="Fill that share of the pool with another data set's texts.")
-]
 Holdout = Annotated[bool, Option("--holdout", help="Score on held-out training rows, not on the test.")]
 Classes = Annotated[Path | None, Option(metavar="FILE", help="A table with the columns label and description.")]
 Tuned = Annotated[Path | None, Option(metavar="FILE", help="The tuned.toml that `tune` wrote.")]
 Results = Annotated[Path, Argument(metavar="DIR", help="The --out folder of earlier runs.")]
-Jobs = Annotated[int | None, Option(help="Runs side by side. The default suits the cores and the memory.")]
 Threads = Annotated[int, Option(help="Threads that one run trains with.")]
-Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on an existing Dask cluster.")]
 DryRun = Annotated[bool, Option("--dry-run", help="List the runs, and which are stored. Train nothing.")]
 Format = Annotated[str, Option(help="text, csv, latex or markdown.")]
-Metric = Annotated[str | None, Option(help="accuracy, macro_f1, macro_precision or macro_recall; commas for several.")]
 Baseline = Annotated[str, Option(help="The method that the others are tested against, or none.")]
 Test = Annotated[str, Option(help="The test behind the marks: crossed (seeds and test texts), ttest or wilcoxon.")]
 TextColumn = Annotated[str | None, Option(help="The column of texts, by name or position; commas join several.")]
-LabelColumn = Annotated[str | None, Option(help="The column of labels, by name or position.")]
-NoHeader = Annotated[bool, Option("--no-header", help="The first row is data. Give the columns by position.")]
-Sheet = Annotated[str | None, Option(help="The sheet of a workbook to read.")]
-NoLabel = Annotated[str | None, Option(metavar="VALUE", help="A label that means that the row has none, such as -1.")]
+
+
+class Reading:
+    """How texts are read."""
+
+    encoder: Annotated[str | None, Option(help="A Hub name or a folder, in place of the profile's encoder.")] = None
+    template: Annotated[str | None, Option(help='Read each text at a mask token: "{text} Overall, it was {mask}."')] = (
+        None
+    )
+    keep: Annotated[str | None, Option(help="The part of a long text to keep: start, end or ends.")] = None
+    max_tokens: Annotated[int | None, Option(help="Tokens to read of each text.")] = None
+    pooling: Annotated[str | None, Option(help="mean, cls or last, in place of the model's own pooling.")] = None
+    prefix: Annotated[str | None, Option(help='Put before each text, such as "query: " for E5.')] = None
+    views: Annotated[
+        str | None, Option(metavar="MODEL,mask:MODEL", help="Frozen encoders whose vectors stand side by side.")
+    ] = None
+
+
+class Budget:
+    """What a split holds besides its labels."""
+
+    unlabeled: Annotated[str | None, Option(help="Unlabelled texts per class, or all.")] = None
+    dev: Annotated[int, Option(help="Dev labels per class.")] = 0
+    imbalance: Annotated[str, Option(help="Thin half of the classes in: labeled, unlabeled or both.")] = "none"
+    imbalance_ratio: Annotated[
+        float | None, Option(metavar="R", help="By how much --imbalance thins. The default is 2.")
+    ] = None
+    stray: Annotated[
+        str | None, Option(metavar="DATASET:SHARE", help="Fill that share of the pool with another data set's texts.")
+    ] = None
+
+
+class Columns:
+    """How a user's file is laid out."""
+
+    text_column: TextColumn = None
+    label_column: Annotated[str | None, Option(help="The column of labels, by name or position.")] = None
+    no_header: Annotated[bool, Option("--no-header", help="The first row is data. Give the columns by position.")] = (
+        False
+    )
+    sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None
+    no_label: Annotated[
+        str | None, Option(metavar="VALUE", help="A label that means that the row has none, such as -1.")
+    ] = None
+
+
+class Workers:
+    """Where runs are done."""
+
+    jobs: Annotated[int | None, Option(help="Runs side by side. The default suits the cores and the memory.")] = None
+    threads: Threads = 1
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on an existing Dask cluster.")] = None
+
+
+class Testing:
+    """What a table tests."""
+
+    metric: Annotated[
+        str | None, Option(help="accuracy, macro_f1, macro_precision or macro_recall; commas for several.")
+    ] = None
+    baseline: Baseline = "supervised"
+    test: Test = "crossed"
+
+
+class MethodOptions:
+    """Methods' settings, and files of further methods."""
+
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="METHOD.KEY=VALUE", help="A setting; all.KEY reaches every method.")
+    ] = None
+    plugins: Plugins = None
+
+
+def taking(*groups: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add the flags of these groups to a command. It gets them as `**flags`, ready for the Python API."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def wrapper(**flags: Any) -> None:
+            if MethodOptions in groups:
+                flags.update(settings=parse_settings(flags["settings"]), plugins=flags["plugins"] or ())
+            command(**flags)
+
+        *own, _ = inspect.signature(command).parameters.values()
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=getattr(group, name), annotation=kind)
+            for group in groups
+            for name, kind in group.__annotations__.items()
+        ]
+        vars(wrapper)["__signature__"] = inspect.Signature([*own, *shared])
+        wrapper.__annotations__ = {each.name: each.annotation for each in (*own, *shared)}
+        return wrapper
+
+    return decorate
+
+
+def pop(group: type, flags: dict[str, Any]) -> dict[str, Any]:
+    """Remove a group's flags from a command's, and return them."""
+    return {name: flags.pop(name) for name in group.__annotations__}
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, str]:

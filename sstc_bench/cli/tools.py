@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -38,10 +38,10 @@ def list_names(
     plugins: flag.Plugins = None,
 ) -> None:
     """Show the methods, data sets, profiles and studies."""
-    from sstc_bench import registry
-    from sstc_bench.analysis.notes import trained
     from sstc_bench.data.cards import all_cards
+    from sstc_bench.plugins import registry
     from sstc_bench.profiles import PROFILES, get_profile
+    from sstc_bench.reports.notes import trained
     from sstc_bench.studies.study import built_in, load_study
 
     known = registry.discover(plugins or ())
@@ -57,30 +57,28 @@ def list_names(
     _print_section("Studies", {name: load_study(name).title for name in built_in()})
 
 
+@flag.taking(flag.MethodOptions, flag.Reading)
 def check(
     names: Annotated[list[str] | None, Argument(help="The default is the plug-ins' methods, or else all.")] = None,
     methods: Annotated[str | None, Option(help="The same, with commas.")] = None,
-    plugins: flag.Plugins = None,
-    settings: flag.Settings = None,
     profile: flag.Profile = "quick",
-    encoder: flag.Encoder = None,
-    views: flag.Views = None,
+    **flags: Any,
 ) -> None:
     """Test methods against the contract, on toy data."""
-    from sstc_bench import registry
-    from sstc_bench.contract import check_method
+    from sstc_bench.plugins import registry
+    from sstc_bench.plugins.contract import check_method
     from sstc_bench.runs.options import as_list, settings_by_method
 
     words = as_list(",".join([*(names or []), methods or ""]))
-    known = registry.discover([*(plugins or []), *(word for word in words if word.endswith(".py"))])
+    known = registry.discover([*flags.pop("plugins"), *(word for word in words if word.endswith(".py"))])
     asked = [word for word in words if not word.endswith(".py")] or registry.from_plugins(known)
     kinds = {
         name: type(registry.create(name, known, {})) for name in asked or sorted(known) if asked or known[name].listed
     }
     failed = False
-    for name, chosen in settings_by_method(flag.parse_settings(settings), kinds).items():
+    for name, chosen in settings_by_method(flags.pop("settings"), kinds).items():
         try:
-            check_method(kinds[name], profile=profile, encoder=encoder, settings=chosen, views=views)
+            check_method(kinds[name], profile=profile, settings=chosen, **flags)
             print(f"ok       {name}", flush=True)
         except UnavailableError as error:
             if asked:
@@ -98,7 +96,7 @@ def augment(
     dataset: Annotated[str, Option(help="A name, a file or a folder.")] = "demo",
     augmenter: Annotated[str, Option(help="tfidf[:PROBABILITY], synonyms, backtranslation or a file.")] = "tfidf",
     translators: Annotated[str, Option(help="For back-translation: de, or MODEL, or OUT+BACK; with commas.")] = "de",
-    views: Annotated[int, Option(min=1, help="Augmentations of each text.")] = 1,
+    variants: Annotated[int, Option("--views", min=1, help="Variants of each text.")] = 1,
     show: Annotated[int, Option(min=0, help="How many texts to show.")] = 5,
     fill: Annotated[bool, Option("--all", help="Augment every training text, which fills the cache.")] = False,
     text_column: flag.TextColumn = None,
@@ -113,12 +111,12 @@ def augment(
     rewriter.fit(corpus := load_texts(dataset, text_column))
     shown = texts or corpus[:: max(1, len(corpus) // max(1, show))][:show]
     say(f"Augmenter: {rewriter.description}")
-    for original, *others in zip(shown, *(rewriter(shown, view) for view in range(views)), strict=True):
+    for original, *others in zip(shown, *(rewriter(shown, variant) for variant in range(variants)), strict=True):
         lines = [f"original   {original}", *(f"augmented  {other}" for other in others)]
         print(*(line.replace("\n", " ") for line in lines), "", sep="\n")
     if fill:
-        for view in range(views):
-            rewriter(corpus, view)
+        for variant in range(variants):
+            rewriter(corpus, variant)
         say(f"Augmented {len(corpus):,} texts.")
 
 
@@ -127,8 +125,8 @@ def cache(
     section: Annotated[str, Argument(help="features, paraphrases, checkpoints, downloads or all.")] = "all",
 ) -> None:
     """Show the cache's place, size and limit, or clear it."""
-    from sstc_bench import cache
     from sstc_bench.errors import unknown
+    from sstc_bench.storage import cache
 
     if action not in ("show", "clear"):
         raise unknown("action", action, ("show", "clear"))

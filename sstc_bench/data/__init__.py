@@ -1,1 +1,1 @@
-"""Data sets: cards, downloads, users' files and the split protocol."""
+"""Cards, corpora and the split protocol."""

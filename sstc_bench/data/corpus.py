@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from sstc_bench.digests import digest, texts_digest
 from sstc_bench.errors import InputError
 from sstc_bench.method import spelt_out
+from sstc_bench.storage.digests import digest, texts_digest
 
 NO_LABEL = -1
 FEWEST_SAMPLED = 20

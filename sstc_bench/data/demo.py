@@ -5,8 +5,10 @@ import inspect
 import re
 import warnings
 
+import scipy
+
 from sstc_bench.data.corpus import Corpus, Rows, encode
-from sstc_bench.digests import text_key
+from sstc_bench.storage.digests import text_key
 
 SUBPACKAGES = (
     "fft", "integrate", "interpolate", "linalg", "ndimage", "optimize", "signal", "sparse", "special", "stats",
@@ -17,8 +19,6 @@ VARYING = re.compile(r"array\([^()]*\)\s+# may vary|argument\(s\)\s+``\{[^{}]*\}
 
 
 def load_demo() -> Corpus:
-    import scipy
-
     train, test = Rows([], []), Rows([], [])
     seen: set[str] = set()
     for name in SUBPACKAGES:

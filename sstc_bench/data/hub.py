@@ -2,8 +2,8 @@
 
 import importlib
 
-from sstc_bench.data.columns import Columns
 from sstc_bench.data.corpus import Rows
+from sstc_bench.data.files.columns import Columns
 from sstc_bench.errors import InputError, UnavailableError, first_line, require
 
 PREFIX = "hf:"

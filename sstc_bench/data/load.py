@@ -1,48 +1,50 @@
 """From whatever names a data set to a `Corpus`."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Any, TypeAlias
 
+import pandas as pd
+
+from sstc_bench.data import demo, hub
 from sstc_bench.data.audit import audit
-from sstc_bench.data.cards import all_cards, load_card, mirror
+from sstc_bench.data.cards import all_cards
 from sstc_bench.data.corpus import Corpus, Rows, encode
+from sstc_bench.data.files.columns import Columns
+from sstc_bench.data.files.folders import read_folder, read_source
+from sstc_bench.data.public import load_card, mirror
 from sstc_bench.data.split import TEST_SHARE
 from sstc_bench.errors import InputError, unknown
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-DataLike: TypeAlias = "str | Path | pd.DataFrame | Corpus"
+DataLike: TypeAlias = str | Path | pd.DataFrame | Corpus
 
 
 def load_dataset(
-    source: DataLike,
-    *,
-    test: pd.DataFrame | None = None,
-    name: str | None = None,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    no_header: bool = False,
-    sheet: str | None = None,
-    no_label: str | None = None,
+    source: DataLike, *, test: pd.DataFrame | None = None, name: str | None = None, **flags: Any
 ) -> Corpus:
-    """A built-in data set by name, a file, a folder, `hf:NAME`, or a DataFrame with an optional `test` frame."""
-    from sstc_bench.data import columns, demo, files, hub
+    """Load a built-in data set by name, a file, a folder, `hf:NAME`, or a DataFrame with an optional `test` frame.
 
+    `flags` describe a file: `text_column`, `label_column`, `no_header`, `sheet` and `no_label`.
+    """
+    columns = Columns.take(flags)
+    for stranger in flags:
+        raise InputError(f"load_dataset has no option {stranger!r}. Correct its name.")
+    return read_corpus(source, columns, test, name)
+
+
+def read_corpus(
+    source: DataLike, columns: Columns, test: pd.DataFrame | None = None, name: str | None = None
+) -> Corpus:
     if isinstance(source, Corpus):
         return source
-    chosen = columns.Columns(text_column, label_column, no_header, sheet, no_label)
 
     def own(default_name: str, train: Rows, test: Rows | None) -> Corpus:
-        return replace(own_corpus(name or default_name, train, test), source=str(source), columns=chosen.flags)
+        return replace(own_corpus(name or default_name, train, test), source=str(source), columns=columns.flags)
 
     if not isinstance(source, str | Path):
-        held_out = None if test is None else chosen.rows(test, "the test DataFrame")
-        return own_corpus(name or "dataframe", chosen.rows(source, "the DataFrame"), held_out)
+        held_out = None if test is None else columns.rows(test, "the test DataFrame")
+        return own_corpus(name or "dataframe", columns.rows(source, "the DataFrame"), held_out)
     cards, path = all_cards(), Path(source).expanduser()
     if isinstance(source, str):
         if source == "demo":
@@ -50,13 +52,13 @@ def load_dataset(
         if source in cards:
             return load_card(cards[source])
         if source.startswith(hub.PREFIX):
-            return own(source, *hub.read_hub(source, chosen))
+            return own(source, *hub.read_hub(source, columns))
         if not path.exists():
             path = mirror(source) or path
     if path.is_dir():
-        return own(path.resolve().name, *files.read_folder(path, chosen))
+        return own(path.resolve().name, *read_folder(path, columns))
     if path.exists():
-        return own(path.stem, chosen.rows(files.read_source(path, chosen), str(path)), None)
+        return own(path.stem, columns.rows(read_source(path, columns), str(path)), None)
     raise _not_found(str(source))
 
 
@@ -76,11 +78,10 @@ def _not_found(source: str) -> InputError:
 
 def load_texts(source: str, text_column: str | None = None) -> list[str]:
     """The training texts of a data set, or the texts of a file that need have no labels."""
-    from sstc_bench.data import columns, files
-
+    columns = Columns(text_column)
     if (path := Path(source).expanduser()).is_file():
-        return columns.Columns(text_column).texts(files.read_source(path, columns.Columns(text_column)), source)
-    return load_dataset(source, text_column=text_column).train.texts
+        return columns.texts(read_source(path, columns), source)
+    return read_corpus(source, columns).train.texts
 
 
 def own_corpus(name: str, train: Rows, test: Rows | None) -> Corpus:

@@ -9,8 +9,8 @@ from fractions import Fraction
 import numpy as np
 
 from sstc_bench.data.corpus import NO_LABEL, Corpus, Part
-from sstc_bench.digests import digest, texts_digest
 from sstc_bench.errors import InputError, TooFewError, unknown
+from sstc_bench.storage.digests import digest, texts_digest
 
 TEST_SHARE = 0.3
 HOLDOUT_SHARE = 0.25
@@ -93,7 +93,7 @@ class Split:
     """If each seed draws its own test rows: their number over that of the other labelled rows. Otherwise 0."""
     digest: str
     pairing: str = ""
-    """Of the labelled and test rows alone. Runs that share it can be paired, whatever their pools."""
+    """Of the labelled and test rows alone. Runs that share it can be paired, whatever their members."""
     strays: Sequence[str] = ()
     """Another corpus's texts. In `unlabeled`, -1 is the first of them, -2 the second, and so on."""
 
@@ -110,18 +110,18 @@ def make_split(corpus: Corpus, budget: Budget, seed: int, strays: Sequence[str] 
     So the 10 labels of a seed are among its 30, and a capped unlabelled set is the same for both.
     `strays` are the texts of the data set that `budget.stray` names.
     """
-    pools, test, scored, overlap = _set_test_aside(corpus, budget.holdout, seed)
-    minority = _generator(seed, "minority").permutation(len(pools))[: len(pools) // 2]
+    members, test, scored, overlap = _set_test_aside(corpus, budget.holdout, seed)
+    minority = _generator(seed, "minority").permutation(len(members))[: len(members) // 2]
     labeled, unlabeled, dev = [], [], []
     asked = int(budget.unlabeled) if budget.unlabeled and budget.unlabeled != "all" else None
     cap = corpus.default_unlabeled if budget.unlabeled is None else asked
     owed = 0 if NO_LABEL in corpus.train.labels else asked or 0
-    for c, pool in enumerate(pools):
-        count = _label_count(budget.labels or corpus.default_labels, len(pool), budget.dev)
-        if count + budget.dev + owed > len(pool):
-            raise _too_few(corpus, budget, pools)
-        rest = pool[count:][::-1]
-        chosen = {"labeled": pool[:count], "unlabeled": rest[budget.dev :][:cap]}
+    for c, own in enumerate(members):
+        count = _label_count(budget.labels or corpus.default_labels, len(own), budget.dev)
+        if count + budget.dev + owed > len(own):
+            raise _too_few(corpus, budget, members)
+        rest = own[count:][::-1]
+        chosen = {"labeled": own[:count], "unlabeled": rest[budget.dev :][:cap]}
         for part, rows in chosen.items():
             if c in minority and budget.imbalance in (part, "both"):
                 chosen[part] = rows[: math.ceil(len(rows) / budget.imbalance_ratio)]
@@ -176,15 +176,15 @@ def _generator(seed: int, purpose: str) -> np.random.Generator:
 
 
 def _set_test_aside(corpus: Corpus, holdout: bool, seed: int) -> tuple[list[np.ndarray], np.ndarray, Part, float]:
-    """Each class's shuffled pool, the test rows, the file that they are in, and their overlap across seeds."""
-    pools = [np.flatnonzero(corpus.train.labels == c) for c in range(len(corpus.classes))]
+    """Return each class's shuffled training rows, the test rows, the file that holds those, and their overlap."""
+    members = [np.flatnonzero(corpus.train.labels == c) for c in range(len(corpus.classes))]
 
     def draw(share: float, most: int, generator: np.random.Generator) -> np.ndarray:
         drawn = []
-        for c, pool in enumerate(pools):
-            shuffled, count = generator.permutation(pool), min(round(share * len(pool)), most, len(pool) - 1)
+        for c, own in enumerate(members):
+            shuffled, count = generator.permutation(own), min(round(share * len(own)), most, len(own) - 1)
             drawn.append(shuffled[:count])
-            pools[c] = np.sort(shuffled[count:])
+            members[c] = np.sort(shuffled[count:])
         if not any(map(len, drawn)):
             raise InputError(f"{corpus.name} has too few labelled rows to test on. Label several texts of each class.")
         return np.sort(np.concatenate(drawn))
@@ -195,8 +195,8 @@ def _set_test_aside(corpus: Corpus, holdout: bool, seed: int) -> tuple[list[np.n
         test, scored = np.flatnonzero(corpus.test.labels != NO_LABEL), corpus.test
     if holdout:
         test, scored = draw(HOLDOUT_SHARE, HOLDOUT_MOST, _generator(0, "holdout")), corpus.train
-    overlap = len(test) / sum(map(len, pools)) if corpus.test is None else 0.0
-    return [_generator(seed, f"class {c}").permutation(pool) for c, pool in enumerate(pools)], test, scored, overlap
+    overlap = len(test) / sum(map(len, members)) if corpus.test is None else 0.0
+    return [_generator(seed, f"class {c}").permutation(own) for c, own in enumerate(members)], test, scored, overlap
 
 
 def _label_count(labels: str, available: int, dev: int) -> int:
@@ -219,8 +219,8 @@ def _blank_rows(corpus: Corpus, budget: Budget, seed: int, taken: int) -> np.nda
     return _generator(seed, "blank").permutation(blank)[:wanted]
 
 
-def _too_few(corpus: Corpus, budget: Budget, pools: list[np.ndarray]) -> InputError:
-    size, name = min((len(pool), name) for pool, name in zip(pools, corpus.classes, strict=True))
+def _too_few(corpus: Corpus, budget: Budget, members: list[np.ndarray]) -> InputError:
+    size, name = min((len(own), name) for own, name in zip(members, corpus.classes, strict=True))
     asked = [f"--labels {budget.labels or corpus.default_labels}"]
     if budget.dev:
         asked.append(f"--dev {budget.dev}")

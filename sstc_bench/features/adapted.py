@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from sstc_bench import cache
-from sstc_bench.digests import digest, texts_digest
 from sstc_bench.models import pretrained
+from sstc_bench.models.readers import Reader
 from sstc_bench.profiles import Profile
+from sstc_bench.storage import cache
+from sstc_bench.storage.digests import digest, texts_digest
 
 VERSION = 1
 Weights = dict[str, np.ndarray]
@@ -26,11 +27,11 @@ def adapted(profile: Profile, texts: Sequence[str], steps: int, rate: float) -> 
     texts = sorted(set(texts))
     how = VERSION, texts_digest(texts), steps, rate, hardware.device().type, hardware.torch_precision()
 
-    def adapt(reader: Profile) -> Profile:
+    def adapt(reader: Reader) -> Reader:
         name = digest(how, pretrained.revision(reader.encoder), reader.max_tokens)
         return _cached(reader, name, lambda: pretrain(reader.encoder, texts, reader.max_tokens, steps, rate))
 
-    return _joined([adapt(reader) for reader in profile.readers])
+    return replace(profile, readers=tuple(adapt(reader) for reader in profile.readers))
 
 
 def weights_of(profile: Profile) -> list[Weights]:
@@ -43,7 +44,7 @@ def with_weights(profile: Profile, weights: Sequence[Weights]) -> Profile:
     import torch
     from dask.base import tokenize
 
-    def restore(reader: Profile, own: Weights) -> Profile:
+    def restore(reader: Reader, own: Weights) -> Reader:
         def build() -> Any:
             model = pretrained.load("AutoModel", reader.encoder, dtype=torch.float32)
             model.load_state_dict({name: torch.tensor(weight) for name, weight in own.items()})
@@ -51,14 +52,12 @@ def with_weights(profile: Profile, weights: Sequence[Weights]) -> Profile:
 
         return _cached(reader, digest(pretrained.revision(reader.encoder), tokenize(own)), build)
 
-    return _joined([restore(reader, own) for reader, own in zip(profile.readers, weights, strict=True)])
+    return replace(
+        profile, readers=tuple(restore(reader, own) for reader, own in zip(profile.readers, weights, strict=True))
+    )
 
 
-def _joined(readers: list[Profile]) -> Profile:
-    return replace(readers[0], beside=tuple(readers[1:]))
-
-
-def _cached(reader: Profile, name: str, build: Callable[[], Any]) -> Profile:
+def _cached(reader: Reader, name: str, build: Callable[[], Any]) -> Reader:
     """The original's tokenizer and pooling around new weights. The seal tells a whole folder from a pruned one."""
     folder = cache.root() / "features" / f"adapted-{name}"
     seal = folder.with_suffix(".seal")

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from sstc_bench import cache
-from sstc_bench.digests import digest, text_key, texts_digest
 from sstc_bench.errors import InputError
-from sstc_bench.text_cache import cached_vectors
+from sstc_bench.storage import cache
+from sstc_bench.storage.digests import digest, text_key, texts_digest
+from sstc_bench.storage.text_cache import cached_vectors
 
 SETTINGS = {"dm": 0, "vector_size": 200, "negative": 5, "sample": 1e-4, "epochs": 20, "workers": 1, "seed": 0}
 FEW_TEXTS = 1000  # below this, rare and frequent words are all kept
@@ -32,7 +32,7 @@ def train(texts: Sequence[str]) -> dict[str, Any]:
         model = Doc2Vec(**settings)
         model.build_vocab(documents)
         if len(model.wv) < 2:
-            raise InputError("The doc2vec view found no usable words in the texts. Use the bert view.")
+            raise InputError("doc2vec found no usable words in the texts. Use bert in its place.")
         model.train(documents, total_examples=len(documents), epochs=model.epochs)
         words = list(model.wv.index_to_key)
         counts = np.array([model.wv.get_vecattr(word, "count") for word in words])

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from sstc_bench.features.frozen import embed_views
-from sstc_bench.features.graph import unit
 from sstc_bench.features.names import name_views
 from sstc_bench.features.spaces import Principal, Smoother
 from sstc_bench.features.words import Lexicon
+from sstc_bench.models.readers import unit
 from sstc_bench.profiles import Profile
 
 TFIDF, LSA, SMOOTHED = "TF-IDF", "LSA", ", smoothed"
 
 
-class Seen(NamedTuple):
+class ViewFeatures(NamedTuple):
     views: dict[str, Any]
     """Rows of unit length. Those of TF-IDF are sparse."""
     names: dict[str, np.ndarray]
@@ -25,17 +26,19 @@ class Seen(NamedTuple):
     def size(self) -> int:
         return next(iter(self.views.values())).shape[0]
 
-    def take(self, rows: np.ndarray) -> "Seen":
-        return Seen(*({name: values[rows] for name, values in part.items()} for part in self))
+    def take(self, rows: np.ndarray) -> "ViewFeatures":
+        return ViewFeatures(*({name: values[rows] for name, values in part.items()} for part in self))
 
-    def join(self, other: "Seen") -> "Seen":
-        from scipy import sparse
-
+    def join(self, other: "ViewFeatures") -> "ViewFeatures":
         def stacked(first: Any, second: Any) -> Any:
-            return sparse.vstack([first, second], "csr") if sparse.issparse(first) else np.vstack([first, second])
+            return (
+                scipy.sparse.vstack([first, second], "csr")
+                if scipy.sparse.issparse(first)
+                else np.vstack([first, second])
+            )
 
         parts = zip(self, other, strict=True)
-        return Seen(*({name: stacked(mine[name], theirs[name]) for name in mine} for mine, theirs in parts))
+        return ViewFeatures(*({name: stacked(mine[name], theirs[name]) for name in mine} for mine, theirs in parts))
 
 
 class Ensemble:
@@ -49,13 +52,13 @@ class Ensemble:
         self.smoothers: dict[str, Smoother] = {}
         self.standards: dict[str, tuple[np.ndarray, float]] = {}
 
-    def fit(self, texts: Sequence[str], profile: Profile) -> Seen:
+    def fit(self, texts: Sequence[str], profile: Profile) -> ViewFeatures:
         return self._see(texts, profile, fitting=True)
 
-    def __call__(self, texts: Sequence[str], profile: Profile) -> Seen:
+    def __call__(self, texts: Sequence[str], profile: Profile) -> ViewFeatures:
         return self._see(texts, profile, fitting=False)
 
-    def _see(self, texts: Sequence[str], profile: Profile, fitting: bool) -> Seen:
+    def _see(self, texts: Sequence[str], profile: Profile, fitting: bool) -> ViewFeatures:
         dense, views, names = embed_views(texts, profile), {}, {}
         scores = name_views(texts, self.descriptions, profile) if self.descriptions else {}
         if self.lexicon:
@@ -75,7 +78,7 @@ class Ensemble:
             views[name + SMOOTHED] = unit(smoothed[:, : own.shape[1]])
             if name in scores:
                 names[name + SMOOTHED] = self._standardised(name + SMOOTHED, smoothed[:, own.shape[1] :], fitting)
-        return Seen(views, names)
+        return ViewFeatures(views, names)
 
     def _standardised(self, name: str, scores: np.ndarray, fitting: bool) -> np.ndarray:
         scores = scores - scores.mean(1, keepdims=True)

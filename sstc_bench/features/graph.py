@@ -3,10 +3,7 @@
 from typing import Any
 
 import numpy as np
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
+import scipy
 
 
 def nearest(queries: np.ndarray, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -34,12 +31,10 @@ def links(queries: np.ndarray, nodes: np.ndarray, count: int, skip: int = 0) -> 
 
     A link fades to nothing at the next nearest node, so rounding cannot change a prediction by swapping the two.
     """
-    from scipy import sparse
-
     cosines, columns = (found[:, skip:] for found in nearest(queries, nodes, skip + count + 1))
     weights = ((cosines[:, :-1] - cosines[:, -1:]) / 0.01).clip(1e-3, 1)
     starts = np.arange(0, weights.size + 1, count)
-    return sparse.csr_matrix((weights.ravel(), columns[:, :-1].ravel(), starts), (len(queries), len(nodes)))
+    return scipy.sparse.csr_matrix((weights.ravel(), columns[:, :-1].ravel(), starts), (len(queries), len(nodes)))
 
 
 def smooth(graph: Any, own: np.ndarray, neighbours: np.ndarray, share: float) -> np.ndarray:

@@ -1,32 +1,30 @@
 """How well each class's description fits each text, by any kind of pretrained model. Cached like other features."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
-from sstc_bench.digests import digest
-from sstc_bench.features.frozen import check_encoder, embed, mask_states, view_names
-from sstc_bench.features.graph import unit
+from sstc_bench.features.frozen import view_names
 from sstc_bench.models import pretrained, usage
 from sstc_bench.models.kinds import LOADERS, kind_of
-from sstc_bench.profiles import OWN_POOLING, Profile
-from sstc_bench.text_cache import as_matrix, open_cache
+from sstc_bench.models.readers import Reader
+from sstc_bench.profiles import Profile
+from sstc_bench.storage.digests import digest
+from sstc_bench.storage.text_cache import as_matrix, open_cache
 
 VERSION = 1
-ABOUT = "This is about {}."
 
 
-def _reading(model: str, profile: Profile) -> Profile:
-    """A pooling and a prefix belong to the profile's own encoder."""
-    if model == profile.encoder:
-        return replace(profile, template=None, beside=())
-    return replace(profile, encoder=model, template=None, pooling=OWN_POOLING, prefix=None, beside=())
+def _reader(model: str, profile: Profile) -> Reader:
+    """Return a reader with no template. Only the profile's own encoder keeps its pooling and prefix."""
+    own = profile.reader
+    return replace(own, template=None) if model == own.encoder else Reader(model, own.max_tokens, keep=own.keep)
 
 
 def check_judge(model: str, profile: Profile) -> None:
     if (kind := kind_of(model)) == "encoder":
-        check_encoder(_reading(model, profile))
+        _reader(model, profile).check()
     else:
         pretrained.verify(LOADERS[kind], model)
 
@@ -41,8 +39,7 @@ def name_scores(
     if not len(texts):
         return np.zeros((0, len(descriptions)), np.float32)
     if (kind := kind_of(model)) == "encoder":
-        reading = _reading(model, profile)
-        return unit(embed(texts, reading)) @ unit(embed([statement.format(each) for each in descriptions], reading)).T
+        return _reader(model, profile).cosines(texts, [statement.format(each) for each in descriptions])
     from sstc_bench.models import hardware
     from sstc_bench.models.judges import shared_judge
 
@@ -57,31 +54,6 @@ def name_scores(
 
 
 def name_views(texts: Sequence[str], descriptions: Sequence[str], profile: Profile) -> dict[str, np.ndarray]:
-    """What each view of the profile makes of the descriptions, as [texts, classes]. No text is encoded again."""
-    scores = []
-    for reader in profile.readers:
-        if reader.template:
-            scores += list(_at_masks(texts, tuple(descriptions), reader).swapaxes(0, 1))
-        else:
-            names = embed([ABOUT.format(each) for each in descriptions], reader)
-            scores.append(unit(embed(texts, reader)) @ unit(names).T)
+    """Return each view's [texts, classes] scores of the descriptions, by the view's name."""
+    scores = [each for reader in profile.readers for each in reader.class_scores(texts, descriptions)]
     return dict(zip(view_names(profile), scores, strict=True))
-
-
-def _at_masks(texts: Sequence[str], descriptions: tuple[str, ...], reader: Profile) -> np.ndarray:
-    """[texts, masks, classes]. All zero for a model that was saved without its head."""
-    from sstc_bench.models.encoder import precision_of
-    from sstc_bench.models.mask_head import shared_head
-
-    shape = len(texts), str(reader.template).count("{mask}"), len(descriptions)
-    if kind_of(reader.encoder) != "masked":
-        return np.zeros(shape, np.float32)
-    revision = pretrained.revision(reader.encoder)
-
-    def compute(missing: list[str]) -> list[bytes]:
-        scores = shared_head(reader.encoder, descriptions, revision).scores(mask_states(missing, reader))
-        return [row.tobytes() for row in scores]
-
-    name = digest(VERSION, revision, descriptions, asdict(reader), precision_of(reader.encoder))
-    rows = open_cache(f"masks-{name}").get(texts, compute, "Judging class names", chunk=8192)
-    return as_matrix(rows).reshape(shape)

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from sstc_bench.features.graph import links, unit
+from sstc_bench.features.graph import links
+from sstc_bench.models.readers import unit
 
 WIDTH, SEARCH_WIDTH = 256, 128
 BORROWED, ROUNDS, OWN_LINK = 0.9, 4, 0.3

@@ -9,12 +9,12 @@ from typing import IO
 
 import numpy as np
 
-from sstc_bench import cache
-from sstc_bench.digests import digest, file_digest
-from sstc_bench.download import fetch
 from sstc_bench.errors import InputError, UnavailableError
 from sstc_bench.models import pretrained
 from sstc_bench.profiles import Profile
+from sstc_bench.storage import cache
+from sstc_bench.storage.digests import digest, file_digest
+from sstc_bench.storage.download import fetch
 
 GLOVE = "glove"
 ADDRESS = "https://nlp.stanford.edu/data/glove.6B.zip"

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sstc_bench.features.graph import unit
+from sstc_bench.models.readers import unit
 
 _ALONE = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff\u2600-\u27bf\U0001f300-\U0001faff"  # Han and emoji
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff"  # Thai, Lao, Burmese, Khmer and kana

@@ -7,6 +7,7 @@ accepted from the most confident down, for as long as 92% of the plausible curve
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 RISK, CURVES, CUTS = 0.08, 400, 200
 PRIOR, PRIOR_SPREAD = np.array([0.0, 1.0]), np.array([2.0, 1.0])
@@ -29,9 +30,6 @@ class Reliability:
 
     @classmethod
     def of(cls, confidence: np.ndarray, right: np.ndarray) -> "Reliability":
-        from scipy.optimize import minimize
-        from scipy.special import expit
-
         x = _design(confidence)
 
         def cost(curve: np.ndarray) -> float:
@@ -39,26 +37,22 @@ class Reliability:
                 (curve - PRIOR) / PRIOR_SPREAD
             ).sum() / 2
 
-        chance = expit(x @ (best := minimize(cost, PRIOR).x))
+        chance = scipy.special.expit(x @ (best := scipy.optimize.minimize(cost, PRIOR).x))
         curvature = x.T @ (x * (chance * (1 - chance))[:, None]) + np.diag(PRIOR_SPREAD**-2)
         return cls(best.tolist(), np.linalg.inv(curvature).tolist(), len(right))
 
     def accuracy(self, confidence: np.ndarray) -> float:
         """The share of texts with these confidences that is expected to be right."""
-        from scipy.special import expit
-
-        return float(expit(_design(confidence) @ self.mean).mean())
+        return float(scipy.special.expit(_design(confidence) @ self.mean).mean())
 
     def precisions(self, confidence: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """At each of some cuts, falling: the cut, the expected precision of the rows from there up, and its floor."""
-        from scipy.special import expit
-
         cuts = np.unique(np.quantile(confidence, np.arange(CUTS) / CUTS, method="lower"))
         band, random = np.searchsorted(cuts, confidence, side="right") - 1, np.random.default_rng(0)
         sizes = np.bincount(band)[::-1]
         middles = np.bincount(band, _design(confidence)[:, 1])[::-1] / sizes
         curves = random.multivariate_normal(self.mean, self.covariance, CURVES)
-        right = random.binomial(sizes, expit(curves[:, :1] + curves[:, 1:] * middles))
+        right = random.binomial(sizes, scipy.special.expit(curves[:, :1] + curves[:, 1:] * middles))
         precision = right.cumsum(1) / sizes.cumsum()
         return cuts[::-1], precision.mean(0), np.quantile(precision, RISK, axis=0)
 

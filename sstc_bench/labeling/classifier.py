@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from sstc_bench import registry
-from sstc_bench.data.columns import cell_text
 from sstc_bench.data.corpus import Rows
+from sstc_bench.data.files.columns import cell_text
 from sstc_bench.errors import InputError
 from sstc_bench.labeling.model import as_texts
 from sstc_bench.labeling.start import DEFAULT_METHOD, chosen_method, corpus_of
 from sstc_bench.labeling.train import train
+from sstc_bench.plugins import registry
 from sstc_bench.profiles import get_profile
 
 
@@ -51,9 +51,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"There are {len(texts):,} texts and {len(given):,} labels. Give None where one has none.")
         values = {_name(value): value for value in (*(self.descriptions or {}), *given) if value is not None}
         settings = {key if "." in key else f"all.{key}": value for key, value in (self.settings or {}).items()}
-        method = chosen_method(
-            self.method, get_profile(self.profile, self.encoder, views=self.views), settings, self.plugins
-        )
+        profile = get_profile(self.profile, self.encoder, views=self.views)
+        method = chosen_method(self.method, profile, settings, self.plugins)
         rows = Rows(texts, [None if value is None else _name(value) for value in given])
         described = {_name(value): words for value, words in (self.descriptions or {}).items()}
         corpus = corpus_of(rows, described, method, "y")
@@ -76,9 +75,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         given = _as_labels(y)
         known = np.array([value is not None for value in given])
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        truth, predicted = (
-            [_name(value) for value in each[known]] for each in (np.array(given, object), self.predict(texts))
-        )
+        truth = [_name(value) for value in given if value is not None]
+        predicted = [_name(value) for value in self.predict(texts)[known]]
         return float(accuracy_score(truth, predicted, sample_weight=weights))
 
     def __sklearn_tags__(self) -> Any:

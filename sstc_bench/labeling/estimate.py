@@ -4,10 +4,11 @@ import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from sstc_bench import progress
 from sstc_bench.method import Journal, Labeled, Method, Task, Unlabeled
-from sstc_bench.runs.job import controlled, probabilities
+from sstc_bench.plugins.calling import checked_probabilities, controlled
 
 SHARPNESS = (0.05, 20.0)
 FEWEST = 4
@@ -57,12 +58,10 @@ class LeftOut:
 
     def estimate(self, fair: np.ndarray) -> Estimate | None:
         """From the testable texts among the `fair` ones. None if they are too few, or the lesser part."""
-        from scipy.stats import binomtest
-
         rows = fair & self.testable
         if rows.sum() < max(FEWEST, fair.sum() / 2):
             return None
-        right = binomtest(int(self.right[rows].sum()), int(rows.sum()))
+        right = scipy.stats.binomtest(int(self.right[rows].sum()), int(rows.sum()))
         low, high = right.proportion_ci(method="wilson")
         commonest = np.bincount(self.labels[rows]).max() / rows.sum()
         sharpness = best_sharpness(self.found[rows], self.labels[rows])
@@ -102,28 +101,20 @@ def leave_out(method: Method, task: Task, folds: int, threads: int, fitted: Meth
             twin.reuse_work_of(fitted)
         with controlled(task.seed, threads):
             twin.fit(replace(task, classes=classes, labeled=labeled, unlabeled=pool, journal=Journal()))
-            found[np.ix_(held, present)] = probabilities(twin, list(texts[held]), len(present))
+            found[np.ix_(held, present)] = checked_probabilities(twin, list(texts[held]), len(present))
     progress.report("Cross-validating", len(parts), len(parts))
     return LeftOut(found, labels, len(parts), testable)
 
 
-def cross_validate(method: Method, task: Task, folds: int, threads: int) -> Estimate | None:
-    """With every labelled text taken as a fair sample."""
-    left_out = leave_out(method, task, folds, threads)
-    return left_out.estimate(np.full(len(task.labeled), True)) if left_out else None
-
-
 def rescaled(found: np.ndarray, sharpness: float) -> np.ndarray:
     """Temperature scaling. It never changes which class comes first."""
-    from scipy.special import softmax
-
-    return softmax(sharpness * np.log(found.clip(min=1e-12)), axis=1)
+    return scipy.special.softmax(sharpness * np.log(found.clip(min=1e-12)), axis=1)
 
 
 def best_sharpness(found: np.ndarray, labels: np.ndarray) -> float:
     """The temperature at which mean confidence equals accuracy, by Laplace's rule so that it stays below 1."""
-    from scipy.optimize import minimize_scalar
-
     accuracy = ((found.argmax(1) == labels).sum() + 1) / (len(labels) + 2)
-    fit = minimize_scalar(lambda x: abs(rescaled(found, np.exp(x)).max(1).mean() - accuracy), bounds=np.log(SHARPNESS))
+    fit = scipy.optimize.minimize_scalar(
+        lambda x: abs(rescaled(found, np.exp(x)).max(1).mean() - accuracy), bounds=np.log(SHARPNESS)
+    )
     return float(np.exp(fit.x))

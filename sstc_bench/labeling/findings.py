@@ -9,8 +9,8 @@ import pandas as pd
 
 from sstc_bench.labeling import review
 from sstc_bench.labeling.acceptance import accept
-from sstc_bench.labeling.atlas import FALSE_ALARMS, Survey
 from sstc_bench.labeling.model import Model
+from sstc_bench.labeling.novelty import FALSE_ALARMS, Survey
 
 EXAMPLES = 3
 logger = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class Findings:
         guesses = self.columns.predicted[self.open] if self.open.sum() >= 5 else self.columns.predicted.dropna()
         if len(guesses) >= 5 and guesses.nunique() == 1:
             logger.warning("The rows all got one class, %r. The method may not read these texts.", guesses.iloc[0])
-        if model.atlas and model.atlas.can_judge:
+        if model.detector and model.detector.can_judge:
             self.columns["unfamiliar"] = self.survey.unfamiliar & self.open
             self._show_unfamiliar()
         elif self.open.any():

@@ -10,24 +10,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sstc_bench import registry
-from sstc_bench.data.classes import read_classes
-from sstc_bench.data.columns import Columns, NoColumnError
 from sstc_bench.data.corpus import Rows
-from sstc_bench.data.files import read_source
+from sstc_bench.data.files.classes import read_classes
+from sstc_bench.data.files.columns import Columns, NoColumnError
+from sstc_bench.data.files.folders import read_source
+from sstc_bench.data.files.write import check_format, check_targets, write_table
 from sstc_bench.errors import InputError, MethodError
-from sstc_bench.labeling.atlas import Atlas
 from sstc_bench.labeling.estimate import Estimate
 from sstc_bench.labeling.findings import Findings
 from sstc_bench.labeling.marks import add_columns, earlier_round
 from sstc_bench.labeling.model import Model, load_model
-from sstc_bench.labeling.start import DEFAULT_METHOD as DEFAULT_METHOD
+from sstc_bench.labeling.novelty import NoveltyDetector
 from sstc_bench.labeling.start import chosen_method, corpus_of, reads_encoder
 from sstc_bench.labeling.train import Trained, train
-from sstc_bench.labeling.write import check_format, check_targets, write_table
 from sstc_bench.method import Method
-from sstc_bench.profiles import get_profile
-from sstc_bench.runs.job import controlled, explain
+from sstc_bench.plugins import registry
+from sstc_bench.plugins.calling import controlled, explain
+from sstc_bench.profiles import Reading
 
 MOST_TO_REVIEW = 2000
 
@@ -48,7 +47,8 @@ class Labelling:
         if self.model is None:
             return "\n".join(["Nothing was predicted, since fewer than two classes have a label.", *self.findings])
         method = self.model.method
-        encoders = f"; encoder {', '.join(method.profile.encoders)}" if reads_encoder(method) else ""
+        places = [self.model.moved.get(name, name) for name in method.profile.encoders]
+        encoders = f"; encoder {', '.join(places)}" if reads_encoder(method) else ""
         lines = [f"Method {method.name}; profile {method.profile.name}{encoders}."]
         lines += [f"{key.replace('_', ' ').capitalize()}: {v}." for key, v in self.notes.items() if isinstance(v, str)]
         lines.append(str(self.estimate or self.why_no_estimate or "The accuracy was not estimated."))
@@ -68,25 +68,17 @@ def label(
     target_precision: float | None = None,
     folds: int = 5,
     seed: int = 0,
-    encoder: str | None = None,
-    template: str | None = None,
-    keep: str | None = None,
-    max_tokens: int | None = None,
-    pooling: str | None = None,
-    prefix: str | None = None,
-    views: str | None = None,
+    threads: int = 1,
     settings: Mapping[str, Any] | None = None,
     plugins: Iterable[str | Path] = (),
-    text_column: str | None = None,
-    label_column: str | None = None,
-    no_header: bool = False,
-    sheet: str | None = None,
-    no_label: str | None = None,
-    threads: int = 1,
+    **flags: Any,
 ) -> Labelling:
-    """The arguments are those of `sstc-bench label`. With `model`, nothing is trained and no labels are needed."""
+    """Train on a table's labelled rows and predict every row. The arguments are the flags of `sstc-bench label`.
+
+    With `model`, nothing is trained and no labels are needed.
+    """
     _check_numbers(folds, seed, threads, review, target_precision)
-    columns = Columns(text_column, label_column, no_header, sheet, no_label)
+    columns, reading = Columns.take(flags), Reading.of(**flags)
     name = "the DataFrame" if isinstance(source, pd.DataFrame) else str(source)
     table = source.copy() if isinstance(source, pd.DataFrame) else read_source(Path(source).expanduser(), columns)
     table, chosen = earlier_round(table, is_round=bool(classes or review or target_precision))
@@ -96,16 +88,13 @@ def label(
     rows = _rows(table, columns, name, is_saved=model is not None, may_lack_labels=bool(classes or review))
     try:
         if model is not None:
-            trained = Trained(
-                model if isinstance(model, Model) else load_model(model, plugins), np.zeros(len(table), bool)
-            )
-            trained.model.threads = threads
-            result, findings = _apply(trained, table, rows, seed)
+            saved = model if isinstance(model, Model) else load_model(model, plugins, reading.encoder)
+            saved.threads = threads
+            result, findings = _apply(Trained(saved, np.zeros(len(table), bool)), table, rows, seed)
             if result.estimate:
                 result.findings.insert(0, "That estimate was made in training. These rows may differ from those.")
         else:
-            reading = get_profile(profile, encoder, template, keep, max_tokens, pooling, prefix, views)
-            unfitted = chosen_method(method, reading, settings, plugins)
+            unfitted = chosen_method(method, reading.to_profile(profile), settings, plugins)
             described = read_classes(Path(classes).expanduser()) if classes else {}
             if review and len({*filter(None, rows.labels), *described}) < 2 and not save_model:
                 result, findings = _cover(unfitted, table, rows, seed, threads)
@@ -152,7 +141,7 @@ def _is_open(rows: Rows) -> np.ndarray:
 
 def _apply(trained: Trained, table: pd.DataFrame, rows: Rows, seed: int) -> tuple[Labelling, Findings]:
     model = trained.model
-    findings = Findings(rows.texts, _is_open(rows), model.survey(rows.texts), seed)
+    findings = Findings(rows.texts, _is_open(rows), trained.survey or model.survey(rows.texts), seed)
     with controlled(seed, model.threads):
         findings.predict(model)
     findings.mark_suspects(trained.suspect)
@@ -162,7 +151,7 @@ def _apply(trained: Trained, table: pd.DataFrame, rows: Rows, seed: int) -> tupl
 def _cover(method: Method, table: pd.DataFrame, rows: Rows, seed: int, threads: int) -> tuple[Labelling, Findings]:
     method.prepare()
     with controlled(seed, threads):
-        survey = Atlas(rows.texts, method.profile, reads_encoder(method)).survey(rows.texts, method.profile)
+        survey = NoveltyDetector(rows.texts, method.profile, reads_encoder(method)).survey(rows.texts, method.profile)
     findings = Findings(rows.texts, _is_open(rows), survey, seed)
     return Labelling(table, None, findings=findings.said), findings
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from sstc_bench.data.columns import cell_text
+from sstc_bench.data.files.columns import cell_text
 
 PREDICTIONS = ("predicted", "confidence")
 ALWAYS = (*PREDICTIONS, "unfamiliar", "suspect")

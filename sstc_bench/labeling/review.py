@@ -3,6 +3,8 @@
 import warnings
 
 import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
 
 CLUSTERED_WIDTH, MOST_CANDIDATES = 64, 10_000
 MOST_GROUPS = 5
@@ -11,9 +13,6 @@ SUSPECT_ODDS = 0.3
 
 def _clusters(places: np.ndarray, weights: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
     """Weighted k-means. The heaviest cluster comes first, and in each the rows that stand best for it."""
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-
     points = places[:, :CLUSTERED_WIDTH]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer distinct points than clusters
         found = KMeans(count, max_iter=20, random_state=seed).fit(points, sample_weight=weights)

@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sstc_bench import registry
 from sstc_bench.data.audit import audit_labels
 from sstc_bench.data.corpus import Corpus, Part, Rows, encode
 from sstc_bench.errors import InputError
 from sstc_bench.method import Method
+from sstc_bench.models.readers import Reader
+from sstc_bench.plugins import registry
 from sstc_bench.profiles import Profile
 from sstc_bench.runs.experiment import with_warnings
 from sstc_bench.runs.options import settings_by_method
@@ -26,18 +27,15 @@ def chosen_method(
     plugins: Iterable[str | Path],
 ) -> Method:
     known = registry.discover(plugins)
-    # Settings that name their method choose it, as they did when the default was another.
-    owners = {key.rpartition(".")[0] for key in settings or {}} & set(known)
-    chosen = registry.create(method or (owners.pop() if len(owners) == 1 else DEFAULT_METHOD), known, {})
+    chosen = registry.create(method or DEFAULT_METHOD, known, {})
     own = settings_by_method(settings or {}, {chosen.name: type(chosen)})[chosen.name]
-    return registry.create(chosen, known, own).adopt(_anchored(profile))
+    return registry.create(chosen, known, own).adopt(replace(profile, readers=tuple(map(_anchored, profile.readers))))
 
 
-def _anchored(profile: Profile) -> Profile:
-    """With the whole path of each model's folder, so that a saved model finds it from anywhere."""
-    folder = Path(profile.encoder).expanduser()
-    encoder = str(folder.absolute()) if folder.is_dir() else profile.encoder
-    return replace(profile, encoder=encoder, beside=tuple(map(_anchored, profile.beside)))
+def _anchored(reader: Reader) -> Reader:
+    """Give a reader the whole path of its folder, so that a saved model finds it from anywhere."""
+    folder = Path(reader.encoder).expanduser()
+    return replace(reader, encoder=str(folder.absolute())) if folder.is_dir() else reader
 
 
 def reads_encoder(method: Method) -> bool:

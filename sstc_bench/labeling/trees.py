@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from sklearn.tree._tree import Tree
 
 LEAF = -1
 
 
 def _trees(value: Any, seen: set[int], columns: float) -> Iterator[tuple[Any, float]]:
     """Each tree, with the columns that the estimator around it makes sure of. An ensemble's trees check nothing."""
-    from sklearn.tree._tree import Tree
-
     if isinstance(value, Tree):
         yield value, columns
     if id(value) in seen:

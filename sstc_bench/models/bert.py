@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sstc_bench.models import hardware
-from sstc_bench.models.engine import Engine
-from sstc_bench.models.graphs import SMOOTHED
+from sstc_bench.models.onnx.engine import Engine
+from sstc_bench.models.onnx.layer import SMOOTHED
 from sstc_bench.models.states import States
 
 # Where each family keeps: query, key, value, attention output, first norm, expansion, contraction, second norm.
@@ -173,11 +173,10 @@ class BertStack(nn.Module):
             hook.remove()
         self.engine.spreads = spreads
 
-    def run(self, states: States, start: int, stop: int, only: int | tuple[int, ...] | None = None) -> States:
+    def run(self, states: States, start: int, stop: int, only: tuple[int, ...] = ()) -> States:
         """Apply layers `start` to `stop - 1`. With `only`, the last of them computes those tokens of each text."""
         if start == stop:
             return states
-        only = (only,) if isinstance(only, int) else only or ()
         int8 = hardware.precision() == "int8" and bool(self.engine.spreads)
         if self._engine_serves(states, start, stop, int8):
             drop = functools.partial(dropout, rate=self.dropout) if self.training and self.dropout else None

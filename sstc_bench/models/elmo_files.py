@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from sstc_bench import cache
-from sstc_bench.digests import digest
-from sstc_bench.download import fetch
 from sstc_bench.errors import InputError, UnavailableError, first_line
 from sstc_bench.models import hardware
 from sstc_bench.models.elmo import Elmo
-from sstc_bench.text_cache import cached_vectors, open_cache
+from sstc_bench.storage import cache
+from sstc_bench.storage.digests import digest
+from sstc_bench.storage.download import fetch
+from sstc_bench.storage.text_cache import cached_vectors, open_cache
 
 ADDRESS = "https://s3-us-west-2.amazonaws.com/allennlp/models/elmo"
 SIZES = {

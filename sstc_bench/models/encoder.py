@@ -12,9 +12,9 @@ from sstc_bench.models import bert, hardware, pretrained, usage
 from sstc_bench.models.generic import GenericStack
 from sstc_bench.models.pooling import Pooler
 from sstc_bench.models.probe import PROBE
+from sstc_bench.models.readout import TOP_LAYERS, EncoderSettings
 from sstc_bench.models.states import States
 from sstc_bench.models.tokens import Tokenizer
-from sstc_bench.profiles import PROFILES, Profile
 
 Stack = bert.BertStack | GenericStack
 
@@ -35,7 +35,7 @@ def load_stack(name: str) -> Stack:
 
 @functools.cache
 def _probe_ids(name: str, _revision: str) -> list[np.ndarray]:
-    return [np.array(ids) for ids in Tokenizer(Profile("probe", name, 0, 32, pooling="mean", prefix=""))(PROBE)]
+    return [np.array(ids) for ids in Tokenizer(EncoderSettings(name, 32, pooling="mean", prefix=""))(PROBE)]
 
 
 def precision_of(name: str) -> str:
@@ -58,9 +58,9 @@ def by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
 
 
 class FrozenEncoder:
-    def __init__(self, profile: Profile, dtype: torch.dtype, weights: dict[str, np.ndarray] | None = None) -> None:
-        self.tokenizer = Tokenizer(profile)
-        self.stack = load_stack(profile.encoder).to(hardware.device(), dtype).requires_grad_(False)
+    def __init__(self, reader: EncoderSettings, weights: dict[str, np.ndarray] | None = None) -> None:
+        self.tokenizer, dtype = Tokenizer(reader), hardware.PRECISIONS[precision_of(reader.encoder)]
+        self.stack = load_stack(reader.encoder).to(hardware.device(), dtype).requires_grad_(False)
         self.pooler = Pooler(self.tokenizer).to(hardware.device())
         if weights:
             self.stack.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
@@ -68,7 +68,7 @@ class FrozenEncoder:
         """In int8, states are rounded to float16 after this many layers, as `laptop` caches them. So going on from
         its cache gives the very same vector as starting from the text."""
         if isinstance(self.stack, bert.BertStack) and self.stack.engine.spreads:
-            self.trunk_depth = max(0, len(self.stack.layers) - (PROFILES["laptop"].trained_layers or 0))
+            self.trunk_depth = max(0, len(self.stack.layers) - TOP_LAYERS)
 
     def encode(self, texts: Sequence[str], depth: int | None = None, pooled: bool = True) -> list[np.ndarray]:
         """Each text after `depth` layers (None: all), as [1, width] float32 or [tokens, width] float16."""
@@ -107,15 +107,11 @@ def _as_cached(states: States) -> States:
     return states.holding(states.values.half().nan_to_num())
 
 
-def frozen_encoder(profile: Profile) -> FrozenEncoder:
-    precision = precision_of(profile.encoder)
-    return _frozen_encoder(profile, precision, hardware.device(), pretrained.revision(profile.encoder))
+def frozen_encoder(reader: EncoderSettings) -> FrozenEncoder:
+    precision = precision_of(reader.encoder)
+    return _frozen_encoder(reader, precision, hardware.device(), pretrained.revision(reader.encoder))
 
 
 @functools.lru_cache(maxsize=2)
-def _frozen_encoder(profile: Profile, precision: str, _device: torch.device, _revision: str) -> FrozenEncoder:
-    return FrozenEncoder(profile, hardware.PRECISIONS[precision])
-
-
-def frozen_dtype(profile: Profile) -> torch.dtype:
-    return hardware.PRECISIONS[precision_of(profile.encoder)]
+def _frozen_encoder(reader: EncoderSettings, _precision: str, _device: torch.device, _revision: str) -> FrozenEncoder:
+    return FrozenEncoder(reader)

@@ -1,11 +1,11 @@
 """What a network makes of a batch."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from torch import Tensor
+else:
+    Tensor = Any  # so that a method can annotate with it, and be listed without importing torch
 
 
 class Output(NamedTuple):

@@ -11,7 +11,7 @@ from sstc_bench.models.readout import REMEDY
 from sstc_bench.models.states import States
 from sstc_bench.models.tokens import Tokenizer
 
-SINGLE_TOKENS: dict[tuple[str, ...], int] = {("cls",): 0, ("lasttoken",): -1}
+SINGLE_TOKENS: dict[tuple[str, ...], tuple[int, ...]] = {("cls",): (0,), ("lasttoken",): (-1,)}
 
 
 class Projection(nn.Module):
@@ -51,12 +51,10 @@ class Pooler(nn.Module):
         readout = tokenizer.readout
         self.modes = readout.modes
         self.skipped = 0 if readout.pools_prefix or not readout.prefix else tokenizer.opening
-        self.anchor = tokenizer.anchor
-        """Where the one token that is read stands, if only one is."""
-        if self.anchor is None and not self.skipped:
-            self.anchor = SINGLE_TOKENS.get(self.modes)
-        self.places = tokenizer.masks or (() if self.anchor is None else (self.anchor,))
-        """All the tokens that are read, unless that is every token."""
+        single = () if self.skipped else SINGLE_TOKENS.get(self.modes, ())
+        self.places = tokenizer.masks or single
+        """Where the tokens that are read stand. Empty if every token is read."""
+        self.anchor = self.places[0] if len(self.places) == 1 else None
         modules = list(readout.after_pooling)
         if not normalize and modules and modules[-1][0] == "Normalize":
             modules.pop()

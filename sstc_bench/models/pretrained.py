@@ -5,33 +5,40 @@ import json
 import logging
 import os
 import sys
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sstc_bench import cache
-from sstc_bench.digests import digest, file_digest
+from safetensors import SafetensorError, safe_open
+
 from sstc_bench.errors import InputError, UnavailableError, first_line
 from sstc_bench.models import usage
+from sstc_bench.storage import cache
+from sstc_bench.storage.digests import digest, file_digest
 
 TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "vocab-src.json", "*.model", "*.spm")
+HIDDEN = (".", "__MACOSX", "Thumbs.db", "desktop.ini")
 logger = logging.getLogger(__name__)
-located: dict[str, str] = {}
-"""The revision of each model that this process has used."""
 _wanted: dict[str, str] = {}
+_moved: dict[str, str] = {}
+
+
+def _folder(name: str) -> Path:
+    return Path(_moved.get(name, name)).expanduser()
 
 
 def is_local(name: str) -> bool:
-    return Path(name).expanduser().exists() or name.startswith((".", "/", "~")) or name.count("/") > 1
+    return _folder(name).exists() or name.startswith((".", "/", "~")) or name.count("/") > 1
 
 
-def identity(name: str) -> str:
-    """A Hub model's name, or the digest of a folder's contents."""
-    folder = Path(name).expanduser()
-    if not folder.is_dir():
+def identity(name: str, ignored: tuple[str, ...] = HIDDEN) -> str:
+    """Return a Hub model's name, or the digest of a folder's files, less those whose names start as `ignored`."""
+    if not (folder := _folder(name)).is_dir():
         return name
-    files = sorted(path for path in folder.rglob("*") if path.is_file() and ".git" not in path.parts)
+    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and ".git" not in path.parts]
+    files = [path for path in files if not any(part.startswith(ignored) for part in path.relative_to(folder).parts)]
     return _contents(tuple((path, path.stat().st_mtime_ns, path.stat().st_size) for path in files))
 
 
@@ -41,16 +48,15 @@ def _contents(files: tuple[tuple[Path, int, int], ...]) -> str:
 
 
 def revision(name: str) -> str:
-    """The Hub commit of a model, or the digest of a folder."""
-    located[name] = identity(name) if is_local(name) else locate(name).name
-    usage.note_model(name, located[name])
-    return located[name]
+    """Return the Hub commit of a model, or the digest of a folder, and note that the run uses it."""
+    usage.note_model(name, found := identity(name) if is_local(name) else locate(name).name)
+    return found
 
 
 def expected_revision(name: str, ask_hub: bool = True) -> str:
     """What `revision` will give, found without downloading weights. Empty if the model cannot be had."""
     if is_local(name):
-        return identity(name) if Path(name).expanduser().is_dir() else ""
+        return identity(name) if _folder(name).is_dir() else ""
     from huggingface_hub import try_to_load_from_cache
 
     try:
@@ -74,23 +80,25 @@ def _ask_hub(name: str) -> str:
 
 
 @contextmanager
-def at_revisions(revisions: Mapping[str, str]) -> Iterator[None]:
-    """Within this block, these Hub models are fetched at these commits, and these folders must not have changed."""
-    before = dict(_wanted)
-    _wanted.update({name: wanted for name, wanted in revisions.items() if wanted})
+def at_revisions(revisions: Mapping[str, str], moved: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Within this block, fetch Hub models at these commits, and refuse a folder that has changed.
+
+    `moved` gives the new place of each folder that is no longer where its name says.
+    """
+    global _wanted, _moved
+    before = _wanted, _moved
+    _wanted, _moved = _wanted | {name: each for name, each in revisions.items() if each}, {**_moved, **(moved or {})}
     try:
         yield
     finally:
-        _wanted.clear()
-        _wanted.update(before)
+        _wanted, _moved = before
 
 
 def locate(name: str) -> Path:
     """The folder of a whole transformers model, downloaded if need be."""
     if not is_local(name):
         return _from_hub(name, _wanted.get(name) or expected_revision(name, ask_hub=False) or None)
-    folder = Path(name).expanduser()
-    if not folder.is_dir():
+    if not (folder := _folder(name)).is_dir():
         raise UnavailableError(f"There is no model folder {name}. Give a folder saved by transformers, or a Hub name.")
     if problem := _problem(folder):
         raise InputError(f"{name} is not a whole transformers model: {problem}. Save or download it again.")
@@ -132,10 +140,6 @@ def _from_hub(name: str, commit: str | None) -> Path:
 
 
 def _problem(folder: Path) -> str | None:
-    import zipfile
-
-    from safetensors import SafetensorError, safe_open
-
     try:
         json.loads((folder / "config.json").read_bytes())["model_type"]
     except (OSError, ValueError, KeyError):

@@ -7,7 +7,6 @@ from typing import Any
 
 from sstc_bench.errors import InputError, first_line
 from sstc_bench.models import pretrained
-from sstc_bench.profiles import OWN_POOLING, Profile
 
 # Older files have a flag for each mode. Several modes are joined in this order.
 MODE_FLAGS = {
@@ -18,7 +17,25 @@ MODE_FLAGS = {
     "weightedmean": "pooling_mode_weightedmean_tokens",
     "lasttoken": "pooling_mode_lasttoken",
 }
+OWN_POOLING = "own"
+TOP_LAYERS = 2
+"""How many layers `laptop` trains. The states below them are cached."""
 REMEDY = "Choose --pooling mean, cls or last in its place"
+
+
+@dataclass(frozen=True)
+class EncoderSettings:
+    """An encoder, and how it reads a text. Saved models store these fields, so a new one needs a migration."""
+
+    encoder: str
+    max_tokens: int = 128
+    template: str | None = None
+    keep: str = "start"
+    """The part of a long text that survives the cut. "ends" is a quarter from the start and the rest from the end."""
+    pooling: str = OWN_POOLING
+    """mean, cls or last, in place of the model's own pooling and the layers that follow it."""
+    prefix: str | None = None
+    """Put before every text. None is the model's own default prompt, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -31,22 +48,27 @@ class Readout:
     lower_case: bool = False
 
 
-def readout(profile: Profile) -> Readout:
+def readout(reader: EncoderSettings) -> Readout:
     """The model's own, but for what the profile overrides. A template leaves nothing of the model's."""
-    if profile.template:
-        return Readout(prefix=profile.prefix or "")
-    folder = pretrained.locate(profile.encoder)
+    if reader.template:
+        return Readout(prefix=reader.prefix or "")
+    folder = pretrained.locate(reader.encoder)
     try:
-        prefix = _default_prompt(folder) if profile.prefix is None else profile.prefix
-        if profile.pooling == OWN_POOLING:
-            return replace(_own(folder, profile.encoder), prefix=prefix)
+        prefix = _default_prompt(folder) if reader.prefix is None else reader.prefix
+        if reader.pooling == OWN_POOLING:
+            return replace(_own(folder, reader.encoder), prefix=prefix)
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(
-            f"Cannot read the pooling of {profile.encoder} ({first_line(error)}). {REMEDY}, or download it again."
+            f"Cannot read the pooling of {reader.encoder} ({first_line(error)}). {REMEDY}, or download it again."
         ) from error
-    return Readout(("lasttoken" if profile.pooling == "last" else profile.pooling,), prefix=prefix)
+    return Readout(("lasttoken" if reader.pooling == "last" else reader.pooling,), prefix=prefix)
+
+
+def own_length(name: str) -> int:
+    """Return how many tokens the model's makers let it read. If they set no limit, its tokenizer's applies."""
+    return _optional(pretrained.locate(name) / "sentence_bert_config.json").get("max_seq_length") or 1 << 20
 
 
 def _optional(path: Path) -> Any:

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 from sstc_bench.errors import InputError
 from sstc_bench.models import pretrained
-from sstc_bench.models.readout import readout
-from sstc_bench.profiles import Profile
+from sstc_bench.models.readout import EncoderSettings, readout
 
 CHARACTERS_PER_TOKEN = 32  # far above any real ratio; spares the tokenizer the rest of a very long text
 
 
 class Tokenizer:
-    def __init__(self, profile: Profile) -> None:
-        self._tokenizer = tokenizer = pretrained.load("AutoTokenizer", profile.encoder)
-        self.readout = readout(profile)
-        self._keep = profile.keep
+    def __init__(self, reader: EncoderSettings) -> None:
+        self._tokenizer = tokenizer = pretrained.load("AutoTokenizer", reader.encoder)
+        self.readout = readout(reader)
+        self._keep = reader.keep
         self.pad_id: int = tokenizer.pad_token_id or 0
         probe = tokenizer("a", return_special_tokens_mask=True)
         words = [i for i, special in enumerate(probe["special_tokens_mask"]) if not special]
@@ -22,10 +21,10 @@ class Tokenizer:
         self.after: list[int] = probe["input_ids"][words[-1] + 1 :]
         self.masks: tuple[int, ...] = ()
         """Where the mask tokens are: counted from the start, or from the end if negative."""
-        if profile.template:
-            self._add_template(profile.template, profile.encoder)
-        positions = getattr(pretrained.load("AutoConfig", profile.encoder), "max_position_embeddings", 1 << 20)
-        limit = min(profile.max_tokens, tokenizer.model_max_length, positions)
+        if reader.template:
+            self._add_template(reader.template, reader.encoder)
+        positions = getattr(pretrained.load("AutoConfig", reader.encoder), "max_position_embeddings", 1 << 20)
+        limit = min(reader.max_tokens, tokenizer.model_max_length, positions)
         self._room = limit - len(self.before) - len(self.after)
         self._prefix_tokens = len(self._plain([self.readout.prefix])[0])
         self.opening = len(self.before) + self._prefix_tokens
@@ -33,11 +32,6 @@ class Tokenizer:
         if self._room <= self._prefix_tokens:
             part = "prefix" if self._prefix_tokens else "template"
             raise InputError(f"The {part} leaves none of the {limit} tokens for the text. Shorten it.")
-
-    @property
-    def anchor(self) -> int | None:
-        """The place of the only mask."""
-        return self.masks[0] if len(self.masks) == 1 else None
 
     def _add_template(self, template: str, encoder: str) -> None:
         mask = self._tokenizer.mask_token

@@ -11,16 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-from sstc_bench import cache
-from sstc_bench.download import offline
 from sstc_bench.errors import InputError, UnavailableError, first_line, require
+from sstc_bench.storage import cache
+from sstc_bench.storage.download import offline
 
 DEFAULT_HANDLE = "https://tfhub.dev/google/universal-sentence-encoder/4"
 BATCH = 64
 
 
 def _remedy(handle: str) -> str:
-    return f"Fetch {handle} on another machine, unpack it, and write the view as use:FOLDER."
+    return f"Fetch {handle} on another machine, unpack it, and write it as use:FOLDER."
 
 
 def _downloads() -> Path:
@@ -43,8 +43,8 @@ def check(handle: str) -> None:
         if not (Path(handle).expanduser() / "saved_model.pb").is_file():
             raise InputError(f"{handle} has no saved_model.pb, so it is no TensorFlow model. Give the model's folder.")
     elif offline() and not _is_cached(handle):
-        raise UnavailableError(f"The view use needs a download, and SSTC_BENCH_OFFLINE is set. {_remedy(handle)}")
-    require("tensorflow_hub", "use", "The view use")
+        raise UnavailableError(f"The featurizer use needs a download, and SSTC_BENCH_OFFLINE is set. {_remedy(handle)}")
+    require("tensorflow_hub", "use", "The featurizer use")
 
 
 @functools.cache

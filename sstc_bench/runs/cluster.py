@@ -13,37 +13,36 @@ from collections.abc import Iterator
 from typing import Any
 
 import cloudpickle
+import psutil
 
-from sstc_bench import __version__, progress, sources
+from sstc_bench import __version__, progress
 from sstc_bench.errors import InputError
-from sstc_bench.plugins import pickled
-from sstc_bench.runs.job import Answer, Failure, Job, explain, work
+from sstc_bench.plugins import sources
+from sstc_bench.plugins.calling import explain
+from sstc_bench.plugins.loading import pickled
+from sstc_bench.runs.job import Answer, Failure, Job, work
 
 TOPIC = "sstc-bench"
-GIGABYTES_PER_RUN = {"paper": 12.0, "strong": 3.0, "laptop": 2.0, "quick": 1.5}
 CONNECT_SECONDS = 10
 logger = logging.getLogger(__name__)
 
 
 def gpu_count() -> int:
-    if os.environ.get("SSTC_BENCH_DEVICE") == "cpu" or not shutil.which(
-        "nvidia-smi"
-    ):  # spares the caller the import of torch
-        return 0
+    if os.environ.get("SSTC_BENCH_DEVICE") == "cpu" or not shutil.which("nvidia-smi"):
+        return 0  # without importing torch
     import torch
 
     return torch.cuda.device_count()
 
 
-def default_jobs(profile: str, threads: int) -> int:
+def default_jobs(gigabytes_per_run: float, threads: int) -> int:
     """One run per GPU; without one, as many as the cores and the free memory allow."""
-    import psutil
     from dask.system import CPU_COUNT
     from distributed.system import MEMORY_LIMIT
 
     cores = min(CPU_COUNT, psutil.cpu_count(logical=False) or CPU_COUNT)
     memory = min(MEMORY_LIMIT, psutil.virtual_memory().available) / 1e9
-    return gpu_count() or max(1, min(cores // threads, int(memory / GIGABYTES_PER_RUN[profile])))
+    return gpu_count() or max(1, min(cores // threads, int(memory / gigabytes_per_run)))
 
 
 @functools.cache

@@ -13,10 +13,12 @@ import numpy as np
 import pydantic
 
 from sstc_bench.data.corpus import Corpus
+from sstc_bench.data.files.columns import Columns
+from sstc_bench.data.files.read import read_table
 from sstc_bench.data.load import DataLike
 from sstc_bench.data.split import Split
-from sstc_bench.digests import digest
 from sstc_bench.errors import InputError
+from sstc_bench.plugins import registry
 from sstc_bench.runs.experiment import Planner
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.options import Options, Seeds, seed_list
@@ -24,8 +26,9 @@ from sstc_bench.runs.plan import by_budget
 from sstc_bench.runs.record import FORMAT_VERSION, Predictions, Record
 from sstc_bench.runs.run import data_info, protocol_of, split_info
 from sstc_bench.runs.score import as_columns, scored
-from sstc_bench.runs.tuned import load_tuned
-from sstc_bench.writing import atomic, write_text
+from sstc_bench.runs.tuning_file import load_tuned
+from sstc_bench.storage.digests import digest
+from sstc_bench.storage.writing import atomic, write_text
 
 MANIFEST = "splits.json"
 IMPORTED = "imported"
@@ -54,28 +57,22 @@ def export_splits(
     labels: str | int | None = None,
     seeds: Seeds = 6,
     tuned: str | Path | None = None,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    no_header: bool = False,
-    sheet: str | None = None,
-    no_label: str | None = None,
-    **options: Any,
+    **flags: Any,
 ) -> list[Path]:
-    """Write `out/seed-S/{labeled,dev,unlabeled,test}.csv`. `options` say how to split, as for `plan`."""
-    chosen, *more = by_budget(labels, **options)
+    """Write `out/seed-S/{labeled,dev,unlabeled,test}.csv`. `flags` say how to read and split, as for `run`."""
+    planner = Planner(columns := Columns.take(flags), fixed_test=tuned is not None and bool(load_tuned(tuned)))
+    chosen, *more = by_budget(labels, **flags)
     if more:
         raise InputError("A folder of splits has one label budget. Give each --labels its own --out.")
-    layout: dict[str, Any] = {"no_header": no_header, "sheet": sheet, "no_label": no_label}
-    planner = Planner(text_column, label_column, tuned is not None and bool(load_tuned(tuned)), **layout)
-    corpus = planner.corpus(dataset, sample=(chosen.train_sample, chosen.test_sample))
+    corpus = planner.corpus(dataset, sample=chosen.to_sample())
     splits = {seed: planner.split(corpus, chosen.to_budget(), seed) for seed in seed_list(seeds)}
     folder = Path(out).expanduser()
     is_path = isinstance(dataset, str | Path) and Path(dataset).expanduser().exists() and not corpus.citation
     manifest = Manifest(
         source=str(Path(str(dataset)).expanduser().absolute()) if is_path and dataset != "demo" else corpus.source,
-        text_column=text_column,
-        label_column=label_column,
-        layout=layout,
+        text_column=columns.text,
+        label_column=columns.label,
+        layout={key: getattr(columns, key) for key in ("no_header", "sheet", "no_label")},
         fixed_test=planner.fixed_test,
         options=chosen,
         classes=corpus.classes,
@@ -83,11 +80,8 @@ def export_splits(
     )
     if (folder / MANIFEST).exists():
         earlier = _read_manifest(folder)
-        if (
-            earlier.options != chosen
-            or any(earlier.splits.get(s, d) != d for s, d in manifest.splits.items())
-            or earlier.source != manifest.source
-        ):
+        same_splits = all(earlier.splits.get(seed, name) == name for seed, name in manifest.splits.items())
+        if not same_splits or (earlier.options, earlier.source) != (chosen, manifest.source):
             raise InputError(
                 f"{folder} holds other splits, and predictions there would not fit these. Choose another --out."
             )
@@ -105,9 +99,8 @@ def _write_split(folder: Path, corpus: Corpus, split: Split) -> None:
 
     train = corpus.train
     for name, rows in (("labeled", split.labeled), ("dev", split.dev)):
-        write(
-            name, ["row", "text", "label"], ((row, train.texts[row], corpus.classes[train.labels[row]]) for row in rows)
-        )
+        lines = ((row, train.texts[row], corpus.classes[train.labels[row]]) for row in rows)
+        write(name, ["row", "text", "label"], lines)
     write("unlabeled", ["row", "text"], zip(split.unlabeled, split.pool_texts(corpus), strict=True))
     write("test", ["row", "text"], ((row, split.scored.texts[row]) for row in split.test))
 
@@ -129,8 +122,6 @@ def import_predictions(
 
     `dataset` says where the data is, if it has moved or was a DataFrame.
     """
-    from sstc_bench import registry
-
     folder, method = Path(splits).expanduser(), method.strip()
     manifest = _read_manifest(folder)
     if method in ("", "none", *registry.discover()):
@@ -142,11 +133,10 @@ def import_predictions(
         raise InputError(f"{folder} has no seed {min(strangers)}. Its seeds are {_some(sorted(manifest.splits))}.")
     if dataset is None and not manifest.source:
         raise InputError(f"The splits in {folder} came from a DataFrame. Give it again as `dataset`.")
-    options, planner = (
-        manifest.options,
-        Planner(manifest.text_column, manifest.label_column, manifest.fixed_test, **manifest.layout),
+    planner = Planner(
+        Columns(manifest.text_column, manifest.label_column, **manifest.layout), None, manifest.fixed_test
     )
-    sample, budget = (options.train_sample, options.test_sample), options.to_budget()
+    sample, budget = manifest.options.to_sample(), manifest.options.to_budget()
     corpus = planner.corpus(manifest.source if dataset is None else dataset, sample=sample)
 
     runs = []
@@ -168,7 +158,8 @@ def import_predictions(
             profile=IMPORTED,
             imported=True,
             protocol=protocol_of(budget, corpus.default_unlabeled),
-            sample=sample,
+            sample=sample[:2],
+            train_total=sample.train_total,
             data=data_info(corpus),
             split=split_info(split),
             **scored(predictions.label, predicted, corpus.classes),
@@ -211,8 +202,6 @@ def _whole(text: str) -> str:
 
 def _read_predictions(path: Path, test_rows: np.ndarray, classes: list[str]) -> np.ndarray:
     """The class of each test row, in the order of `test_rows`."""
-    from sstc_bench.data.sheets import read_table
-
     if not path.is_file():
         raise InputError(
             f"There is no file {path}. Write it with the columns row and predicted, or name the other --seeds."
@@ -226,18 +215,11 @@ def _read_predictions(path: Path, test_rows: np.ndarray, classes: list[str]) -> 
     labels = [label if label in classes else _whole(label) for label in labels]
     wanted, counts = [str(row) for row in test_rows], Counter(rows)
     blank = [row for row, label in zip(rows, labels, strict=True) if not label]
+    strangers, missing = sorted(set(rows) - set(wanted)), [row for row in wanted if row not in counts] + blank
     for found, problem, remedy in (
-        (
-            sorted(set(rows) - set(wanted)),
-            "has rows that are not in test.csv",
-            "Copy the row numbers from this seed's test.csv.",
-        ),
+        (strangers, "has rows that are not in test.csv", "Copy the row numbers from this seed's test.csv."),
         ([row for row, count in counts.items() if count > 1], "repeats rows", "Keep one prediction for each."),
-        (
-            [row for row in wanted if row not in counts] + blank,
-            "has no prediction for rows",
-            "Predict every row of test.csv.",
-        ),
+        (missing, "has no prediction for rows", "Predict every row of test.csv."),
         (sorted(set(labels) - set(classes)), "has unknown labels", f"Use the class names: {_some(classes)}."),
     ):
         if found:

@@ -12,17 +12,19 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from sstc_bench import cache, progress
+from sstc_bench import progress
 from sstc_bench.errors import InputError
 from sstc_bench.method import Method
-from sstc_bench.plugins import plugin_file
+from sstc_bench.plugins.calling import explain
+from sstc_bench.plugins.loading import plugin_file
 from sstc_bench.runs.cluster import Cluster, default_jobs, open_cluster
 from sstc_bench.runs.folder import ResultsFolder
-from sstc_bench.runs.job import Answer, Failure, Job, explain, make_job, work
+from sstc_bench.runs.job import Answer, Failure, Job, make_job, work
 from sstc_bench.runs.record import FORMAT_VERSION, FailedRun, Record
 from sstc_bench.runs.run import Run, data_info
 from sstc_bench.runs.score import score
 from sstc_bench.settings import recordable
+from sstc_bench.storage import cache
 
 logger = logging.getLogger(__name__)
 
@@ -30,9 +32,8 @@ logger = logging.getLogger(__name__)
 @dataclass
 class Outcome:
     records: dict[str, Record] = field(default_factory=dict)
-    failures: dict[str, Failure] = field(default_factory=dict)
-    failed_runs: dict[str, FailedRun] = field(default_factory=dict)
-    """All by run ID. The last is what a table needs of the failures."""
+    failures: dict[str, FailedRun] = field(default_factory=dict)
+    """Both by run ID."""
 
 
 class InProcess:
@@ -95,7 +96,7 @@ class Executor(contextlib.ExitStack):
 
     def _workers(self, pending: Sequence[Run]) -> Cluster | InProcess:
         if self._cluster is None:
-            jobs = min(len(pending), self.jobs or default_jobs(pending[0].method.profile.name, self.threads))
+            jobs = min(len(pending), self.jobs or default_jobs(pending[0].method.profile.gigabytes, self.threads))
             if not self.scheduler and jobs == 1:
                 return InProcess()
             self._cluster = self.enter_context(open_cluster(jobs, self.scheduler))
@@ -173,8 +174,7 @@ class Dispatcher:
                 self.outcome.records[run_id] = record
                 logger.info("%s: accuracy %.1f%% in %.0f s", run, 100 * record.metrics.accuracy, record.seconds)
         if isinstance(answer, Failure):
-            self.outcome.failures[run_id] = answer
-            self.outcome.failed_runs[run_id] = failed = _failed_run(run, answer)
+            self.outcome.failures[run_id] = failed = _failed_run(run, answer)
             self.store.put_failure(failed)
             logger.error("%s failed. %s", run, answer.message)
             logger.debug("%s", answer.traceback)

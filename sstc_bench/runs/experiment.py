@@ -10,14 +10,16 @@ from typing import Any
 
 from sstc_bench.data.audit import language_warning, symbol_warning
 from sstc_bench.data.corpus import NO_LABEL, Corpus
-from sstc_bench.data.load import DataLike, load_dataset, load_texts
+from sstc_bench.data.files.classes import with_classes
+from sstc_bench.data.files.columns import USUAL_COLUMNS, Columns
+from sstc_bench.data.load import DataLike, load_texts, read_corpus
 from sstc_bench.data.split import Budget, Split, make_split, parse_stray, with_fixed_test
 from sstc_bench.errors import NeedsLabelsError
 from sstc_bench.method import Method
 from sstc_bench.profiles import PROFILES, Profile
-from sstc_bench.runs.options import Options
+from sstc_bench.runs.options import WHOLE, Options, Sample
 from sstc_bench.runs.record import Tuning
-from sstc_bench.runs.run import Run, Sample
+from sstc_bench.runs.run import Run
 
 logger = logging.getLogger(__name__)
 
@@ -30,59 +32,44 @@ class Experiment:
     """None for a plug-in that is not loaded, whose stored runs can still be shown."""
     profile: Profile
     budget: Budget
-    sample: Sample = (None, None)
+    sample: Sample
     extras: tuple[str, ...] = ()
     asked: Mapping[str, Any] = field(default_factory=dict)
     """The settings that were given to a method that is not loaded."""
     tuning: Tuning | None = None
-    train_total: int | None = None
 
     @classmethod
     def of(cls, dataset: DataLike, method: Method | str, profile: str, options: Options, **rest: Any) -> Experiment:
-        reading, sample = options.to_profile(profile), (options.train_sample, options.test_sample)
+        reading = options.to_profile(profile)
         name, loaded = (method, None) if isinstance(method, str) else (method.name, method.adopt(reading))
-        return cls(dataset, name, loaded, reading, options.to_budget(), sample, train_total=options.train_total, **rest)
+        return cls(dataset, name, loaded, reading, options.to_budget(), options.to_sample(), **rest)
 
 
 class Planner:
     """Turns experiments into runs. It loads each data set, and makes each split, once.
 
-    With `fixed_test`, a data set that has no test file gets the same test rows at every seed. `layout` is passed
-    on to `load_dataset`.
+    With `fixed_test`, a data set that has no test file gets the same test rows at every seed.
     """
 
-    def __init__(
-        self,
-        text_column: str | None = None,
-        label_column: str | None = None,
-        fixed_test: bool = False,
-        classes: str | Path | None = None,
-        **layout: Any,
-    ) -> None:
-        self.text_column, self.label_column, self.fixed_test = text_column, label_column, fixed_test
-        self.classes, self.layout = classes, layout
+    def __init__(self, columns: Columns = USUAL_COLUMNS, classes: str | Path | None = None, fixed_test: bool = False):
+        self.columns, self.classes, self.fixed_test = columns, classes, fixed_test
         self.uses_encoder = True
         """If no method does, what the encoder cannot read is of no concern."""
-        self._corpora: dict[tuple[object, Sample, int | None], Corpus] = {}
+        self._corpora: dict[tuple[object, Sample], Corpus] = {}
         self._strays: dict[str, list[str]] = {"": []}
         self._splits: dict[tuple[Corpus, Budget, int], Split] = {}
         self._warned: set[str] = set()
 
-    def corpus(
-        self, dataset: DataLike, profile: Profile | None = None, sample: Sample = (None, None), total: int | None = None
-    ) -> Corpus:
+    def corpus(self, dataset: DataLike, profile: Profile | None = None, sample: Sample = WHOLE) -> Corpus:
         source = dataset if isinstance(dataset, str) else id(dataset)
-        if (whole := (source, (None, None), None)) not in self._corpora:
-            corpus = load_dataset(dataset, text_column=self.text_column, label_column=self.label_column, **self.layout)
+        if (source, WHOLE) not in self._corpora:
+            corpus = read_corpus(dataset, self.columns)
             corpus = with_warnings(corpus, profile, self.uses_encoder) if profile else corpus
-            if self.classes:
-                from sstc_bench.data.classes import with_classes
-
-                corpus = with_classes(corpus, self.classes)
-            self._corpora[whole] = with_fixed_test(corpus) if self.fixed_test else corpus
-        if (source, sample, total) not in self._corpora:
-            self._corpora[source, sample, total] = self._corpora[whole].sampled(*sample, total)
-        return self._corpora[source, sample, total]
+            corpus = with_classes(corpus, self.classes) if self.classes else corpus
+            self._corpora[source, WHOLE] = with_fixed_test(corpus) if self.fixed_test else corpus
+        if (source, sample) not in self._corpora:
+            self._corpora[source, sample] = self._corpora[source, WHOLE].sampled(*sample)
+        return self._corpora[source, sample]
 
     def split(self, corpus: Corpus, budget: Budget, seed: int) -> Split:
         if (corpus, budget, seed) not in self._splits:
@@ -97,14 +84,14 @@ class Planner:
         assert method
         if budget.labels == "0" and method.needs_labels:
             raise NeedsLabelsError(f"{method.name} needs labelled texts, so it cannot run at --labels 0.")
-        corpus = self.corpus(experiment.dataset, experiment.profile, experiment.sample, experiment.train_total)
+        corpus = self.corpus(experiment.dataset, experiment.profile, experiment.sample)
         method.resources()  # reads, and so checks, the files that settings name
         self._warn(idle_warnings(method))
         pool = (corpus.train.labels == NO_LABEL).sum()
         if budget.labels is None and corpus.default_labels == "all" and 0 < 4 * pool < len(corpus.train.labels) - pool:
             said = f"Only {pool:,} row(s) of {corpus.name} have a blank label, and they are all the unlabelled text."
             self._warn([f"{said} To hide some labels as well, give a budget such as --labels 10%."])
-        rest = experiment.extras, experiment.sample, tuned, experiment.tuning, experiment.train_total
+        rest = experiment.extras, experiment.sample, tuned, experiment.tuning
         return [Run(method, corpus, budget, seed, self.split(corpus, budget, seed), *rest) for seed in seeds]
 
     def _warn(self, messages: list[str]) -> None:
@@ -116,18 +103,6 @@ class Planner:
 def idle_warnings(method: Method) -> list[str]:
     idle = method.idle_settings()
     return [f"{method.name}.{key} has no effect: {idle[key]}." for key in method.given if key in idle]
-
-
-def runs_of(
-    methods: Sequence[Method], corpus: Corpus, budget: Budget, seeds: Sequence[int], extras: Sequence[str] = ()
-) -> list[Run]:
-    """For a corpus that is loaded and methods that have their profiles."""
-    planner = Planner()
-    return [
-        Run(method, corpus, budget, seed, planner.split(corpus, budget, seed), tuple(extras))
-        for seed in seeds
-        for method in methods
-    ]
 
 
 def with_warnings(corpus: Corpus, profile: Profile, uses_encoder: bool = True) -> Corpus:

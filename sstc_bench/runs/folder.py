@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pydantic
 from filelock import FileLock
 
 from sstc_bench.errors import InputError
-from sstc_bench.runs.packed import PackedRun, read_packed
+from sstc_bench.runs.parquet import PackedRun, read_packed
 from sstc_bench.runs.record import FORMAT_VERSION, FailedRun, Predictions, Record
-from sstc_bench.writing import atomic, write_text
+from sstc_bench.storage.writing import atomic, write_text
 
 logger = logging.getLogger(__name__)
 
@@ -51,9 +53,6 @@ def parse_record(text: bytes, run_id: str, place: str) -> Record:
 
 def read_predictions(path: Path, classes: list[str], count: int) -> Predictions | None:
     """None if there is no such file."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     try:
         with pq.ParquetFile(path, read_dictionary=["label", "predicted"]) as file:
             table = file.read()
@@ -89,8 +88,6 @@ class ResultsFolder:
     def _open_packed(self) -> None:
         """Read the files that are new since the last call. Another command may be packing."""
         while fresh := sorted(set(self.packed.glob("*.parquet")) - self._opened):
-            import pyarrow as pa
-
             for path in fresh:
                 self._opened.add(path)
                 try:
@@ -129,9 +126,6 @@ class ResultsFolder:
             return None
 
     def put(self, record: Record, predictions: dict[str, Any]) -> None:
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-
         path = self.runs / f"{record.id}.json"
         if path.exists():  # damaged, or it would not have been run; keep it for whoever wants to look
             path.replace(path.with_suffix(".damaged"))

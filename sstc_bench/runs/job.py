@@ -2,38 +2,29 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
-import errno
 import importlib.metadata
 import platform
-import random
-import sys
-import threading
 import time
 import traceback
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sstc_bench import cache, plugins, sources
-from sstc_bench.errors import InputError, describe_error
+from sstc_bench import __version__
 from sstc_bench.method import Journal, Labeled, Method, Task, Unlabeled
 from sstc_bench.models import pretrained, usage
 from sstc_bench.models.precision import forcing
+from sstc_bench.plugins import loading, sources
+from sstc_bench.plugins.calling import checked_probabilities, controlled, explain
+from sstc_bench.storage import cache
 
 if TYPE_CHECKING:
     from sstc_bench.runs.run import Run
 
 WATCHED_TEXTS = 1000
 PACKAGES = ("sstc-bench", "torch", "transformers", "scikit-learn", "numpy", "scipy")
-_one_at_a_time = threading.RLock()  # random numbers and thread counts belong to the process
-
-
-class ContractError(Exception):
-    """A method returned something other than class probabilities."""
 
 
 @dataclass
@@ -90,63 +81,13 @@ def make_job(run: Run, threads: int) -> Job:
         described=run.corpus.described,
     )
     projected = watched if "projection" in run.extras else []
-    identified = plugins.helpers(type(run.method)), run.identity["models"], run.identity["forced_precision"]
+    identified = loading.helpers(type(run.method)), run.identity["models"], run.identity["forced_precision"]
     return Job(run.id, copy.deepcopy(run.method), task, texts, threads, projected, *identified)
-
-
-@contextlib.contextmanager
-def controlled(seed: int, threads: int) -> Iterator[None]:
-    """Seed every global generator, fix the thread count, and keep a method's prints out of the table."""
-    import sklearn.linear_model  # noqa: F401  # loads the BLAS and OpenMP libraries, which must be there to be limited
-    import torch
-    from threadpoolctl import threadpool_limits
-
-    from sstc_bench.models import hardware
-
-    hardware.keep_freed_memory()
-    with _one_at_a_time, hardware.repeatable(), contextlib.redirect_stdout(sys.stderr):
-        before = torch.get_num_threads()
-        with threadpool_limits(threads):
-            torch.set_num_threads(threads)
-            random.seed(seed)
-            np.random.seed(seed)
-            torch.manual_seed(seed)
-            try:
-                yield
-            finally:
-                torch.set_num_threads(before)
-
-
-def probabilities(method: Method, texts: list[str], classes: int) -> np.ndarray:
-    """`method.predict_proba(texts)`, checked."""
-    returned, who = method.predict_proba(list(texts)), f"{type(method).__name__}.predict_proba"
-    try:
-        array = np.asarray(returned, dtype=float)
-    except (TypeError, ValueError, RuntimeError):
-        raise ContractError(f"{who} returned a {type(returned).__name__} that is not an array of numbers.") from None
-    if array.shape != (len(texts), classes):
-        found = "None" if returned is None else f"shape {array.shape}"
-        raise ContractError(
-            f"{who} returned {found}, not shape {(len(texts), classes)}: a row per text, a column per class."
-        )
-    if not np.isfinite(array).all():
-        raise ContractError(f"{who} returned NaN or infinity for {(~np.isfinite(array)).any(1).sum()} texts.")
-    if (array < -1e-6).any() or not np.allclose(array.sum(1), 1, atol=0.01):
-        raise ContractError(f"{who} must return probabilities: no negative value, and each row summing to 1.")
-    return array
-
-
-def explain(error: BaseException) -> str:
-    if isinstance(error, ContractError | InputError):
-        return str(error)
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return "The disk is full. Free some space (see `sstc-bench cache`) and repeat the command."
-    return describe_error(error)
 
 
 def work(job: Job) -> Answer | Failure:
     """Fit and predict. Whatever the method does wrong comes back as a `Failure`."""
-    checkpoint = cache.root() / "checkpoints" / f"{job.id}.pt"
+    checkpoint = cache.root() / "checkpoints" / f"{job.id}-{__version__}.pt"  # it pickles this version's classes
     task = replace(job.task, checkpoint=checkpoint)
     try:
         with (
@@ -158,7 +99,7 @@ def work(job: Job) -> Answer | Failure:
             sources.serve(job.helpers)
             start, filled = time.perf_counter(), cache.filling.seconds
             job.method.fit(task)
-            predicted = probabilities(job.method, job.texts, len(task.classes)).argmax(1)
+            predicted = checked_probabilities(job.method, job.texts, len(task.classes)).argmax(1)
             filled = cache.filling.seconds - filled
             seconds = time.perf_counter() - start - filled
             vectors = job.method.represent(job.projected) if job.projected else None

@@ -3,23 +3,34 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import pydantic
 
 from sstc_bench.data.split import USUAL_RATIO, Budget
 from sstc_bench.errors import InputError, unknown
 from sstc_bench.method import Method
-from sstc_bench.profiles import Profile, get_profile
+from sstc_bench.profiles import Reading
 from sstc_bench.settings import names
 
-EVERY_METHOD = "all"
+DEFAULT_BASELINE, EVERY_METHOD = "supervised", "all"
 MOST_SEEDS, LARGEST_SEED = 10_000, 2**32 - 1
 Seeds = int | str | Sequence[int]
 
 
-class Options(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
-    """None leaves a choice to the layer below, and in the end to the profile or the data set."""
+class Sample(NamedTuple):
+    """The most texts to take from a data set, to keep the encoding short."""
+
+    train_per_class: int | None = None
+    test: int | None = None
+    train_total: int | None = None
+
+
+WHOLE = Sample()
+
+
+class Options(Reading):
+    """How texts are read, the budget and the sample. None leaves a choice to the layer below, or to the data set."""
 
     labels: str | None = None
     unlabeled: str | None = None
@@ -28,13 +39,6 @@ class Options(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
     imbalance_ratio: float | None = None
     stray: str | None = None
     holdout: bool | None = None
-    encoder: str | None = None
-    template: str | None = None
-    keep: str | None = None
-    max_tokens: int | None = None
-    pooling: str | None = None
-    prefix: str | None = None
-    views: str | None = None
     train_sample: pydantic.PositiveInt | None = None
     train_total: pydantic.PositiveInt | None = None
     test_sample: pydantic.PositiveInt | None = None
@@ -59,9 +63,8 @@ class Options(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
             merged |= layer.model_dump(include=set(Options.model_fields) - {"settings"}, exclude_none=True)
         return cls(**merged)
 
-    def to_profile(self, name: str) -> Profile:
-        reading = self.encoder, self.template, self.keep, self.max_tokens, self.pooling, self.prefix
-        return get_profile(name, *reading, self.views)
+    def to_sample(self) -> Sample:
+        return Sample(self.train_sample, self.test_sample, self.train_total)
 
     def to_budget(self) -> Budget:
         ratio = USUAL_RATIO if self.imbalance_ratio is None else self.imbalance_ratio

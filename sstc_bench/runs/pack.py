@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from sstc_bench.errors import InputError
 from sstc_bench.runs.folder import DamagedError, ResultsFolder, parse_record, read_predictions, read_record
-from sstc_bench.runs.packed import PackedRun, read_packed, write_packed
+from sstc_bench.runs.parquet import PackedRun, read_packed, write_packed
 
 logger = logging.getLogger(__name__)
 

@@ -8,19 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pydantic
-
-from sstc_bench import registry
+from sstc_bench.data.files.columns import Columns
 from sstc_bench.data.load import DataLike
 from sstc_bench.errors import InputError, NeedsLabelsError, unknown
 from sstc_bench.method import Method
+from sstc_bench.plugins import registry
 from sstc_bench.runs.experiment import Experiment, Planner
-from sstc_bench.runs.options import Options, Seeds, as_list, seed_list, settings_by_method
+from sstc_bench.runs.options import DEFAULT_BASELINE, Options, Seeds, as_list, seed_list, settings_by_method
 from sstc_bench.runs.record import Tuning
 from sstc_bench.runs.run import Run
-from sstc_bench.runs.tuned import load_tuned
+from sstc_bench.runs.tuning_file import load_tuned
 
-DEFAULT_BASELINE = "supervised"
 EXTRAS = ("curves", "projection")
 Methods = registry.MethodLike | Sequence[registry.MethodLike]
 Labels = str | int | Sequence[str | int] | None
@@ -45,14 +43,7 @@ def by_budget(labels: Labels, **flags: Any) -> list[Options]:
     """A command's flags, once for each label budget."""
     if flags.get("imbalance_ratio") is not None and flags.get("imbalance") in (None, "none"):
         raise InputError("--imbalance-ratio does nothing alone. Add --imbalance unlabeled, labeled or both.")
-    flags |= {key: str(flags[key]) for key in ("unlabeled", "encoder") if flags.get(key) is not None}
-    if isinstance(flags.get("views"), list | tuple):
-        flags["views"] = ",".join(map(str, flags["views"]))
-    try:
-        return [Options(labels=None if each is None else str(each), **flags) for each in as_list(labels) or [None]]
-    except pydantic.ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{problem['loc'][0]} cannot be {problem['input']!r}. {problem['msg']}.") from None
+    return [Options.of(labels=None if each is None else str(each), **flags) for each in as_list(labels) or [None]]
 
 
 def checked_datasets(
@@ -73,48 +64,27 @@ def plan(
     dataset: DataLike | Sequence[DataLike] = "demo",
     *,
     labels: Labels = None,
-    unlabeled: str | int | None = None,
-    dev: int = 0,
-    imbalance: str = "none",
-    imbalance_ratio: float | None = None,
-    stray: str | None = None,
-    control: bool = False,
-    holdout: bool = False,
     seeds: Seeds = 6,
     profile: str = "laptop",
-    encoder: str | None = None,
-    template: str | None = None,
-    keep: str | None = None,
-    max_tokens: int | None = None,
-    pooling: str | None = None,
-    prefix: str | None = None,
-    views: str | Sequence[str] | None = None,
+    baseline: str | None = DEFAULT_BASELINE,
+    control: bool = False,
     settings: Mapping[str, Any] | None = None,
+    plugins: Iterable[str | Path] = (),
     tuned: str | Path | None = None,
     classes: str | Path | None = None,
-    plugins: Iterable[str | Path] = (),
-    baseline: str | None = DEFAULT_BASELINE,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    no_header: bool = False,
-    sheet: str | None = None,
-    no_label: str | None = None,
     extras: Sequence[str] = (),
+    **flags: Any,
 ) -> list[Run]:
-    """The runs of methods x data sets x label budgets x seeds. The arguments are those of `sstc-bench run`."""
+    """Return the runs of methods x data sets x label budgets x seeds. The arguments are the flags of `run`."""
     for extra in set(extras) - set(EXTRAS):
         raise unknown("extra", extra, EXTRAS)
-    pool = {"unlabeled": unlabeled, "imbalance": imbalance, "imbalance_ratio": imbalance_ratio, "stray": stray}
-    reading = {"encoder": encoder, "template": template, "keep": keep, "max_tokens": max_tokens, "views": views}
-    budgets = by_budget(labels, dev=dev, holdout=holdout, pooling=pooling, prefix=prefix, **pool, **reading)
+    planner = Planner(Columns.take(flags), classes, fixed_test=tuned is not None)
+    budgets = by_budget(labels, **flags)
     chosen, seed_numbers = choose_methods(methods, baseline, settings, plugins), seed_list(seeds)
     tunings: dict[str, Tuning] = {}
     if tuned is not None:
         chosen, tunings = load_tuned(tuned).apply(chosen, budgets[0].to_profile(profile), seed_numbers, str(tuned))
 
-    planner = Planner(
-        text_column, label_column, tuned is not None, classes, no_header=no_header, sheet=sheet, no_label=no_label
-    )
     planner.uses_encoder = any(method.adopt(budgets[0].to_profile(profile)).pretrained_models() for method in chosen)
     runs: list[Run] = []
     unable: dict[str, str] = {}

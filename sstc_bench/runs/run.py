@@ -3,28 +3,25 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
-from sstc_bench import plugins
 from sstc_bench.data.corpus import Corpus
 from sstc_bench.data.split import Budget, Split
-from sstc_bench.digests import digest
 from sstc_bench.method import Method
 from sstc_bench.models import pretrained
 from sstc_bench.models.precision import forced_precision
+from sstc_bench.plugins import loading
 from sstc_bench.profiles import Profile
+from sstc_bench.runs.options import WHOLE, Sample
 from sstc_bench.runs.record import FORMAT_VERSION, DataInfo, EncoderInfo, Protocol, SplitInfo, Tuning
 from sstc_bench.settings import recordable
-
-Sample = tuple[int | None, int | None]
-"""At most so many training texts per class, and so many test texts in all."""
+from sstc_bench.storage.digests import digest
 
 
 def encoder_info(profile: Profile) -> EncoderInfo:
-    reading = {key: value for key, value in asdict(profile).items() if key not in ("name", "encoder", "beside")}
-    beside = [encoder_info(reader) for reader in profile.beside]
-    return EncoderInfo(name=profile.encoder, identity=pretrained.identity(profile.encoder), beside=beside, **reading)
+    first, *others = (EncoderInfo(**each.identity(), trained_layers=profile.trained_layers) for each in profile.readers)
+    return first.model_copy(update={"beside": others})
 
 
 def method_identity(method: Method, ask_hub: bool = True) -> dict[str, Any]:
@@ -34,7 +31,7 @@ def method_identity(method: Method, ask_hub: bool = True) -> dict[str, Any]:
         "method": method.name,
         "profile": method.profile.name,
         "settings": recordable(method.settings),
-        "code": plugins.code_version(type(method)),
+        "code": loading.code_version(type(method)),
         "resources": method.resources(),
         "models": models,
         "forced_precision": forced_precision() if models else None,
@@ -73,11 +70,10 @@ class Run:
     seed: int
     split: Split
     extras: tuple[str, ...] = ()
-    sample: Sample = (None, None)
+    sample: Sample = WHOLE
     tuned: bool = False
     """Whether the command applied a tuning file. `tuning` is what that file says of this method."""
     tuning: Tuning | None = None
-    train_total: int | None = None
 
     @property
     def labels(self) -> str:
@@ -92,10 +88,10 @@ class Run:
             "labels": self.labels,
             "seed": self.seed,
             "protocol": dict(protocol_of(self.budget, self.corpus.default_unlabeled, self.tuned)),
-            "sample": self.sample,
+            "sample": self.sample[:2],
             "tuning": self.tuning and self.tuning.model_dump(exclude={"file"}),
             "extras": sorted(self.extras),
-            **({"train_total": self.train_total} if self.train_total else {}),
+            **({"train_total": self.sample.train_total} if self.sample.train_total else {}),
             **({"described": self.corpus.described} if self.corpus.described else {}),
         }
 
@@ -113,7 +109,7 @@ class Run:
             "idle": {
                 k: why for k, why in self.method.idle_settings().items() if k in given and k not in chosen_by_tuning
             },
-            "plugin": plugins.plugin_file(type(self.method)),
+            "plugin": loading.plugin_file(type(self.method)),
             "details": self.method.describe(),
             "tuning": self.tuning,
             "data": data_info(self.corpus),

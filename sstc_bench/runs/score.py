@@ -8,7 +8,8 @@ import numpy as np
 
 from sstc_bench.data.corpus import NO_LABEL
 from sstc_bench.method import Journal
-from sstc_bench.runs.job import Answer, ContractError, watched_positions
+from sstc_bench.plugins.calling import check_pseudo_labels
+from sstc_bench.runs.job import Answer, watched_positions
 from sstc_bench.runs.record import (
     Metrics,
     Predictions,
@@ -85,10 +86,9 @@ def _curves(journal: Journal, watched: np.ndarray) -> dict[str, list[tuple[int, 
 
 def pseudo_label_errors(journal: Journal, truth: np.ndarray) -> dict[str, PseudoLabels]:
     """For each source: the share of wrong pseudo-labels, overall and in up to CURVE_POINTS spans of steps."""
+    check_pseudo_labels(journal, len(truth))
     tallies: dict[str, list[tuple[int, int, int, int]]] = defaultdict(list)
     for source, step, rows, labels in journal.pseudo_labels:
-        if rows.ndim != 1 or rows.shape != labels.shape or ((rows < 0) | (rows >= len(truth))).any():
-            raise ContractError("report_pseudo_labels needs positions in task.unlabeled.texts, and a label for each.")
         known = truth[rows] != NO_LABEL
         tallies[source].append((step, len(rows), known.sum(), (known & (truth[rows] != labels)).sum()))
     scored = {}

@@ -14,18 +14,20 @@ from typing import Any
 
 import numpy as np
 
-from sstc_bench import progress, registry
+from sstc_bench import progress
+from sstc_bench.data.files.columns import Columns
 from sstc_bench.data.load import DataLike
 from sstc_bench.errors import InputError, MethodError, unknown
 from sstc_bench.method import Method
-from sstc_bench.plugins import code_version
+from sstc_bench.plugins import registry
+from sstc_bench.plugins.loading import code_version
 from sstc_bench.runs.execute import Executor
 from sstc_bench.runs.experiment import Experiment, Planner
-from sstc_bench.runs.options import MOST_SEEDS
-from sstc_bench.runs.plan import DEFAULT_BASELINE, Labels, Methods, by_budget, checked_datasets, choose_methods
+from sstc_bench.runs.options import DEFAULT_BASELINE, MOST_SEEDS
+from sstc_bench.runs.plan import Labels, Methods, by_budget, checked_datasets, choose_methods
 from sstc_bench.runs.record import METRICS
 from sstc_bench.runs.run import Run
-from sstc_bench.runs.tuned import FILE_NAME, Effort, Tuned, Winner
+from sstc_bench.runs.tuning_file import FILE_NAME, Effort, Tuned, Winner
 from sstc_bench.settings import Range, SearchSpace
 
 FIRST_SEED = 1_000_000
@@ -74,11 +76,8 @@ class Search:
     def _suggest(self, key: str, values: Range | Sequence[Any]) -> Any:
         if not isinstance(values, Range):
             return self._trial.suggest_categorical(key, values)
-        if (
-            type(self.method.settings[key]) is not float
-            and isinstance(values.low, int)
-            and isinstance(values.high, int)
-        ):
+        is_float = type(self.method.settings[key]) is float
+        if not is_float and isinstance(values.low, int) and isinstance(values.high, int):
             return self._trial.suggest_int(key, values.low, values.high, log=values.log)
         rounded = float(f"{self._trial.suggest_float(key, values.low, values.high, log=values.log):.3g}")
         return min(max(rounded, values.low), values.high)
@@ -94,9 +93,7 @@ class Search:
         if not scored:
             raise MethodError(f"Every trial of {self.method.name} failed; the reasons are above.")
         settings, score = max(scored, key=lambda trial: trial[1])
-        defaults = {
-            key: self.method.settings[key] for key in self.space if isinstance(self.method.settings[key], PLAIN)
-        }
+        defaults = {key: value for key in self.space if isinstance(value := self.method.settings[key], PLAIN)}
         fixed = {key: value for key, value in self.method.given.items() if isinstance(value, PLAIN)}
         return Winner(
             trials=len(self.tried),
@@ -144,26 +141,22 @@ def tune(
     settings: Mapping[str, Any] | None = None,
     plugins: Iterable[str | Path] = (),
     baseline: str | None = DEFAULT_BASELINE,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    no_header: bool = False,
-    sheet: str | None = None,
-    no_label: str | None = None,
     classes: str | Path | None = None,
     jobs: int | None = 1,
     threads: int = 1,
     scheduler: str | None = None,
-    **options: Any,
+    **flags: Any,
 ) -> TuningResult:
     """Write `out/tuned.toml`. A trial's score is its mean over the data sets, budgets and `seeds` tuning seeds.
 
-    `options` say how texts are split and read, as for `plan`; `train_sample` caps the training texts per class.
+    `flags` say how texts are split and read, as for `run`; `train_sample` caps the training texts per class.
     """
     if trials < 1 or not 1 <= seeds <= MOST_SEEDS:
         raise InputError(f"Give --trials of 1 or more, and --seeds from 1 to {MOST_SEEDS:,}.")
     if metric not in METRICS:
         raise unknown("metric", metric, METRICS)
-    budgets = by_budget(labels, **options, holdout=True)
+    planner = Planner(Columns.take(flags), classes, fixed_test=True)
+    budgets = by_budget(labels, **flags, holdout=True)
     reading = budgets[0].to_profile(profile)
     searches = [Search(method.adopt(reading)) for method in choose_methods(methods, baseline, settings, plugins)]
     if len({search.method.name for search in searches}) < len(searches):
@@ -171,7 +164,6 @@ def tune(
     for search in searches:
         if not search.space:
             logger.warning("%s declares no search_space, so only its defaults are scored.", search.method.name)
-    planner = Planner(text_column, label_column, True, classes, no_header=no_header, sheet=sheet, no_label=no_label)
     planner.uses_encoder = any(search.method.pretrained_models() for search in searches)
     numbers = range(FIRST_SEED, FIRST_SEED + seeds)
     sources = checked_datasets(dataset, planner, budgets[0], profile)

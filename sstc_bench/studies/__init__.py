@@ -1,1 +1,1 @@
-"""Studies: a TOML file describes a table, and this package runs and prints it. See docs/studies.md."""
+"""A study is a TOML file that describes a table. This package reads, plans and runs it; see docs/studies.md."""

@@ -9,7 +9,7 @@ from sstc_bench.runs.experiment import Experiment
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.record import Record
 from sstc_bench.runs.run import Run
-from sstc_bench.studies.grid import PlannedCell
+from sstc_bench.studies.planning import PlannedCell
 from sstc_bench.studies.stored import StoredRuns
 
 

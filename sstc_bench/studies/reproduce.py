@@ -7,44 +7,46 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sstc_bench import registry
-from sstc_bench.analysis import notes, render, stats
-from sstc_bench.analysis.compare import check_options
-from sstc_bench.analysis.sheet import Sheet
 from sstc_bench.data.load import check_name
 from sstc_bench.data.split import parse_labels
 from sstc_bench.errors import InputError, TooFewError, UnavailableError, unknown
+from sstc_bench.plugins import registry
+from sstc_bench.profiles import Reading
+from sstc_bench.reports import notes, render
+from sstc_bench.reports.compare import check_options
+from sstc_bench.reports.study import layouts, suite
+from sstc_bench.reports.study.draw import write_figure
+from sstc_bench.reports.study.entries import Entry
+from sstc_bench.reports.study.sentences import sentences
+from sstc_bench.reports.study.suite_page import suite_page
+from sstc_bench.reports.table import Table
 from sstc_bench.runs.execute import Outcome, execute, prepare
 from sstc_bench.runs.experiment import Experiment, Planner
 from sstc_bench.runs.folder import ResultsFolder
-from sstc_bench.runs.job import Failure
 from sstc_bench.runs.options import Options, Seeds, as_list, seed_list, seeds_text, settings_by_method
-from sstc_bench.runs.record import Record, Request
+from sstc_bench.runs.record import FailedRun, Record, Request
 from sstc_bench.runs.run import Run
-from sstc_bench.studies import layout, suite
-from sstc_bench.studies.cells import Failed, Found, StudyCell, by_class, fill
-from sstc_bench.studies.draw import write_figure
-from sstc_bench.studies.grid import Grid, PlannedCell, dataset_name
-from sstc_bench.studies.page import suite_page
+from sstc_bench.stats.paired import DEFAULT_TEST
+from sstc_bench.storage.writing import write_text
+from sstc_bench.studies.filling import Failed, Found, by_class, csv_row, fill
+from sstc_bench.studies.planning import Grid, PlannedCell, dataset_name
 from sstc_bench.studies.reference import ReferenceRows, shipped
-from sstc_bench.studies.sentences import older_runs, sentences
-from sstc_bench.studies.stored import StoredRuns
+from sstc_bench.studies.stored import StoredRuns, older_runs
 from sstc_bench.studies.study import Row, load_study
-from sstc_bench.writing import write_text
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass
 class StudyResult:
-    sheets: list[Sheet]
+    tables: list[Table]
     rows: list[dict[str, Any]]
     """Those of the CSV format."""
-    failures: dict[str, Failure]
+    failures: dict[str, FailedRun]
     files: list[Path]
 
     def render(self, format: str = "text") -> str:
-        return render.render(self.sheets, self.rows, format)
+        return render.render(self.tables, self.rows, format)
 
     __str__ = render
 
@@ -63,14 +65,10 @@ class Reproduction:
         methods: str | Sequence[str] | None = None,
         plugins: Iterable[str | Path] = (),
         settings: Mapping[str, Any] | None = None,
-        encoder: str | None = None,
-        template: str | None = None,
-        pooling: str | None = None,
-        prefix: str | None = None,
-        views: str | None = None,
         dev: int | None = None,
-        test: str = stats.DEFAULT_TEST,
+        test: str = DEFAULT_TEST,
         out: str | Path | None = None,
+        **reading: Any,
     ) -> None:
         check_options(None, test)
         plugins = list(plugins)
@@ -79,14 +77,10 @@ class Reproduction:
         self.out = Path(out or Path("results") / Path(study).stem).expanduser()
         self.seeds = None if seeds is None else seed_list(seeds)
         self.datasets = list(dict.fromkeys(map(str, as_list(dataset)))) if dataset else self.study.datasets
-        for each in self.datasets:
-            self.study.notes += [
-                note for case in self.study.cases(self.profile, dataset_name(each)) for note in case.notes
-            ]
+        cases = (case for each in self.datasets for case in self.study.cases(self.profile, dataset_name(each)))
+        self.study.notes += [note for case in cases for note in case.notes]
         chosen = dict(settings or {})
-        overrides = Options(
-            encoder=encoder, template=template, pooling=pooling, prefix=prefix, views=views, dev=dev, settings=chosen
-        )
+        overrides = Options(**dict(Reading.of(**reading)), dev=dev, settings=chosen)
         self.grid = Grid(self.study, self.profile, self.known, overrides)
         self._labels, self._methods = labels, as_list(methods) if methods else []
         self._added = self._lay_out(self._methods or registry.from_plugins(self.known))
@@ -98,10 +92,15 @@ class Reproduction:
         for flag, value in (("dataset", dataset), ("labels", labels), ("methods", methods)):
             flags[flag] = ",".join(map(str, as_list(value))) if value else None
         flags["seeds"] = self.seeds and seeds_text(self.seeds)
-        flags["test"] = test if test != stats.DEFAULT_TEST else None
+        flags["test"] = test if test != DEFAULT_TEST else None
         flags["out"] = out if self.out.name != Path(study).stem else None  # a study's own folder may lie anywhere
         assignments = [f"{key}={value}" for key, value in chosen.items()]
-        words = [word for flag, value in flags.items() if value not in (None, "") for word in (f"--{flag}", str(value))]
+        words = [
+            word
+            for flag, value in flags.items()
+            if value not in (None, "")
+            for word in (f"--{flag.replace('_', '-')}", str(value))
+        ]
         words += [word for plugin in plugins for word in ("--plugin", str(plugin))]
         words += [word for assignment in assignments for word in ("--set", assignment)]
         self.command = shlex.join(["sstc-bench", "reproduce", str(study), *words])
@@ -116,6 +115,9 @@ class Reproduction:
         new = [name for name in dict.fromkeys(added) if name not in taken]
         self.study.rows += [Row(method=name) for name in new]
         unloaded = [row.method for row in self.study.rows if row.method and not registry.has(row.method, self.known)]
+        if unloaded:  # a plug-in that is not loaded, or an imported row, has left its runs; a misspelt name has not
+            results = ResultsFolder(self.out)
+            self._refuse_unknown(unloaded, [*self._with_shipped(results.all()[0]), *results.failures()])
         self.planned = _with_labels(list(self.grid.cells(self.datasets, unloaded)), self._labels)
         everything = (each for cell in self.planned for each in (cell.experiment, *cell.references) if each)
         self.experiments = list(dict.fromkeys(everything))
@@ -139,8 +141,8 @@ class Reproduction:
         """A data set that cannot be had, or is too small for a cell, leaves its experiments out."""
         planner, planned = Planner(), {}
         problems: dict[object, InputError] = {}
-        if any(each.method is None for each in self.experiments):
-            self._refuse_unknown([record for record in ResultsFolder(self.out).all()[0] if record.imported])
+        if unloaded := [each.name for each in self.experiments if each.method is None]:
+            self._refuse_unknown(unloaded, [record for record in ResultsFolder(self.out).all()[0] if record.imported])
         for each in self.experiments:
             if each.method is None or each.dataset in problems or self._reference.stand_for(each):
                 continue
@@ -188,19 +190,25 @@ class Reproduction:
             self._lay_out(sorted({r.method for r in records if r.plugin and r.profile == self.profile}))
         for each in self.datasets:
             check_name(each, {record.dataset for record in records})
-        self._refuse_unknown([*records, *stored.failures])
         found, failed = self._gather(planned, outcome, stored)
 
         cells = by_class(self.study, self.planned, found) if self.study.layout == "classes" else self.planned
         left_out = self._unjoined(found, failed)
-        filled, families = fill(self.study, [c for c in cells if c.dataset not in left_out], found, failed, self.test)
-        said = sentences(self.study, filled, families, self._command_for(found), self.test) + self.changed + damaged
+        cells, outline = [cell for cell in cells if cell.dataset not in left_out], self.study.outline()
+        filled, families = fill(self.study, cells, found, failed, self.test)
+        said = sentences(outline, filled, families, self._command_for(found), self.test) + self.changed + damaged
         if not any(found.values()) and (others := {record.profile for record in records} - {self.profile}):
             said.append(f"There are stored runs in {notes.listing(sorted(others))}. --profile shows them.")
         if left_out:
             said.append(f"Left out, since the added rows have no run there: {notes.listing(left_out)}.")
-        sheets = layout.sheets(self.study, filled, said + older_runs(stored.outdated, found), self.test)
-        result = StudyResult(sheets, [each.columns() for each in filled], outcome.failures, [])
+        tables = layouts.tables(outline, filled, said + older_runs(stored.outdated, found), self.test)
+        for table in tables:
+            table.authored = [
+                self.study.title,
+                *(row.name for row in self.study.rows),
+                *(c.name for c in self.study.columns),
+            ]
+        result = StudyResult(tables, list(map(csv_row, cells, filled)), outcome.failures, [])
         if any(each.cell.records for each in filled):
             self._write(result, filled)
         return result
@@ -215,9 +223,9 @@ class Reproduction:
         joined = {each.dataset for each in found if each.name in self._added and (found[each] or failed[each])}
         return [dataset for dataset in self._reference.splits if joined and dataset not in joined]
 
-    def _refuse_unknown(self, stored: Sequence[Request]) -> None:
-        """A method that is not loaded must be among these runs."""
-        for name in {each.name for each in self.experiments if each.method is None} - {run.method for run in stored}:
+    def _refuse_unknown(self, names: Sequence[str], stored: Sequence[Request]) -> None:
+        """Raise the error for an unknown method, unless each of these has a stored run."""
+        for name in sorted(set(names) - {run.method for run in stored}):
             registry.resolve(name, self.known)
 
     def _gather(
@@ -228,7 +236,7 @@ class Reproduction:
         for each in self.experiments:
             runs = planned.get(each, [])
             found[each] = [outcome.records[run.id] for run in runs if run.id in outcome.records]
-            failed[each] = [outcome.failed_runs[run.id] for run in runs if run.id in outcome.failed_runs]
+            failed[each] = [outcome.failures[run.id] for run in runs if run.id in outcome.failures]
             if each.dataset not in loaded or each.method is None or self._reference.stand_for(each):
                 found[each], failed[each] = stored.find(each, self.seeds), stored.failed(each, self.seeds)
             elif runs and not (found[each] or failed[each]):  # its model is not here, but was where the runs were made
@@ -236,21 +244,20 @@ class Reproduction:
                 found[each] = [record for record in stored.find(each, self.seeds) if record.split.digest in splits]
         return found, failed
 
-    def _write(self, result: StudyResult, cells: Sequence[StudyCell]) -> None:
+    def _write(self, result: StudyResult, entries: Sequence[Entry]) -> None:
         try:
             for format, suffix in (("csv", "csv"), ("latex", "tex"), ("markdown", "md")):
                 write_text(path := self.out / f"table-{self.profile}.{suffix}", result.render(format))
                 result.files.append(path)
             if self.study.layout == "suite":
-                boards = suite.boards(self.study, cells)
+                boards = suite.boards(self.study.outline(), entries)
                 details = render.render(suite.details(boards), [], "markdown")
                 write_text(path := self.out / f"details-{self.profile}.md", details)
-                write_text(
-                    page := self.out / f"report-{self.profile}.html", suite_page(boards, result.sheets[-1].notes)
-                )
+                page = self.out / f"report-{self.profile}.html"
+                write_text(page, suite_page(boards, result.tables[-1].notes))
                 result.files += [path, page]
             if self.study.figure:
-                result.files += write_figure(self.study.figure, cells, self.out / f"figure-{self.profile}")
+                result.files += write_figure(entries, self.out / f"figure-{self.profile}", **dict(self.study.figure))
         except OSError as error:
             logger.warning("Cannot write the table's files in %s (%s).", self.out, error.strerror)
 

@@ -1,19 +1,20 @@
 """Find an experiment's runs among stored records, without the data and without torch."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
-from sstc_bench.analysis.rows import by_seed, variant
 from sstc_bench.data.cards import all_cards
 from sstc_bench.errors import InputError
-from sstc_bench.profiles import OWN_POOLING
+from sstc_bench.models.readout import OWN_POOLING
+from sstc_bench.reports import notes
+from sstc_bench.reports.rows import by_seed, variant
 from sstc_bench.runs.experiment import Experiment
-from sstc_bench.runs.options import EVERY_METHOD
+from sstc_bench.runs.options import EVERY_METHOD, Sample
 from sstc_bench.runs.record import FailedRun, Record, Request
-from sstc_bench.runs.run import Sample, encoder_info, method_identity, protocol_of
+from sstc_bench.runs.run import encoder_info, method_identity, protocol_of
 from sstc_bench.settings import recordable
-from sstc_bench.studies.grid import dataset_name
+from sstc_bench.studies.planning import dataset_name
 
 RequestKind = TypeVar("RequestKind", bound=Request)
 
@@ -57,10 +58,8 @@ class StoredRuns:
         """Those of the experiment's method name, data set, budget, sample and way of reading."""
         dataset, budget = dataset_name(experiment.dataset), experiment.budget
         card, encoder = self.cards.get(dataset), encoder_info(experiment.profile)
-        labels, protocol = (
-            budget.labels or (card and card.labels),
-            protocol_of(budget, card.unlabeled if card else None),
-        )
+        labels = budget.labels or (card and card.labels)
+        protocol = protocol_of(budget, card.unlabeled if card else None)
         as_it_was = encoder
         if (encoder.pooling, encoder.prefix) == (OWN_POOLING, None):  # older runs read every model in one way
             as_it_was = encoder.model_copy(update={"pooling": "mean", "prefix": ""})
@@ -71,7 +70,6 @@ class StoredRuns:
             if labels in (None, run.labels)
             and (seeds is None or run.seed in seeds)
             and _has_sample(run, experiment.sample)
-            and run.train_total == experiment.train_total
             if run.imported
             or (run.profile, run.encoder) == (experiment.profile.name, as_it_was if run.sample is None else encoder)
             if run.imported or set(experiment.extras) <= set(run.extras)
@@ -111,15 +109,25 @@ def _alike(asked: Any, given: Any) -> bool:
 def _has_sample(run: Request, sample: Sample) -> bool:
     """The oldest records give their sample only as totals, in a caveat. Where there is none, all the data was used."""
     if run.sample is not None:
-        return run.sample == sample
+        return (*run.sample, run.train_total) == sample
     assert isinstance(run, Record)
-    (train, test), said, classes = sample, " ".join(run.data.caveats), len(run.data.classes)
+    (train, test, total), said, classes = sample, " ".join(run.data.caveats), len(run.data.classes)
+    if total:
+        return False
     if sampled := re.search(r"a fixed sample of ([\d,]+) training texts", said):
-        total, supports = int(sampled[1].replace(",", "")), [each["support"] for each in run.per_class.values()]
+        size, supports = int(sampled[1].replace(",", "")), [each["support"] for each in run.per_class.values()]
         skewed = bool(supports) and max(supports) > 2 * min(supports)  # then small classes did not fill their share
-        train_fits = train is not None and (total == train * classes or (skewed and train <= total < train * classes))
+        train_fits = train is not None and (size == train * classes or (skewed and train <= size < train * classes))
     else:
         train_fits = train is None or run.split.labeled + run.split.unlabeled + run.split.dev <= train * classes
     if "is scored on a fixed random" in said and not run.protocol.holdout:
         return train_fits and run.split.test == test
     return train_fits and (test is None or run.protocol.holdout or bool(run.split.overlap) or run.split.test <= test)
+
+
+def older_runs(outdated: set[str], found: Mapping[Experiment, list[Record]]) -> list[str]:
+    shown = {record.method for records in found.values() for record in records}
+    if not outdated & shown:
+        return []
+    who = "All these runs" if outdated >= shown else f"The runs of {notes.listing(sorted(outdated & shown))}"
+    return [f"{who} are older than this version's code, defaults or models, so new runs may differ."]

@@ -6,8 +6,9 @@ from typing import Literal, Self
 
 import pydantic
 
-from sstc_bench.data.text import read_text
+from sstc_bench.data.files.text import read_text
 from sstc_bench.errors import InputError, unknown
+from sstc_bench.reports.study.entries import Outline
 from sstc_bench.runs.options import Options
 from sstc_bench.runs.record import METRICS
 
@@ -115,9 +116,14 @@ class Study(Options):
             raise ValueError("a figure of the columns needs numbers as their names")
         if any(controls) and not all((column.labels or "").isdigit() for column in self.columns):
             raise ValueError("a row with a `control` needs columns that each give `labels` as a count")
-        if self.layout == "suite" and not self.baseline:
-            raise ValueError("the layout suite needs a `baseline`")
+        self.layout = "suite" if self.layout == "leaderboard" else self.layout  # two names of one layout
         return self
+
+    def outline(self) -> Outline:
+        controls = {row.name: row.control for row in self.rows if row.control}
+        return Outline(
+            self.title, self.layout, self.baseline, self.groups, self.source, self.notes, self.needs, controls
+        )
 
     def cases(self, profile: str, dataset: str) -> list[When]:
         return [w for w in self.when if w.profile in (None, profile) and (not w.datasets or dataset in w.datasets)]

@@ -1,37 +1,27 @@
-"""The bases of methods, and the one neural loop. Importing this package does not import torch."""
+"""The neural loop and the bases of methods. Importing this package does not import torch.
 
-from sstc_bench.models.output import Output
-from sstc_bench.training.adapting import Adapting
-from sstc_bench.training.learner import Learner, LearnerMethod
-from sstc_bench.training.losses import bald, cross_entropy, entropy, kl_divergence, one_hot, sharpen
-from sstc_bench.training.margins import AverageMargins
-from sstc_bench.training.method import NeuralBase, NeuralMethod
-from sstc_bench.training.on_words import WordMethod, vocabulary
-from sstc_bench.training.one_view import OneViewMethod
-from sstc_bench.training.pseudo import PseudoLabelMethod
-from sstc_bench.training.rounds import RoundsMethod
+Start with `NeuralMethod`, whose subclass writes `loss`, or `PseudoLabelMethod`, whose subclass writes `weigh`.
+"""
+
+from sstc_bench.models.output import Output, Tensor
+from sstc_bench.training.bases.adapting import Adapting
+from sstc_bench.training.bases.learner import Learner, LearnerMethod
+from sstc_bench.training.bases.on_words import WordMethod, vocabulary
+from sstc_bench.training.bases.one_view import OneViewMethod
+from sstc_bench.training.bases.rounds import RoundsMethod
+from sstc_bench.training.bases.two_augmenters import TwoAugmenters
+from sstc_bench.training.losses import (
+    annealed_loss,
+    bald,
+    consistency_loss,
+    cross_entropy,
+    entropy,
+    kl_divergence,
+    one_hot,
+    sharpen,
+    tsa_threshold,
+)
+from sstc_bench.training.neural import NeuralBase, NeuralMethod
+from sstc_bench.training.pseudo_labels import PseudoLabelMethod
 from sstc_bench.training.step import Step
-from sstc_bench.training.two_augmenters import TwoAugmenters
-
-__all__ = [
-    "Adapting",
-    "AverageMargins",
-    "Learner",
-    "LearnerMethod",
-    "NeuralBase",
-    "NeuralMethod",
-    "OneViewMethod",
-    "Output",
-    "PseudoLabelMethod",
-    "RoundsMethod",
-    "Step",
-    "TwoAugmenters",
-    "WordMethod",
-    "bald",
-    "cross_entropy",
-    "entropy",
-    "kl_divergence",
-    "one_hot",
-    "sharpen",
-    "vocabulary",
-]
+from sstc_bench.training.thresholds import AverageMargins, Curriculum

@@ -11,7 +11,7 @@ import cloudpickle
 import torch
 
 from sstc_bench.models import hardware
-from sstc_bench.writing import atomic
+from sstc_bench.storage.writing import atomic
 
 DEFAULT_SECONDS = 300
 logger = logging.getLogger(__name__)

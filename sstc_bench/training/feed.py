@@ -87,10 +87,6 @@ class Feed:
             raise unknown("augmenter", by, self.others, "Name it in the method's named_augmenters().")
         return self.augmenter if by is None else self.others[by]
 
-    @property
-    def labeled_inputs(self) -> Inputs:
-        return self.all_labeled(None)
-
     def all_labeled(self, network: Network | None) -> Inputs:
         return self._inputs(network, "labeled", lambda: self.task.labeled.texts)
 
@@ -109,11 +105,11 @@ class Feed:
     def noisy(self, step: int, network: Network | None = None) -> States:
         return self.unlabeled(step, network, self.noise)
 
-    def augmented(self, step: int, view: int, by: str | None = None, network: Network | None = None) -> States:
+    def augmented(self, step: int, variant: int, by: str | None = None, network: Network | None = None) -> States:
         self._need_unlabeled()
         if (augmenter := self._augmenter(by)) is None:
             return self.noisy(step, network)
-        inputs = self._inputs(network, (augmenter, view), lambda: augmenter(self._used, view))
+        inputs = self._inputs(network, (augmenter, variant), lambda: augmenter(self._used, variant))
         return self._batch(network, inputs, self._places[step])
 
     def rewritten_labeled(self, step: int, by: str | None = None, network: Network | None = None) -> States | None:

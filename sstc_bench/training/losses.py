@@ -1,11 +1,8 @@
-"""Pieces of losses. Each returns one value per row, so that a method can weight or mask it."""
+"""Pieces of losses. All but the last three return a value per row, so that a method can weight or mask it."""
 
-from __future__ import annotations
+import math
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from torch import Tensor
+from sstc_bench.models.output import Tensor
 
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
@@ -36,3 +33,23 @@ def bald(passes: Tensor) -> Tensor:
     """The entropy of the mean prediction less the mean entropy. `passes` is [passes, texts, classes]."""
     mean = passes.mean(0)
     return passes.xlogy(passes).sum(2).mean(0) - mean.xlogy(mean).sum(1)
+
+
+def tsa_threshold(schedule: str, progress: float, classes: int) -> float:
+    """Return the threshold of UDA's training signal annealing, which rises from 1 / classes to 1."""
+    if schedule == "none":
+        return math.inf
+    share = {"linear": progress, "exp": math.exp(5 * (progress - 1)), "log": 1 - math.exp(-5 * progress)}[schedule]
+    return 1 / classes + share * (1 - 1 / classes)
+
+
+def annealed_loss(logits: Tensor, labels: Tensor, eta: float) -> Tensor:
+    """Return the mean cross-entropy of the texts whose true class has a probability of at most `eta`."""
+    losses = cross_entropy(logits, labels)
+    kept = (-losses).exp() <= eta
+    return (losses * kept).sum() / kept.sum().clamp(min=1)
+
+
+def consistency_loss(guess: Tensor, augmented_logits: Tensor, temperature: float, threshold: float) -> Tensor:
+    """Return the mean KL(sharpened guess || augmented). A guess that is not above `threshold` counts as 0."""
+    return ((guess.amax(1) > threshold) * kl_divergence(sharpen(guess, temperature), augmented_logits)).mean()

@@ -129,7 +129,7 @@ class ViewsNetwork(AdapterNetwork):
     """
 
     def __init__(self, profile: Profile, classes: int) -> None:
-        self.widths = [features.embed([""], reader).shape[1] for reader in profile.readers]
+        self.widths = [reader.views([""])[0].shape[1] for reader in profile.readers]
         Network.__init__(self, profile, classes, width := sum(self.widths))
         self.gain = nn.Parameter(torch.ones(width))
         self.down, self.up = nn.Linear(width, RANK, bias=False), nn.Linear(RANK, width)
@@ -149,7 +149,7 @@ class LayersNetwork(Network):
     """`laptop`: the top layers, on cached token states. `paper`: all layers, on token ids. Noise drops tokens."""
 
     def __init__(self, profile: Profile, classes: int, dropout: float, attention_dropout: float) -> None:
-        stack, tokenizer = load_stack(profile.encoder), Tokenizer(profile)
+        stack, tokenizer = load_stack(profile.encoder), Tokenizer(profile.reader)
         probe = States.of([np.array(ids) for ids in tokenizer(["a short text", "and one that is a little longer"])])
         stack.to(hardware.device())
         depth = len(stack.layers)
@@ -218,11 +218,6 @@ class LayersNetwork(Network):
 
 def build_network(profile: Profile, classes: int, dropout: float = 0, attention_dropout: float = 0) -> Network:
     if profile.trained_layers == 0:
-        kind = AdapterNetwork if not profile.beside else ViewsNetwork
+        kind = AdapterNetwork if len(profile.readers) == 1 else ViewsNetwork
         return kind(profile, classes).to(hardware.device())
     return LayersNetwork(profile, classes, dropout, attention_dropout).to(hardware.device())
-
-
-def trained_weights(network: Network) -> dict[str, Tensor]:
-    """A copy of all that can differ from a newly built network."""
-    return {name: weight.clone() for name, weight in network.state_dict().items() if name not in network.pretrained}

@@ -14,17 +14,17 @@ from transformers import PrinterCallback
 from sstc_bench.models import hardware
 from sstc_bench.models.encoder import load_stack
 from sstc_bench.models.pooling import Pooler
+from sstc_bench.models.readout import EncoderSettings
 from sstc_bench.models.states import States
 from sstc_bench.models.tokens import Tokenizer
-from sstc_bench.profiles import Profile
 
 
-class ProfileModule(torch.nn.Module):
+class ReaderModule(torch.nn.Module):
     """Reads texts as every other method does: the profile's length, template and pooling."""
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, reader: EncoderSettings) -> None:
         super().__init__()
-        self.stack, self.read = load_stack(profile.encoder), Tokenizer(profile)
+        self.stack, self.read = load_stack(reader.encoder), Tokenizer(reader)
         self.pooler = Pooler(self.read)
         self.stack.dropout = 0.1
 
@@ -41,10 +41,10 @@ class ProfileModule(torch.nn.Module):
 
 
 def tune_on_pairs(
-    profile: Profile, pairs: Sequence[tuple[str, str, float]], batch: int, learning_rate: float, seed: int
+    reader: EncoderSettings, pairs: Sequence[tuple[str, str, float]], batch: int, learning_rate: float, seed: int
 ) -> dict[str, np.ndarray]:
     """One pass that pulls each pair's cosine towards its score. Returns the encoder's weights."""
-    module = ProfileModule(profile)
+    module = ReaderModule(reader)
     model = SentenceTransformer(modules=[module], device=hardware.device().type)
     data = Dataset.from_dict(dict(zip(("first", "second", "label"), map(list, zip(*pairs, strict=True)), strict=True)))
     with tempfile.TemporaryDirectory() as folder:

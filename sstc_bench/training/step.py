@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sstc_bench.models.output import Output
+from sstc_bench.models.output import Output, Tensor
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
     from sstc_bench.models.states import States
     from sstc_bench.training.feed import Feed
     from sstc_bench.training.network import Network

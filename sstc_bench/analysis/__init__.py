@@ -1,1 +1,0 @@
-"""Statistics, tables, figures and the report. It reads stored results only, and never imports torch."""

@@ -1,0 +1,37 @@
+"""A user's descriptions of the classes: a table with the column `label` and, optionally, `description`."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from sstc_bench.data.corpus import Corpus
+from sstc_bench.data.files.columns import Columns
+from sstc_bench.data.files.read import read_table
+from sstc_bench.errors import InputError, unknown
+
+
+def read_classes(path: Path) -> dict[str, str]:
+    """Each label's description, which may be empty."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}. --classes takes a table with the columns label and description.")
+    table = read_table(path, lambda name: name.strip().lower() in ("label", "description"))
+    names = [str(name).strip().lower() for name in table.columns]
+    if names.count("label") != 1 or names.count("description") > 1:
+        raise InputError(f"{path} needs one column named label, and may have one named description.")
+    has_words = "description" in names
+    rows = Columns("description", "label").rows(table if has_words else table.assign(description=""), str(path))
+    found: dict[str, str] = {}
+    for label, text in zip(rows.labels, rows.texts, strict=True):
+        if label is None:
+            raise InputError(f"In {path}, the description {text[:40]!r} has no label. Give it one, or delete it.")
+        if found.setdefault(label, words := " ".join(text.split())) != words:
+            raise InputError(f"{path} describes the class {label!r} twice. Keep one row for it.")
+    return found
+
+
+def with_classes(corpus: Corpus, file: str | Path) -> Corpus:
+    """The file's descriptions take the place of the card's."""
+    found = read_classes(Path(file).expanduser())
+    for label in sorted(set(found) - set(corpus.classes)):
+        raise unknown(f"class of {corpus.name}", label, corpus.classes, f"Correct it in {file}.")
+    described = corpus.described | {label: words for label, words in found.items() if words}
+    return replace(corpus, described=described, classes_file=str(file))

@@ -1,0 +1,69 @@
+"""Users' files and folders as rows."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from sstc_bench.data.corpus import Rows
+from sstc_bench.data.files import limits
+from sstc_bench.data.files.columns import USUAL_COLUMNS, Columns
+from sstc_bench.data.files.read import SUFFIXES, read_table
+from sstc_bench.data.files.text import read_text
+from sstc_bench.errors import InputError
+
+UNLABELED_FOLDERS = ("unlabeled", "unlabelled", "unsup")
+
+
+def read_source(path: Path, columns: Columns = USUAL_COLUMNS) -> pd.DataFrame:
+    """A file's table, or that of a folder with one subfolder of text files per class."""
+    if not path.exists():
+        raise InputError(f"There is no file {path}. Check the path.")
+    if path.is_dir():
+        return _read_class_folders(path)
+    return read_table(path, columns.is_known, not columns.no_header, columns.sheet)
+
+
+def read_folder(folder: Path, columns: Columns = USUAL_COLUMNS) -> tuple[Rows, Rows | None]:
+    """The training and test rows of a folder that holds `train.*` and `test.*`, or class folders."""
+
+    def read(path: Path) -> Rows:
+        return (USUAL_COLUMNS if path.is_dir() else columns).rows(read_source(path, columns), str(path))
+
+    train, test = _named(folder, "train"), _named(folder, "test")
+    if train is None or (train.is_dir() and not _subfolders(train)):  # then "train" is a class
+        return read(folder), None
+    return read(train), read(test) if test else None
+
+
+def _named(folder: Path, stem: str) -> Path | None:
+    found = [p for p in sorted(folder.iterdir()) if p.stem.lower() == stem]
+    readable = [p for p in found if p.is_dir() or p.suffix.lower() in SUFFIXES] or found
+    if len(readable) > 1:
+        raise InputError(f"{folder} has both {readable[0].name} and {readable[1].name}. Keep one of them there.")
+    return readable[0] if readable else None
+
+
+def _visible(path: Path) -> bool:
+    return not path.name.startswith((".", "__MACOSX")) and path.name.lower() not in ("thumbs.db", "desktop.ini")
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if path.is_dir() and _visible(path)]
+
+
+def _read_class_folders(folder: Path) -> pd.DataFrame:
+    files = [path for sub in _subfolders(folder) for path in sorted(sub.iterdir()) if path.is_file() and _visible(path)]
+    if not files:
+        raise InputError(f"{folder} has no train.* file and no folder of text files per class. Give one or the other.")
+    if other := next(
+        (p for p in files if p.suffix.lower() in (".pdf", ".docx", ".xlsx", ".parquet", ".png", ".jpg")), None
+    ):
+        raise InputError(f"{other} is not a text file. A class's folder holds one plain text file per text.")
+    limits.check_size(sum(path.stat().st_size for path in files), folder)
+    return pd.DataFrame(
+        {
+            "file": [path.relative_to(folder).as_posix() for path in files],
+            "text": [read_text(path) for path in files],
+            "label": ["" if path.parent.name.lower() in UNLABELED_FOLDERS else path.parent.name for path in files],
+        }
+    )

@@ -1,0 +1,88 @@
+"""Where texts lie among the pile, and which of them resemble no labelled class."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sstc_bench.features.frozen import embed
+from sstc_bench.features.graph import nearest
+from sstc_bench.features.spaces import Principal, Smoother
+from sstc_bench.features.words import Lexicon
+from sstc_bench.models.readers import unit
+from sstc_bench.profiles import Profile
+from sstc_bench.storage.digests import text_key
+
+MOST_TEXTS, NEIGHBOURS, CHUNK = 10_000, 15, 4096
+FALSE_ALARMS = 0.08
+FEWEST_LEFT_OUT = 10
+
+
+class Survey(NamedTuple):
+    places: np.ndarray
+    """A unit vector for each text, smoothed over the graph."""
+    unfamiliar: np.ndarray
+    unfamiliar_labeled: np.ndarray
+    """Whether each of the detector's labelled texts would be unfamiliar, were it left out."""
+
+
+class NoveltyDetector:
+    """The training texts by the profile's vectors, or by LSA for a method that reads no encoder."""
+
+    def __init__(self, texts: Sequence[str], profile: Profile, uses_encoder: bool) -> None:
+        texts = sorted(set(texts), key=text_key)[:MOST_TEXTS]
+        self.lexicon = None if uses_encoder else Lexicon()
+        vectors = self.lexicon.fit(texts)[1] if self.lexicon else unit(embed(texts, profile))
+        self.space = Principal(vectors, standardise=False)
+        self.nodes, self.keys = self.space(vectors), _keys(texts)
+        self.labeled, self.labels, self.testable = self.nodes[:0], np.zeros(0, int), np.zeros(0, bool)
+
+    def learn(self, texts: Sequence[str], labels: np.ndarray, fair: np.ndarray, profile: Profile) -> None:
+        """The labelled texts. Those that are a `fair` sample show how near to its class a text usually lies."""
+        self.labeled, self.labels = self._vectors(texts, profile), np.unique(labels, return_inverse=True)[1]
+        has_company = np.bincount(self.labels)[self.labels] > 1
+        self.testable = has_company & fair if (has_company & fair).sum() >= FEWEST_LEFT_OUT else has_company
+
+    @property
+    def can_judge(self) -> bool:
+        return bool(self.testable.sum() >= FEWEST_LEFT_OUT)
+
+    def survey(self, texts: Sequence[str], profile: Profile) -> Survey:
+        """Texts that are new join the graph, so a class that the training texts lacked can stand out as a group."""
+        own = self._vectors(texts, profile)
+        keys, firsts = np.unique(_keys(texts), return_index=True)
+        nodes = np.vstack([self.nodes, own[firsts[~np.isin(keys, self.keys)][:MOST_TEXTS]]])
+        places = both = np.vstack([self.labeled, own])
+        if neighbours := min(NEIGHBOURS, len(nodes) // 20):
+            smoother = Smoother(nodes, nodes, neighbours)
+            places, nodes = unit(smoother(both, both)), unit(smoother.smoothed)
+        unfamiliar = np.zeros(len(both), bool)
+        if self.can_judge:
+            # A missing class is a tight group far from every label. A hard text of a known class is far from all.
+            density = nearest(places, nodes, min(len(nodes), 2 * max(1, neighbours) + 1))[0].mean(1)
+            familiarity, alone = self._nearness(places) - density, self._nearness(both)
+            usual = np.flatnonzero(self.testable)
+            unfamiliar = familiarity < np.quantile(familiarity[usual], FALSE_ALARMS - 0.01, method="weibull")
+            unfamiliar |= alone < np.quantile(alone[usual], 0.01, method="weibull")
+        return Survey(places[len(self.labeled) :], unfamiliar[len(self.labeled) :], unfamiliar[: len(self.labeled)])
+
+    def _vectors(self, texts: Sequence[str], profile: Profile) -> np.ndarray:
+        chunks = (texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK))
+        parts = (self.lexicon(chunk)[1] if self.lexicon else unit(embed(chunk, profile)) for chunk in chunks)
+        return np.concatenate([self.nodes[:0], *map(self.space, parts)])
+
+    def _nearness(self, places: np.ndarray) -> np.ndarray:
+        """To the nearest class's mean, and to the two nearest labelled texts. Those come first, and are left out."""
+        labeled, rows = places[: len(self.labels)], np.arange(len(self.labels))
+        sums = np.eye(self.labels.max() + 1, dtype=np.float32)[self.labels].T @ labeled
+        to_classes = places @ unit(sums).T
+        to_classes[rows, self.labels] = (labeled * unit(sums[self.labels] - labeled)).sum(1)
+        cosines = nearest(places, labeled, 3)[0]
+        return (to_classes.max(1) + np.concatenate([cosines[rows, 1:], cosines[len(rows) :, :2]]).mean(1)) / 2
+
+
+def _keys(texts: Sequence[str]) -> np.ndarray:
+    return np.array([int.from_bytes(text_key(text)[:7]) for text in texts], np.int64)
+
+
+PARTS = (NoveltyDetector, Lexicon, Principal)

@@ -1,0 +1,131 @@
+"""A reader: a frozen encoder whose vectors are computed once per machine, and shared by all methods and seeds."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import asdict, astuple
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sstc_bench.models import pretrained, usage
+from sstc_bench.models.kinds import kind_of
+from sstc_bench.models.probe import PROBE
+from sstc_bench.models.readout import EncoderSettings, readout
+from sstc_bench.storage.digests import digest
+from sstc_bench.storage.text_cache import TextCache, as_matrix, open_cache
+
+VERSION = 2
+ABOUT = "This is about {}."
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale each row to length 1."""
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
+
+
+class Reader(EncoderSettings):
+    """Gives one view of a text for each mask of its template. With no template, the one view is the model's own."""
+
+    @property
+    def masks(self) -> int:
+        return (self.template or "").count("{mask}")
+
+    @property
+    def view_names(self) -> list[str]:
+        model = Path(self.encoder).name
+        return [f"{model} mask {number + 1}" for number in range(self.masks)] or [model]
+
+    def identity(self) -> dict[str, Any]:
+        """Return all that decides its vectors, as a run's record states it."""
+        settings = asdict(self)
+        return {"name": settings.pop("encoder"), "identity": pretrained.identity(self.encoder), **settings}
+
+    def check(self) -> None:
+        """Download the encoder if need be, and raise `InputError` if it cannot read texts in this way."""
+        pretrained.verify("AutoModel", self.encoder)
+        own = readout(self)
+        if self.template or own.prefix or any(kind == "Dense" for kind, _ in own.after_pooling):
+            from sstc_bench.models.pooling import Pooler
+            from sstc_bench.models.tokens import Tokenizer
+
+            Pooler(Tokenizer(self))
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """Return a row per text, as the model gives it. The states of several masks stand side by side."""
+        return as_matrix(self._cached(texts, None, pooled=True))
+
+    def mask_states(self, texts: Sequence[str]) -> np.ndarray:
+        """Return the same as [texts, masks, width]."""
+        return self.vectors(texts).reshape(len(texts), self.masks, _width(self.encoder))
+
+    def views(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """Return the texts' unit vectors in each view."""
+        if not self.masks:
+            return [unit(self.vectors(texts))]
+        usual = self.mask_states(PROBE).mean(0)  # most of a mask's state is the same for every text
+        return [unit(view) for view in (self.mask_states(texts) - usual).swapaxes(0, 1)]
+
+    def token_states(self, texts: Sequence[str], depth: int | None = None) -> list[np.ndarray]:
+        """Return each text's memory-mapped [tokens, width] states after `depth` layers, or after all."""
+        return self._as_states(self._cached(texts, depth, pooled=False))
+
+    def class_scores(self, texts: Sequence[str], descriptions: Sequence[str]) -> list[np.ndarray]:
+        """Return, for each view, how well each description fits each text. No text is encoded again.
+
+        A masked model that was saved without its head cannot tell, and gives zeros.
+        """
+        if not self.masks:
+            return [self.cosines(texts, [ABOUT.format(each) for each in descriptions])]
+        from sstc_bench.models.encoder import precision_of
+        from sstc_bench.models.mask_head import shared_head
+
+        shape, revision = (len(texts), self.masks, len(descriptions)), pretrained.revision(self.encoder)
+        if kind_of(self.encoder) != "masked":
+            return list(np.zeros(shape, np.float32).swapaxes(0, 1))
+
+        def compute(missing: list[str]) -> list[bytes]:
+            head = shared_head(self.encoder, tuple(descriptions), revision)
+            return [row.tobytes() for row in head.scores(self.mask_states(missing))]
+
+        name = digest(VERSION, revision, descriptions, asdict(self), precision_of(self.encoder))
+        rows = open_cache(f"masks-{name}").get(texts, compute, "Judging class names", chunk=8192)
+        return list(as_matrix(rows).reshape(shape).swapaxes(0, 1))
+
+    def cosines(self, texts: Sequence[str], others: Sequence[str]) -> np.ndarray:
+        return unit(self.vectors(texts)) @ unit(self.vectors(others)).T
+
+    def _as_states(self, rows: Sequence[memoryview]) -> list[np.ndarray]:
+        width = _width(self.encoder) if rows else 0
+        return [np.frombuffer(row, np.float16).reshape(-1, width) for row in rows]
+
+    def _cache(self, depth: int | None, pooled: bool) -> TextCache:
+        from sstc_bench.models import encoder, hardware
+
+        usage.note_precision(precision := encoder.precision_of(self.encoder))
+        reading = (*astuple(self)[1:], depth, pooled)  # the revision stands for the encoder's name
+        name = digest(VERSION, pretrained.revision(self.encoder), reading, hardware.device().type, precision)
+        return open_cache(f"encoder-{name}")
+
+    def _cached(self, texts: Sequence[str], depth: int | None, pooled: bool) -> list[memoryview]:
+        from sstc_bench.models.encoder import frozen_encoder
+
+        def compute(missing: list[str]) -> list[bytes]:
+            encoder = frozen_encoder(self)
+            can_go_on = depth is None and encoder.trunk_depth
+            begun = self._cache(encoder.trunk_depth, False).peek(missing) if can_go_on else {}
+            fresh = [text for text in missing if text not in begun]
+            arrays = dict(zip(begun, encoder.finish(self._as_states(list(begun.values())), pooled), strict=True))
+            arrays.update(zip(fresh, encoder.encode(fresh, depth, pooled), strict=True))
+            return [arrays[text].tobytes() for text in missing]
+
+        return self._cache(depth, pooled).get(texts, compute, f"Encoding texts with {Path(self.encoder).name}")
+
+
+def _width(encoder: str) -> int:
+    return _hidden_size(encoder, pretrained.revision(encoder))
+
+
+@functools.cache
+def _hidden_size(encoder: str, _revision: str) -> int:
+    return pretrained.load("AutoConfig", encoder).hidden_size

@@ -1,0 +1,194 @@
+"""One number of a table: a method's runs on one metric, and their test against a baseline's."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from sstc_bench.errors import InputError
+from sstc_bench.runs.record import FailedRun, Record
+from sstc_bench.stats import crossed
+from sstc_bench.stats.paired import ALPHA, DEFAULT_TEST, Paired, holm, paired_test, under_test
+
+NOT_RUN, FAILED = "not run", "failed"
+COLLAPSED_SHARE = 0.9
+
+
+def collapsed(record: Record) -> bool:
+    """Nearly all predictions are one class, and the others got under half of their due."""
+    if not record.confusion:
+        return False
+    counts = np.array(record.confusion)
+    shares = counts / counts.sum()
+    top = shares.sum(0).argmax()
+    return bool(shares[:, top].sum() >= COLLAPSED_SHARE and 1 - shares[:, top].sum() < (1 - shares[top].sum()) / 2)
+
+
+def p_text(p: float | None) -> str:
+    """Never rounded across the line of significance."""
+    if p is None:
+        return ""
+    return "<0.001" if p < 0.001 else "0.049" if 0.0495 <= p < ALPHA else f"{p:.3f}"
+
+
+def number(value: float, percent: bool = True, signed: bool = False) -> str:
+    text = f"{value * (100 if percent else 1):{'+' if signed else ''}z.{1 if percent else 3}f}"
+    return text.replace("-", "−")
+
+
+@dataclass
+class Cell:
+    label: str
+    metric: str
+    records: list[Record]
+    baseline: str = ""
+    paired: Paired | None = None
+    p_holm: float | None = None
+    failures: list[FailedRun] = field(default_factory=list)
+    """Of seeds that have no record."""
+    untested: str = ""
+    """Why it has no test, though there is a baseline."""
+    control: Cell | None = None
+    """The same method's runs with an empty pool."""
+    over_control: Cell | None = None
+    """These runs again, tested against `control`."""
+
+    def __post_init__(self) -> None:
+        self.records = sorted((r for r in self.records if r.score(self.metric) is not None), key=lambda r: r.seed)
+        self.failures = list({each.seed: each for each in self.failures if each.seed not in self.scores}.values())
+
+    @property
+    def scores(self) -> dict[int, float]:
+        return {record.seed: score for record in self.records if (score := record.score(self.metric)) is not None}
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(list(self.scores.values())))
+
+    @property
+    def sd(self) -> float | None:
+        return float(np.std(list(self.scores.values()), ddof=1)) if len(self.records) > 1 else None
+
+    @property
+    def significant(self) -> bool:
+        return self.p_holm is not None and self.p_holm < ALPHA
+
+    @property
+    def mark(self) -> str:
+        """* is significantly above the baseline, and † significantly below."""
+        return "" if not (self.significant and self.paired) else "*" if self.paired.diff > 0 else "†"
+
+    @functools.cached_property
+    def collapses(self) -> int:
+        return sum(map(collapsed, self.records))
+
+    @property
+    def absence(self) -> str:
+        """What stands in place of a score."""
+        return "" if self.records else FAILED if self.failures else NOT_RUN
+
+    def differing_seed(self, other: Cell) -> int | None:
+        """A seed at which the two have other labelled or test rows, which rules out pairing."""
+        theirs = {record.seed: record.split for record in other.records}
+        return next((r.seed for r in self.records if not r.split.pairs_with(theirs.get(r.seed, r.split))), None)
+
+    def pair_with(self, other: Cell, test: str = DEFAULT_TEST) -> None:
+        """Test against `other` on the seeds that both have."""
+        if (seed := self.differing_seed(other)) is not None:
+            raise InputError(
+                f"Cannot pair {self.label} with {other.label} on {self.records[0].dataset}: their splits differ at "
+                f"seed {seed}. Run both in one command, or ask for --baseline none."
+            )
+        theirs = {record.seed: record for record in other.records}
+        pairs = [(record, theirs[record.seed]) for record in self.records if record.seed in theirs]
+        if not pairs:
+            self.untested = "no seed in common" if self.records and other.records else ""
+            return
+        scores = [[cell.scores[record.seed] for record, _ in pairs] for cell in (self, other)]
+        by_seed = paired_test(scores[0], scores[1], max(record.split.overlap for record, _ in pairs))
+        self.baseline, self.paired = other.label, under_test(test, by_seed, _crossed(pairs, self.metric))
+
+    def text(self, percent: bool = True, spread: bool = True) -> str:
+        if not self.records:
+            return self.absence
+        sd = f" ± {number(self.sd, percent)}" if spread and self.sd is not None else ""
+        return f"{number(self.mean, percent)}{sd}{self.mark}{'!' if self.collapses else ''}"
+
+    def columns(self) -> dict[str, Any]:
+        """The cell in a CSV file, unrounded. None is an empty field."""
+        tested = ("diff", "ci_low", "ci_high", "p_ttest", "p_wilcoxon")
+        remarks = [self.paired.remark if self.paired else self.untested or self.absence]
+        if self.collapses:
+            remarks.append(f"{self.collapses} runs predict nearly one class")
+        if self.failures and self.records:
+            remarks.append(f"{len(self.failures)} runs failed")
+        return {
+            "method": self.label,
+            "metric": self.metric,
+            "n": len(self.records),
+            "mean": self.mean if self.records else None,
+            "sd": self.sd,
+            "baseline": self.baseline,
+            **{key: getattr(self.paired, key, None) for key in tested},
+            "p_holm": self.p_holm,
+            "n_paired": len(self.paired.differences) if self.paired else None,
+            "remark": "; ".join(filter(None, remarks)),
+        }
+
+    def test_columns(self) -> dict[str, Any]:
+        """The last columns of a CSV file."""
+        gain = self.over_control and self.over_control.paired
+        return {
+            "test": self.paired and self.paired.test,
+            "p_crossed": self.paired and self.paired.p_crossed,
+            "control_mean": self.control.mean if self.control and self.control.records else None,
+            "control_diff": gain and gain.diff,
+            "control_p": gain and gain.p,
+            "control_p_holm": self.over_control and self.over_control.p_holm,
+        }
+
+
+def _crossed(pairs: Sequence[tuple[Record, Record]], metric: str) -> crossed.Crossed | None:
+    """None unless there are several seeds, all with predictions for the same test rows."""
+    records, first = [record for pair in pairs for record in pair], pairs[0][0]
+    if len(pairs) < 2 or first.split.test < 2 or first.split.overlap or not crossed.has_contributions(metric):
+        return None
+    found = [each for record in records if (each := record.predictions) is not None]
+    if len(found) < len(records) or any(not np.array_equal(each.row, found[0].row) for each in found):
+        return None
+    only = first.data.classes.index(metric.partition(":")[2]) if ":" in metric else None
+    parts = crossed.contributions(metric, found[0].label, np.stack([each.predicted for each in found]), only)
+    return crossed.Crossed.of(parts[0::2] - parts[1::2])
+
+
+def correct(family: Sequence[Cell]) -> None:
+    """Set each cell's `p_holm`, by Holm's correction over the family."""
+    for cell, p in zip(family, holm([cell.paired.p if cell.paired else None for cell in family]), strict=True):
+        cell.p_holm = p
+
+
+def run_tests(comparisons: Iterable[tuple[Cell, Cell]], test: str) -> None:
+    """Test each cell against the one beside it, and correct over them all. Every table's marks come from here."""
+    family = []
+    for cell, reference in comparisons:
+        cell.pair_with(reference, test)
+        if test == "wilcoxon" and cell.paired and cell.paired.overlap:
+            raise InputError(
+                f"The test sets of {cell.records[0].dataset} overlap, which Wilcoxon's test cannot allow for. "
+                "Use --test ttest."
+            )
+        family.append(cell)
+    correct(family)
+
+
+def best_of(cells: Iterable[Cell]) -> list[Cell]:
+    """Those with the best mean as it is printed, if there is anything to beat."""
+    ran = [cell for cell in cells if cell.records]
+    if len(ran) < 2:
+        return []
+    top = (min if ran[0].metric.startswith("error:") else max)(cell.mean for cell in ran)
+    return [cell for cell in ran if number(cell.mean) == number(top)]

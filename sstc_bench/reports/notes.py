@@ -1,0 +1,245 @@
+"""The sentences under a table: how its runs were made, and what its numbers cannot show."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from sstc_bench.models.readout import OWN_POOLING
+from sstc_bench.reports.cell import Cell, collapsed, p_text
+from sstc_bench.runs.record import EncoderInfo, Record
+from sstc_bench.stats.crossed import has_contributions
+from sstc_bench.stats.paired import ALPHA, TESTS, Paired, smallest_wilcoxon_p
+from sstc_bench.stats.ranks import critical_difference, friedman
+from sstc_bench.storage.digests import digest
+
+
+def trained(layers: int | None) -> str:
+    return {0: "frozen", None: "all layers trained"}.get(layers, f"top {layers} layers trained")
+
+
+def unique(sentences: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, sentences)))
+
+
+def listing(names: Iterable[str]) -> str:
+    *most, last = names
+    if any(", " in name for name in most):
+        return f"{'; '.join(most)}; and {last}"
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def seeds(*counts: int) -> str:
+    return f"{' or '.join(map(str, sorted(counts)))} seed{'' if counts == (1,) else 's'}"
+
+
+def budget(labels: str) -> str:
+    counted = f"{labels} labelled" if "%" in labels else f"{labels} labels per class"
+    return {"all": "all labels", "0": "no labels"}.get(labels, counted)
+
+
+def tokens(encoder: EncoderInfo) -> str:
+    part = {"end": "last", "ends": "first and last"}.get(encoder.keep, "first")
+    return f"{part} {encoder.max_tokens} tokens" + (" in all" if encoder.keep == "ends" else "")
+
+
+def _how_read(encoder: EncoderInfo) -> list[str]:
+    facts = [trained(encoder.trained_layers), tokens(encoder)]
+    if encoder.pooling != OWN_POOLING and not encoder.template:
+        facts.append(f"{encoder.pooling} pooling")
+    parts = [f"encoder {encoder.name} ({', '.join(facts)})"] if encoder.name else []
+    if encoder.template:
+        parts.append(f'template "{encoder.template}"')
+    if encoder.prefix:
+        parts.append(f'prefix "{encoder.prefix}"')
+    return parts
+
+
+def reading(record: Record) -> str:
+    """The profile, encoders, template and dev labels."""
+    parts = ["Imported" if record.imported else f"Profile {record.profile}"]
+    parts += [part for encoder in record.encoder.readers for part in _how_read(encoder)]
+    dev = f"{record.protocol.dev:,} dev labels per class" if record.protocol.dev else f"{record.split.dev:,} dev labels"
+    return "; ".join([*parts, dev if record.split.dev else "no dev labels"]) + "."
+
+
+def sizes(record: Record) -> str:
+    split, protocol = record.split, record.protocol
+    scored = "held-out training" if protocol.holdout else "test"
+    said = [f"{split.labeled:,} labelled, {split.unlabeled:,} unlabelled and {split.test:,} {scored} texts."]
+    sets = {"labeled": "labelled set is", "unlabeled": "unlabelled set is", "both": "two training sets are"}
+    if protocol.imbalance in sets:
+        said.append(f"The {sets[protocol.imbalance]} imbalanced, {protocol.imbalance_ratio:g} to 1.")
+    if protocol.stray:
+        source, _, share = protocol.stray.rpartition(":")
+        said.append(f"{100 * float(share):g}% of the pool is stray texts from {source}.")
+    return " ".join(said)
+
+
+def circumstances(record: Record) -> dict[str, str]:
+    """A few words for each thing that can set a run in another block than its namesakes."""
+    encoder, protocol = record.encoder, record.protocol
+    return {
+        "profile": record.profile,
+        "encoder": encoder.name + (f" #{encoder.identity[:6]}" if encoder.identity not in ("", encoder.name) else ""),
+        "layers": trained(encoder.trained_layers),
+        "template": f'template "{encoder.template}"' if encoder.template else "no template",
+        "tokens": tokens(encoder),
+        "beside": "beside " + "; ".join(part for each in encoder.beside for part in _how_read(each))
+        if encoder.beside
+        else "one encoder",
+        "pooling": f"{encoder.pooling} pooling",
+        "prefix": "own prefix"
+        if encoder.prefix is None
+        else f'prefix "{encoder.prefix}"'
+        if encoder.prefix
+        else "no prefix",
+        "unlabeled": f"{protocol.unlabeled} unlabelled",
+        "dev": f"{protocol.dev} dev labels",
+        "imbalance": "balanced"
+        if protocol.imbalance == "none"
+        else f"{protocol.imbalance} imbalanced {protocol.imbalance_ratio:g} to 1",
+        "stray": f"stray {protocol.stray}" if protocol.stray else "no stray texts",
+        "holdout": "held-out rows" if protocol.holdout else "test rows",
+        "tuned": "tuned" if protocol.tuned else "untuned",
+        "described": f"class names #{digest(record.described)[:6]}" if record.described else "bare class names",
+        "data": f"data #{record.data.digest[:6]}",
+    }
+
+
+def methods(cells: Sequence[Cell], with_settings: bool = True) -> list[str]:
+    """Augmenters, views and chosen settings, with the methods that share them named together."""
+    named: dict[str, list[str]] = defaultdict(list)
+    for cell in cells:
+        for record in cell.records[:1]:
+            facts = [f"{key} {value}" for key, value in record.details.items() if value != record.method]
+            if record.read_descriptions:
+                facts.append("read the class names")
+            if record.imported:
+                facts.append("imported predictions, made elsewhere with whatever model and knowledge their author used")
+            for key, value in record.given.items():
+                if key in record.idle:
+                    facts.append(f"{key}={value} had no effect")
+                elif (
+                    with_settings
+                    and key not in record.details
+                    and key not in (record.tuning.chose if record.tuning else ())
+                ):
+                    facts.append(f"{key}={value}")
+            named["; ".join(facts)].append(cell.label)
+    return [f"{listing(unique(labels))}: {facts}." for facts, labels in named.items() if facts]
+
+
+def tuning(cells: Sequence[Cell]) -> list[str]:
+    """Who was tuned and how; and where some were, who was not."""
+    named: dict[str, list[str]] = defaultdict(list)
+    for cell in cells:
+        for record in cell.records[:1]:
+            if record.tuning and record.tuning.chose:
+                effort = (
+                    f"{record.tuning.trials} trials each on held-out training rows of {listing(record.tuning.datasets)}"
+                )
+                named[f"Tuned with {effort}, which looked at {record.tuning.labels_seen:,} labels"].append(cell.label)
+            elif record.protocol.tuned:
+                named["Not tuned"].append(cell.label)
+    return [f"{how}: {listing(unique(labels))}." for how, labels in named.items()]
+
+
+def controls(twins: Sequence[Cell]) -> list[str]:
+    plain = [cell.label for cell in twins if any("empty_pool" in record.notes for record in cell.records)]
+    said = [f"{label} is the supervised loss alone, since the method's loss always reads the pool." for label in plain]
+    return said + _failures(twins)
+
+
+def cautions(families: Sequence[Sequence[Cell]], test: str, reference: str = "the baseline") -> list[str]:
+    """What the marks mean and what could mislead. A family is the cells that one Holm correction covers."""
+    cells = [cell for family in families for cell in family]
+    records, pairs = [r for cell in cells for r in cell.records], [cell.paired for cell in cells if cell.paired]
+    found = tests(cells, test, reference)
+    if any(len(pair.differences) == 1 for pair in pairs) or {len(c.records) for c in cells if c.records} == {1}:
+        found.append("With one seed there is no spread, and nothing can reach significance. Use six or more.")
+    if test == "wilcoxon":
+        found += map(_wilcoxon_limit, families)
+    most_seeds = max((len(cell.records) for cell in cells), default=0)
+    found += _collapses(cells)
+    for cell in cells:
+        if cell.paired and len(cell.paired.differences) < most_seeds:
+            found.append(f"{cell.label} is paired with {cell.baseline} on {seeds(len(cell.paired.differences))} only.")
+    for reason in unique(cell.untested for cell in cells):
+        found.append(f"Not tested, with {reason}: {listing(unique(c.label for c in cells if c.untested == reason))}.")
+    computed = [record.environment for record in records if record.environment.get("precision")]
+    if len({(each.get("device"), each["precision"]) for each in computed}) > 1:
+        found.append("These runs were made on different devices or at different precisions.")
+    return unique(found + _failures(cells))
+
+
+def _collapses(cells: Sequence[Cell]) -> list[str]:
+    """A run counts once, though it may stand in several columns."""
+    runs: dict[str, dict[int, Record]] = defaultdict(dict)
+    for cell in cells:
+        runs[cell.label] |= {id(record): record for record in cell.records}
+    counts = {label: sum(map(collapsed, found.values())) for label, found in runs.items()}
+    shares = {label: f"{count} of {len(runs[label])}" for label, count in counts.items() if count}
+    if len(shares) > 3:
+        return [f"! Runs that predict nearly one class: {listing(f'{label} {n}' for label, n in shares.items())}."]
+    return [f"! {label} predicts nearly one class in {share} runs." for label, share in shares.items()]
+
+
+def _failures(cells: Sequence[Cell]) -> list[str]:
+    return unique(f"{cell.label} failed on {seeds(len(cell.failures))}." for cell in cells if cell.failures)
+
+
+def name_of_test(pair: Paired) -> str:
+    return "corrected resampled t-test" if pair.overlap else TESTS[pair.test]
+
+
+def tests(cells: Sequence[Cell], test: str, reference: str) -> list[str]:
+    tested = [(cell, cell.paired) for cell in cells if cell.paired and cell.p_holm is not None]
+    if not tested:
+        return []
+    marks = {cell.mark for cell, _ in tested}
+    legend = listing(
+        [text for mark, text in (("*", "* above"), ("†", "† below")) if mark in marks]
+        or ["No significant difference from"]
+    )
+    names = " or ".join(unique(name_of_test(pair) for _, pair in tested))
+    said = [f"{legend} {reference} at p < {ALPHA}: two-sided {names}, Holm-corrected."]
+    if any(pair.overlap for _, pair in tested):
+        said.append("Each seed draws its own test rows, so the test sets overlap; the corrected test allows for that.")
+    by_seed = [cell for cell, pair in tested if pair.test != "crossed" and not pair.overlap]
+    if by_seed and test != "crossed":
+        said.append("That test counts only the seeds as samples, so its marks hold for this test set only.")
+    elif by_seed:
+        who = "" if len(by_seed) == len(tested) else f" of {listing(unique(cell.label for cell in by_seed))}"
+        why = (
+            "needs predictions that were not kept"
+            if any(has_contributions(c.metric) for c in by_seed)
+            else "needs a score for each test text"
+        )
+        said.append(
+            f"The test over seeds and test texts {why}, so the t-test's marks{who} hold for this test set only."
+        )
+    return said
+
+
+def _wilcoxon_limit(family: Sequence[Cell]) -> str:
+    counts = [len(cell.paired.differences) for cell in family if cell.paired and len(cell.paired.differences) > 1]
+    if not counts or (least := len(counts) * smallest_wilcoxon_p(min(counts))) < ALPHA:
+        return ""
+    enough = next(n for n in range(2, 64) if len(counts) * smallest_wilcoxon_p(n) < ALPHA)
+    corrected = f" over {len(counts)} comparisons" if len(counts) > 1 else ""
+    return (
+        f"With {min(counts)} seeds the Wilcoxon test cannot reach significance{corrected}: "
+        f"its smallest p is {min(least, 1):.3g}. Use {enough} or more."
+    )
+
+
+def ranking(scores: np.ndarray) -> str:
+    """Friedman's test of [data sets, methods], and Nemenyi's only if that finds a difference."""
+    datasets, count = scores.shape
+    p = friedman(scores)
+    start = f"Over {datasets} data sets, Friedman's test"
+    if p >= ALPHA:
+        return f"{start} finds no difference among the mean ranks (p {p_text(p)}), so no pair is told apart."
+    gap = critical_difference(count, datasets)
+    return f"{start} finds that ranks differ (p {p_text(p)}). Nemenyi's cannot tell apart any closer than {gap:.1f}."

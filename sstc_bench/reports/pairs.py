@@ -1,0 +1,36 @@
+"""Every method against every other."""
+
+import itertools
+from collections.abc import Sequence
+
+from sstc_bench.reports import notes
+from sstc_bench.reports.cell import Cell, number, run_tests
+from sstc_bench.reports.table import Table
+from sstc_bench.runs.record import METRICS
+
+
+def all_pairs(cells: Sequence[Cell], test: str) -> Table | None:
+    """The row's lead over the column, best method first, with one Holm correction over all the pairs."""
+    ranked = sorted((cell for cell in cells if cell.records), key=lambda cell: -cell.mean)
+    if len(ranked) < 2:
+        return None
+    leads = {
+        (i, j): Cell(ranked[i].label, ranked[i].metric, ranked[i].records)
+        for i, j in itertools.combinations(range(len(ranked)), 2)
+    }
+    run_tests([(lead, ranked[j]) for (_, j), lead in leads.items() if lead.differing_seed(ranked[j]) is None], test)
+
+    def text(lead: Cell | None) -> str:
+        if lead is None:
+            return ""
+        if lead.paired is None or lead.p_holm is None:
+            return "not tested"
+        return number(lead.paired.diff, signed=True) + lead.mark
+
+    columns = range(1, len(ranked))
+    lines = [[cell.label, *(text(leads.get((i, j))) for j in columns)] for i, cell in enumerate(ranked[:-1])]
+    said = [
+        f"Points of {METRICS[ranked[0].metric]} by which the row leads the column. The correction covers all the pairs."
+    ]
+    said += notes.tests(list(leads.values()), test, "the column")
+    return Table("All pairs", ["Method", *(ranked[j].label for j in columns)], [("", lines)], said)

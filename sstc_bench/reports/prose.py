@@ -1,0 +1,199 @@
+"""The report's sentences. They read the same cells as the tables' marks."""
+
+import shlex
+from collections.abc import Sequence
+
+from sstc_bench import __version__
+from sstc_bench.data.cards import all_cards
+from sstc_bench.models.readout import OWN_POOLING
+from sstc_bench.plugins.registry import discover
+from sstc_bench.profiles import PROFILES, Profile, get_profile
+from sstc_bench.reports import notes
+from sstc_bench.reports.blocks import Block
+from sstc_bench.reports.cell import Cell, number, p_text
+from sstc_bench.reports.compare import Comparison
+from sstc_bench.runs.options import seeds_text
+from sstc_bench.runs.record import METRICS, EncoderInfo, Record
+from sstc_bench.stats.paired import Paired, seeds_to_detect, size_to_detect
+
+FILE_FLAGS = {"text": "text-column", "label": "label-column", "table": "table", "no_label": "no-label"}
+TEST_CITATIONS = {
+    "holm": """@article{holm1979simple,
+  author = {Sture Holm},
+  title = {A Simple Sequentially Rejective Multiple Test Procedure},
+  journal = {Scandinavian Journal of Statistics},
+  year = {1979}
+}""",
+    "crossed": """@article{satterthwaite1946approximate,
+  author = {Franklin E. Satterthwaite},
+  title = {An Approximate Distribution of Estimates of Variance Components},
+  journal = {Biometrics Bulletin},
+  year = {1946}
+}""",
+    "overlap": """@article{nadeau2003inference,
+  author = {Claude Nadeau and Yoshua Bengio},
+  title = {Inference for the Generalization Error},
+  journal = {Machine Learning},
+  year = {2003}
+}""",
+}
+
+
+def headline(block: Block, metric: str) -> str:
+    cells = [cell for cell in block.cells[metric] if cell.records]
+    top = max(cell.mean for cell in cells)
+    best = [cell for cell in cells if cell.mean == top]
+    if len(cells) == 1:
+        return (
+            f"{best[0].label} has a mean {METRICS[metric]} of {number(top)}%. Nothing else was run to compare it with."
+        )
+    leaders = f"{notes.listing(cell.label for cell in best)} {'share' if best[1:] else 'has'}"
+    lead = f"{leaders} the highest mean {METRICS[metric]}, {number(top)}%."
+    if not any(cell.p_holm is not None for cell in cells):
+        return f"{lead} No test was possible, so that may be chance."
+    winners = [cell.label for cell in cells if cell.mark == "*"]
+    if not winners:
+        return f"{lead} No method is significantly better than {block.baseline}."
+    return (
+        f"{lead} {notes.listing(winners)} {'are' if winners[1:] else 'is'} significantly better than {block.baseline}."
+    )
+
+
+def verdict(cell: Cell, comparisons: int) -> str:
+    pair = cell.paired
+    assert pair
+    gap = f"{number(abs(pair.diff))} points {'above' if pair.diff >= 0 else 'below'} {cell.baseline}"
+    flag = f" It predicted nearly one class in {cell.collapses} of {len(cell.records)} runs." if cell.collapses else ""
+    if not any(pair.differences) and pair.remark:
+        return f"{cell.label} scored exactly as {cell.baseline} did on every seed.{flag}"
+    if pair.ci_low is None or pair.ci_high is None:
+        return f"{cell.label} is {gap} ({pair.remark}).{flag}"
+    interval = f"95% interval {number(pair.ci_low, signed=True)} to {number(pair.ci_high, signed=True)}"
+    evidence = f"{interval}; corrected p {p_text(cell.p_holm)}"
+    if cell.significant:
+        scope = "" if pair.test == "crossed" or pair.overlap else " on this test set"
+        return (
+            f"{cell.label} is significantly {'better' if pair.diff > 0 else 'worse'}{scope}: {gap} ({evidence}).{flag}"
+        )
+    return f"{cell.label} is {gap}, which is not significant ({evidence}). {advice(pair, comparisons)}{flag}"
+
+
+def advice(pair: Paired, comparisons: int) -> str:
+    """What it would take to detect a difference of one point."""
+    if pair.test != "crossed" or pair.crossed is None:
+        if (seeds := seeds_to_detect(pair, comparisons)) is None:
+            return (
+                "No practical number of seeds would detect a one-point difference: that takes more labelled test rows."
+            )
+        return (
+            f"About {seeds:,} seeds would detect a one-point difference{'' if pair.overlap else ' on this test set'}."
+        )
+    seeds, texts = size_to_detect(pair.crossed, comparisons)
+    if seeds is None:
+        return "No practical number of seeds or test texts would detect a one-point difference."
+    if texts > pair.crossed.texts:
+        return (
+            "More seeds alone would hardly detect a one-point difference. That takes more test texts, about "
+            f"{texts:,} where there are {pair.crossed.texts:,}, and {max(seeds, pair.crossed.seeds):,} seeds."
+        )
+    if seeds <= pair.crossed.seeds:
+        return "These seeds and test texts would very likely have detected a one-point difference."
+    return f"About {seeds:,} seeds would detect a one-point difference."
+
+
+def _reading_flags(encoder: EncoderInfo, usual: Profile | None) -> dict[str, object]:
+    """The flags that turn the usual profile into this way of reading. A false value needs no flag."""
+    if not (encoder.beside or (usual and usual.readers[1:]) or (encoder.template and encoder.keep == "ends")):
+        usual_length = not encoder.template and encoder.max_tokens == getattr(usual, "max_tokens", None)
+        return {
+            "encoder": encoder.name != getattr(usual, "encoder", None) and encoder.name,
+            "template": encoder.template,
+            "keep": (encoder.template or encoder.keep != "start") and encoder.keep,
+            "max-tokens": not usual_length and encoder.max_tokens,
+            "pooling": encoder.pooling != OWN_POOLING and not encoder.template and encoder.pooling,
+        }
+    flags: dict[str, object] = {"views": encoder.views}
+    for reader, plain in zip(encoder.readers, get_profile("strong", views=encoder.views).readers, strict=True):
+        for key in ("template", "keep", "max_tokens", "pooling"):
+            if getattr(reader, key) != getattr(plain, key):
+                flags[key.replace("_", "-")] = getattr(reader, key)
+    return flags
+
+
+def command(runs: Sequence[Record], out: str, control: bool = False) -> str:
+    """The command that makes one row's runs."""
+    first = runs[0]
+    if first.imported:
+        return shlex.join(["sstc-bench", "import", "SPLITS", "--method", first.method, "--out", out])
+    protocol = first.protocol
+    options = {
+        "methods": first.method,
+        "plugin": first.plugin,
+        "dataset": first.data.source or first.dataset,
+        **{flag: first.data.columns.get(field) for field, flag in FILE_FLAGS.items()},
+        "classes": first.data.classes_file,
+        "labels": first.labels,
+        "unlabeled": protocol.unlabeled_asked,
+        "dev": protocol.dev,
+        "imbalance": protocol.imbalance != "none" and protocol.imbalance,
+        "imbalance-ratio": protocol.imbalance_ratio != 2 and f"{protocol.imbalance_ratio:g}",
+        "stray": protocol.stray,
+        "seeds": seeds_text([run.seed for run in runs]),
+        "profile": first.profile,
+        **_reading_flags(first.encoder, PROFILES.get(first.profile)),
+        "tuned": protocol.tuned and (first.tuning.file if first.tuning else "tuned.toml"),
+        "threads": first.environment.get("threads", 1) > 1 and first.environment["threads"],
+        "baseline": "none",
+        "out": out,
+    }
+    words = [word for flag, value in options.items() if value for word in (f"--{flag}", str(value))]
+    if prefixes := [each.prefix for each in first.encoder.readers if each.prefix is not None]:
+        words += ["--prefix", prefixes[0]]
+    for key, value in first.given.items():
+        if key not in (first.tuning.chose if first.tuning else ()):
+            words += ["--set", f"{first.method}.{key}={value}"]
+    switches = {"--no-header": "no_header" in first.data.columns, "--holdout": protocol.holdout, "--control": control}
+    words += [flag for flag, given in switches.items() if given]
+    forced = f"SSTC_BENCH_PRECISION={first.forced_precision} " if first.forced_precision else ""
+    return forced + shlex.join(["sstc-bench", "run", *words])
+
+
+def methods_paragraph(comparison: Comparison, records: Sequence[Record]) -> str:
+    blocks = comparison.blocks
+    names = notes.unique(cell.label for block in blocks for cell in block.cells[comparison.shown[0]] if cell.records)
+    versions = notes.unique(r.environment.get("versions", {}).get("sstc-bench", __version__) for r in records)
+    seeds = sorted({len(cell.records) for block in blocks for cell in block.cells[comparison.shown[0]]} - {0})
+    said = [
+        f"We ran {notes.listing(names)} with sstc-bench {notes.listing(versions)} on "
+        f"{'; '.join(notes.unique(block.title for block in blocks))}.",
+        f"Each score is the mean over {notes.seeds(*seeds)}.",
+        "A seed gives every method the same split.",
+        *notes.unique(notes.reading(block.sample) for block in blocks),
+    ]
+    cells = [cell for block in blocks for cell in block.cells[comparison.shown[0]]]
+    said += notes.tuning(cells)
+    if tests := notes.unique(notes.name_of_test(cell.paired) for cell in cells if cell.paired):
+        said.append(
+            f"Differences from {notes.listing(notes.unique(block.baseline for block in blocks))} were tested with a "
+            f"two-sided {' or '.join(tests)}, with Holm's correction over the methods of each data set, "
+            "budget and metric."
+        )
+    if any(cell.paired and cell.paired.test == "crossed" for cell in cells):
+        said.append("Seeds and test texts were crossed random effects, with Satterthwaite's degrees of freedom.")
+    if any(cell.control for cell in cells):
+        said.append("Each method was also tested against itself with no unlabelled text.")
+    if any(record.split.overlap for record in records):
+        said.append("Where each seed drew its own test rows, the variance was corrected as by Nadeau and Bengio.")
+    return " ".join(said)
+
+
+def bibliography(records: Sequence[Record]) -> str:
+    known, cards = discover(), all_cards()
+    entries = [known[r.method].citation for r in records if r.method in known and not r.plugin]
+    entries += [cards[r.dataset].citation for r in records if r.dataset in cards]
+    entries += [
+        TEST_CITATIONS["holm"],
+        *(TEST_CITATIONS["crossed"] for r in records if r.predictions and not r.split.overlap),
+        *(TEST_CITATIONS["overlap"] for r in records if r.split.overlap),
+    ]
+    return "\n\n".join(notes.unique(entry.strip() for entry in entries))

@@ -1,0 +1,55 @@
+"""Which runs make one row of a table, and what the row is called."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+
+from sstc_bench.errors import InputError
+from sstc_bench.runs.record import Record, Request
+from sstc_bench.storage.digests import digest
+
+
+def variant(record: Request) -> str:
+    """Runs of one variant differ only in their data and seed."""
+    tuning = record.tuning and record.tuning.model_dump(exclude={"file"})
+    made_with = record.code, record.resources, record.models, record.forced_precision
+    return digest(record.method, record.settings, made_with, tuning)
+
+
+def row_labels(records: Iterable[Request]) -> dict[tuple[str, str], str]:
+    """By profile and variant: the method's name, and what tells it from the method's other variants."""
+    families: dict[tuple[str, str], dict[str, Request]] = defaultdict(dict)
+    for record in records:
+        families[record.profile, record.method].setdefault(variant(record), record)
+    labels = {}
+    for (profile, method), family in families.items():
+        facts = {name: _distinctions(record, family) for name, record in family.items()}
+        for name, said in facts.items():
+            if list(facts.values()).count(said) > 1:
+                said = [*said, f"version {name[:6]}"]
+            labels[profile, name] = f"{method} ({', '.join(said)})" if said else method
+    return labels
+
+
+def _distinctions(record: Request, family: Mapping[str, Request]) -> list[str]:
+    """What the user chose for this variant and some other variant has otherwise."""
+    chosen = record.given if record.code else record.settings
+    said = [
+        f"{key}={value}"
+        for key, value in record.settings.items()
+        if key in chosen and any(other.settings.get(key) != value for other in family.values())
+    ]
+    if record.forced_precision and any(other.forced_precision != record.forced_precision for other in family.values()):
+        said.append(record.forced_precision)
+    return said
+
+
+def by_seed(records: Iterable[Record]) -> list[Record]:
+    """One run per seed. Two that differ only in the curves that they kept are the same run."""
+    chosen: dict[int, Record] = {}
+    for record in sorted(records, key=lambda r: (-len(r.extras), r.id)):
+        if chosen.setdefault(record.seed, record).split.digest != record.split.digest:
+            raise InputError(
+                f"Two runs of {record.method} on {record.dataset} have seed {record.seed}, but their splits differ. "
+                f"Move {record.id}.json or {chosen[record.seed].id}.json to another folder."
+            )
+    return list(chosen.values())

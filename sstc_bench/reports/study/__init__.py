@@ -1,0 +1,1 @@
+"""A study's tables, sentences and figure, from its filled cells."""

@@ -1,0 +1,129 @@
+"""The tables of a study over many data sets: rankings over all of them, and over each group."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from sstc_bench.reports import notes
+from sstc_bench.reports.cell import NOT_RUN, number
+from sstc_bench.reports.ranking import Ranking, Standing, rank
+from sstc_bench.reports.study.entries import Entry, Outline, grouped
+from sstc_bench.reports.table import Table
+
+EVERYTHING, APART = "all", "Ranked apart"
+HEADER = ["Method", "Mean rank", "Mean gain", "W/T/L", "Worst loss", "on", "Seconds"]
+
+
+@dataclass
+class Board:
+    """One column of the study."""
+
+    outline: Outline
+    column: str
+    entries: Sequence[Entry]
+    rankings: dict[str, Ranking]
+    """By group. The first is over all data sets."""
+
+    @property
+    def overall(self) -> Ranking:
+        return self.rankings[EVERYTHING]
+
+
+def boards(outline: Outline, entries: Sequence[Entry]) -> list[Board]:
+    made = []
+    for column, own in grouped(entries, "column").items():
+        scores = [(each.dataset, each.cell) for each in own]
+        groups = {name: found for name, members in outline.groups.items() if (found := rank(scores, members)).datasets}
+        made.append(Board(outline, column, own, {EVERYTHING: rank(scores), **groups}))
+    return made
+
+
+def line(standing: Standing) -> list[str]:
+    gains, seconds = standing.gains, standing.seconds
+    mean = number(float(np.mean(list(gains.values()))), signed=True) if gains else ""
+    worst = ["none", ""] if gains else ["", ""]
+    if gains and min(gains.values()) < 0:
+        dataset = min(gains, key=gains.__getitem__)
+        worst = [number(gains[dataset], signed=True) + standing.cells[dataset].mark, dataset]
+    time = "" if seconds is None else f"{seconds:.{1 if seconds >= 0.1 else 2}f}"
+    return [standing.name, f"{standing.rank:.1f}", mean, standing.outcomes, *worst, time]
+
+
+def ranking_table(board: Board, group: str) -> Table:
+    ranking, baseline = board.rankings[group], board.outline.baseline
+    lines = [("", [line(each) for each in ranking.ranked])]
+    for covered in notes.unique(notes.listing(each.cells) for each in ranking.apart):
+        members = [each for each in ranking.apart if notes.listing(each.cells) == covered]
+        size = len(members[0].cells)
+        lines.append((f"{APART}, on {covered if size < 4 else f'{size} data sets'}", [line(each) for each in members]))
+    said = [ranking.verdict]
+    if baseline:
+        said.append(
+            f"Gains and losses are in points against {baseline}. W/T/L counts the data sets significantly above it, "
+            "not told from it, and significantly below it."
+        )
+    if ranking.apart:
+        said.append(
+            f"A method that is ranked apart is set alone among the {len(ranking.ranked)} above, on its own data sets. "
+            "Its figures cannot be compared with theirs."
+        )
+    if group != EVERYTHING:
+        said.append(f"The data sets: {notes.listing(ranking.datasets)}.")
+    count = f"{len(ranking.datasets)} data set{'' if len(ranking.datasets) == 1 else 's'}"
+    where = count if group == EVERYTHING else f"{count} ({group})"
+    return Table(f"{board.outline.title}: {board.column} on {where}", HEADER, lines, notes.unique(said))
+
+
+def groups_table(board: Board) -> Table:
+    """Only the methods that ran everywhere, so that a column ranks the same ones as the next."""
+    names = [each.name for each in board.overall.ranked]
+    scores = [(each.dataset, each.cell) for each in board.entries if each.row in names]
+    groups = {group: rank(scores, found.datasets) for group, found in board.rankings.items()}
+    places = [{each.name: f"{each.rank:.1f}" for each in found.ranked} for found in groups.values()]
+    gaps = [f"{gap:.1f}" if (gap := found.critical_difference) else "none" for found in groups.values()]
+    header = ["Method", *(f"{group} ({len(found.datasets)})" for group, found in groups.items())]
+    lines = [("", [[name, *(each[name] for each in places)] for name in names]), ("", [["Critical difference", *gaps]])]
+    said = (
+        "Ranks closer than the critical difference are not told apart. With none, Friedman's test finds no difference."
+    )
+    return Table(f"{board.outline.title}: mean rank in {board.column}, by group of data sets", header, lines, [said])
+
+
+def scores_table(board: Board) -> Table:
+    texts = {(each.row, each.dataset): each.text() for each in board.entries}
+    names = notes.unique([*(each.name for each in board.overall.ranked), *(each.row for each in board.entries)])
+    lines = [[name, *(texts.get((name, dataset), "") for dataset in board.overall.datasets)] for name in names]
+    return Table(
+        f"{board.outline.title}: {board.column}, mean ± sd", ["Method", *board.overall.datasets], [("", lines)], []
+    )
+
+
+def sizes_table(board: Board) -> Table:
+    samples = {each.dataset: each.cell.records[0] for each in reversed(board.entries) if each.cell.records}
+    lines = []
+    for dataset in board.overall.datasets:
+        split, classes = samples[dataset].split, samples[dataset].data.classes
+        groups = [name for name, members in board.outline.groups.items() if dataset in members]
+        counts = (len(classes), split.labeled, split.unlabeled, split.test)
+        lines.append([dataset, *(f"{count:,}" for count in counts), ", ".join(groups)])
+    return Table("The samples", ["Data set", "Classes", "Labelled", "Pool", "Test", "Groups"], [("", lines)], [])
+
+
+def summary(made: Sequence[Board]) -> list[Table]:
+    """For each column, the ranking and the ranks by group."""
+    tables = []
+    for board in made:
+        tables.append(ranking_table(board, EVERYTHING))
+        if len(board.rankings) > 1 and len(board.overall.datasets) > 1:
+            tables.append(groups_table(board))
+    shown = [each for each in made[0].entries if each.dataset in made[0].overall.datasets]
+    if absent := notes.unique(each.row for each in shown if each.text() == NOT_RUN):
+        tables[-1].notes.append(f"Not run everywhere that the study asks: {notes.listing(absent)}.")
+    return tables
+
+
+def details(made: Sequence[Board]) -> list[Table]:
+    """The samples, every score, and each group's whole ranking."""
+    tables = [sizes_table(made[0]), *map(scores_table, made)]
+    return tables + [ranking_table(board, group) for board in made for group in board.rankings if group != EVERYTHING]

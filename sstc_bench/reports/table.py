@@ -1,0 +1,26 @@
+"""A table before it has a format."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+class Best(str):
+    """A cell that holds the best score of those that it is compared with."""
+
+
+@dataclass
+class Table:
+    title: str
+    header: list[str]
+    groups: list[tuple[str, list[list[str]]]]
+    """Rows under a heading, which may be empty."""
+    notes: list[str]
+    authored: Sequence[str] = ()
+    """Titles that a study's author wrote. In LaTeX, what they have between dollar signs is mathematics."""
+    minor: Mapping[str, str] = field(default_factory=dict)
+    """Columns that a paper can do without, each with a sentence to say in its place, if any."""
+
+
+def one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f]+", " ", text)

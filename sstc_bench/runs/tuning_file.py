@@ -1,0 +1,109 @@
+"""The file that `tune` writes and `run --tuned` applies."""
+
+import logging
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pydantic
+import tomli_w
+
+from sstc_bench.data.files.text import read_text
+from sstc_bench.errors import InputError, first_line
+from sstc_bench.method import Method
+from sstc_bench.plugins import loading, registry
+from sstc_bench.profiles import Profile
+from sstc_bench.runs.record import Tuning
+from sstc_bench.storage.writing import write_text
+
+FORMAT_VERSION = 1
+FILE_NAME = "tuned.toml"
+logger = logging.getLogger(__name__)
+
+
+class _Table(pydantic.BaseModel, extra="forbid"):
+    pass
+
+
+class Effort(_Table):
+    """The same for every method."""
+
+    trials: int
+    datasets: list[str]
+    labels: list[str]
+    seeds: list[int]
+    profile: str
+    encoder: str
+    metric: str
+    labels_seen: int
+    """Different rows whose label any trial trained on or was scored by."""
+
+
+class Winner(_Table):
+    trials: int
+    """1 for a method that declares no search space."""
+    score: float
+    """On held-out training rows. It is the best of the trials, so it is optimistic."""
+    default_score: float | None = None
+    code: str = ""
+    settings: dict[str, Any] = {}
+    fixed: dict[str, Any] = {}
+    """What --set gave every trial."""
+
+
+class Tuned(_Table):
+    format_version: int = FORMAT_VERSION
+    budget: Effort
+    methods: dict[str, Winner]
+
+    def write(self, path: Path) -> None:
+        write_text(path, tomli_w.dumps(self.model_dump(exclude_none=True)))
+
+    def apply(
+        self, methods: Sequence[Method], profile: Profile, seeds: Sequence[int], file: str
+    ) -> tuple[list[Method], dict[str, Tuning]]:
+        """The methods with their winning settings, and what a table must say of each."""
+        effort = self.budget
+        if profile.name != effort.profile:
+            raise InputError(f"{file} was tuned in the profile {effort.profile}. Add --profile {effort.profile}.")
+        if shared := set(seeds) & set(effort.seeds):
+            raise InputError(f"{file} was tuned on seed {min(shared)}. Choose other --seeds.")
+        if (encoders := ",".join(profile.encoders)) != effort.encoder:
+            logger.warning("%s was tuned with the encoder %s, not %s.", file, effort.encoder, encoders)
+        changed, tunings = [], {}
+        for method in methods:
+            if (winner := self.methods.get(method.name)) is None:
+                logger.warning("%s has no settings for %s, which runs untuned. The table says so.", file, method.name)
+                changed.append(method)
+                continue
+            settings = winner.fixed | winner.settings
+            if twice := [key for key, value in settings.items() if method.given.get(key, value) != value]:
+                raise InputError(f"{method.name}.{twice[0]} is given twice, by --set and in {file}. Keep one.")
+            if winner.code not in ("", loading.code_version(type(method))):
+                logger.warning("%s has changed since it was tuned.", method.name)
+            changed.append(registry.create(method, {}, settings))
+            tunings[method.name] = Tuning(
+                trials=winner.trials,
+                datasets=effort.datasets,
+                labels_seen=effort.labels_seen,
+                chose=list(winner.settings),
+                file=file,
+            )
+        return changed, tunings
+
+
+def load_tuned(path: str | Path) -> Tuned:
+    path = Path(path).expanduser()
+    if not (path := path / FILE_NAME if path.is_dir() else path).is_file():
+        raise InputError(f"There is no file {path}. `sstc-bench tune` writes it.")
+    try:
+        content = tomllib.loads(read_text(path))
+        if content.get("format_version", 1) not in range(FORMAT_VERSION + 1):
+            raise InputError(f"{path} is from a newer sstc-bench. Upgrade to read it.")
+        return Tuned.model_validate(content)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not TOML: {first_line(error)}. Correct it, or tune again.") from None
+    except pydantic.ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(f"In {path}, {place} is missing or wrong. Give a file that `sstc-bench tune` wrote.") from None

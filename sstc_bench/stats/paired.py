@@ -1,0 +1,137 @@
+"""Paired tests. A case that has no test says why, and never gives NaN or a star."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy
+
+from sstc_bench.stats.crossed import Crossed, freedom
+
+ALPHA = 0.05
+DEFAULT_TEST = "crossed"
+TESTS = {"crossed": "test over seeds and test texts", "ttest": "paired t-test", "wilcoxon": "Wilcoxon signed-rank test"}
+POWER, MOST_SEEDS = 0.8, 10_000
+MOST_PERMUTED = 13
+DIGITS = 12  # differences are rounded to this, so that float error neither makes nor breaks a tie
+
+
+@dataclass(frozen=True)
+class Paired:
+    differences: tuple[float, ...]
+    overlap: float = 0.0
+    ci_low: float | None = None
+    ci_high: float | None = None
+    p_ttest: float | None = None
+    p_wilcoxon: float | None = None
+    remark: str = ""
+    """What stands in place of an interval."""
+    crossed: Crossed | None = None
+    test: str = "ttest"
+    """The one that the interval and the marks follow."""
+
+    @property
+    def p_crossed(self) -> float | None:
+        return self.crossed.p if self.crossed else None
+
+    @property
+    def p(self) -> float | None:
+        return getattr(self, f"p_{self.test}")
+
+    @property
+    def diff(self) -> float:
+        return float(np.mean(self.differences))
+
+
+def paired_test(scores: Sequence[float], baseline: Sequence[float], overlap: float = 0.0) -> Paired:
+    """Two-sided tests. `overlap` is test rows over training rows where each seed draws its own.
+
+    Then the t-test is Nadeau and Bengio's corrected one, and Wilcoxon's, which has no such correction, is left out.
+    """
+    gaps = np.round(np.subtract(scores, baseline), DIGITS)
+    n, given = len(gaps), (tuple(gaps.tolist()), overlap)
+    if n == 1:
+        return Paired(*given, remark="one seed, no test")
+    if not gaps.any():
+        return Paired(*given, 0.0, 0.0, 1.0, None if overlap else 1.0, "identical scores")
+    if np.ptp(gaps) < 10.0 ** (1 - DIGITS):
+        return Paired(*given, remark="the same on every seed, no test")
+    error = gaps.std(ddof=1) * math.sqrt(1 / n + overlap)
+    half, p_ttest = (
+        scipy.special.stdtrit(n - 1, 1 - ALPHA / 2) * error,
+        2 * scipy.special.stdtr(n - 1, -abs(gaps.mean()) / error),
+    )
+    return Paired(
+        *given,
+        float(gaps.mean() - half),
+        float(gaps.mean() + half),
+        float(p_ttest),
+        None if overlap else _wilcoxon(gaps),
+    )
+
+
+def under_test(test: str, result: Paired, crossed: Crossed | None) -> Paired:
+    """The result under the chosen test. Where the crossed one cannot be made, the t-test stands in, and says so."""
+    if test != "crossed" or crossed is None:
+        return replace(result, crossed=crossed, test="ttest" if test == "crossed" else test)
+    if crossed.p is None:
+        return replace(result, crossed=crossed, test=test)
+    low, high = crossed.interval(ALPHA)
+    remark = "identical predictions" if low == high else ""
+    return replace(result, crossed=crossed, test=test, ci_low=low, ci_high=high, remark=remark)
+
+
+def _wilcoxon(gaps: np.ndarray) -> float:
+    """For a few seeds, every choice of signs is tried. SciPy's own test gives the same p, a hundred times slower."""
+    if len(gaps) > MOST_PERMUTED:
+        return float(scipy.stats.wilcoxon(gaps).pvalue)
+    moved = gaps[gaps != 0]
+    sizes = np.abs(moved)
+    ranks = (sizes[:, None] > sizes).sum(1) + ((sizes[:, None] == sizes).sum(1) + 1) / 2
+    signs = 1 - 2 * (np.arange(2 ** len(moved))[:, None] >> np.arange(len(moved)) & 1)
+    return float(np.mean(np.abs(signs @ ranks) >= abs(np.sign(moved) @ ranks)))
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's correction over the comparisons that have a test."""
+    rising = sorted((p, place) for place, p in enumerate(p_values) if p is not None)
+    adjusted = np.maximum.accumulate([min(1.0, p * (len(rising) - rank)) for rank, (p, _) in enumerate(rising)])
+    by_place = dict(zip((place for _, place in rising), adjusted.tolist(), strict=True))
+    return [by_place.get(place) for place in range(len(p_values))]
+
+
+def smallest_wilcoxon_p(seeds: int) -> float:
+    return min(1.0, 2.0 ** (1 - seeds))
+
+
+def _enough_seeds(errors: np.ndarray, freedoms: np.ndarray, comparisons: int, effect: float) -> int | None:
+    """The arrays are by the number of seeds, from 2."""
+    shift = (effect / np.maximum(errors, 1e-12)).clip(max=30)
+    enough = scipy.stats.nct.sf(scipy.stats.t.isf(ALPHA / comparisons / 2, freedoms), freedoms, shift) >= POWER
+    return int(enough.argmax()) + 2 if enough.any() else None
+
+
+def seeds_to_detect(result: Paired, comparisons: int = 1, effect: float = 0.01) -> int | None:
+    """Seeds at which the t-test would find `effect` four times in five, at this spread. None if no number would."""
+    n = np.arange(2, MOST_SEEDS)
+    return _enough_seeds(
+        np.std(result.differences, ddof=1) * np.sqrt(1 / n + result.overlap), n - 1, comparisons, effect
+    )
+
+
+def size_to_detect(found: Crossed, comparisons: int = 1, effect: float = 0.01) -> tuple[int | None, int]:
+    """The same for the crossed test: seeds, and test texts.
+
+    The texts stay as they are unless their own variance takes more than half of what the effect allows.
+    """
+    allowed = (effect / (scipy.special.ndtri(1 - ALPHA / comparisons / 2) + scipy.special.ndtri(POWER))) ** 2
+    texts = max(found.texts, math.ceil(2 * found.of_texts / allowed))
+    if texts > found.texts:
+        texts = math.ceil(texts / 100) * 100
+    of_seeds = max(0.0, found.of_seeds - found.of_residuals / found.texts) + found.of_residuals / texts
+    n = np.arange(2, MOST_SEEDS)
+    errors = np.sqrt(of_seeds / n + found.of_texts / texts)
+    return _enough_seeds(
+        errors, freedom(of_seeds, found.of_texts, found.of_residuals, n, texts), comparisons, effect
+    ), texts

@@ -1,0 +1,1 @@
+"""The cache, downloads, digests and atomic writes."""

@@ -1,0 +1,121 @@
+"""From a study to its planned cells: for each data set, row and column, the experiment that fills it."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from sstc_bench.errors import InputError
+from sstc_bench.method import Method
+from sstc_bench.plugins import registry
+from sstc_bench.runs.experiment import Experiment
+from sstc_bench.runs.options import EVERY_METHOD, Options
+from sstc_bench.settings import names, recordable
+from sstc_bench.storage.digests import digest
+from sstc_bench.studies.study import Column, Reference, Row, Study
+
+EXTRAS = {"projection": ("projection",), "curves": ("curves",)}
+
+
+@dataclass(frozen=True)
+class PlannedCell:
+    dataset: str
+    row: Row
+    column: Column
+    experiment: Experiment | None
+    """None where there is only a published figure, or the method cannot do without labels."""
+    references: Sequence[Experiment] = ()
+    """In a column of differences: what it is set against. A row is never set against itself alone."""
+
+
+def dataset_name(source: object) -> str:
+    """What the records call it."""
+    path = Path(str(source)).expanduser()
+    return path.stem if path.is_file() else path.resolve().name if path.is_dir() else str(source)
+
+
+class Grid:
+    """Lays the study's layers of options over each other. Cells that come out the same share one experiment."""
+
+    def __init__(self, study: Study, profile: str, known: Mapping[str, type[Method]], overrides: Options) -> None:
+        self.study, self.profile, self.known, self.overrides = study, profile, known, overrides
+        self._absent: Collection[str] = ()
+        self._experiments: dict[str, Experiment] = {}
+
+    def cells(self, datasets: Sequence[str], absent: Collection[str] = ()) -> Iterator[PlannedCell]:
+        """`absent` names the methods that need not be loaded."""
+        study, self._absent = self.study, set(absent) - set(self.known)
+        extras = EXTRAS.get(study.figure.kind, ()) if study.figure else ()
+        for dataset in datasets:
+            name = dataset_name(dataset)
+            for row in study.rows:
+                if row.datasets and name not in row.datasets and (name in study.datasets or not row.method):
+                    continue
+                if row.profiles and self.profile not in row.profiles:
+                    continue
+                for column in study.columns:
+                    if not row.method:
+                        yield PlannedCell(dataset, row, column, None)
+                        continue
+                    layers = [study, *study.cases(self.profile, name), row, column, self.overrides]
+                    own = self._experiment(dataset, row.method, layers, extras)
+                    if len(study.columns) > 1 and _lacks_labels(own):
+                        yield PlannedCell(dataset, row, column, None)
+                        continue
+                    references = [
+                        found for each in column.against if (found := self._reference(dataset, own, layers, each))
+                    ]
+                    yield PlannedCell(dataset, row, column, own, [] if references == [own] else references)
+
+    def _reference(
+        self, dataset: str, own: Experiment, layers: list[Options], reference: Reference
+    ) -> Experiment | None:
+        """None if it asks for a setting that the row's method lacks, as that of an added row may."""
+        if not reference.method:
+            fits = own.method is None or set(reference.settings) <= set(own.method.settings)
+            return self._experiment(dataset, own.name, [*layers, reference], ()) if fits else None
+        try:
+            name = reference.method.format(**(own.method.settings if own.method else own.asked))
+        except (LookupError, ValueError):
+            return None
+        for_any_method = [each.model_copy(update={"settings": _with_owner(each.settings)}) for each in layers]
+        return self._experiment(dataset, name, [*for_any_method, reference], ())
+
+    def _experiment(self, dataset: str, name: str, layers: list[Options], extras: tuple[str, ...]) -> Experiment:
+        options = Options.layered(layers)
+        if name in self._absent:
+            asked = self._settings(name, layers)
+            made = Experiment.of(dataset, name, self.profile, options, extras=extras, asked=asked)
+        else:
+            kind, _ = registry.resolve(name, self.known)
+            asked = self._settings(kind.name, layers)
+            shared = {key: asked[target] for key in names(kind) if (target := f"{EVERY_METHOD}.{key}") in asked}
+            method = registry.create(name, self.known, shared | {key: asked[key] for key in asked if "." not in key})
+            made = Experiment.of(dataset, method, self.profile, options, extras=extras)
+        values = recordable(made.method.settings if made.method else made.asked)
+        key = digest(dataset, made.name, values, asdict(made.profile), vars(made.budget), made.sample, extras)
+        return self._experiments.setdefault(key, made)
+
+    def _settings(self, name: str, layers: list[Options]) -> dict[str, Any]:
+        """The method's own by their keys, and those for every method as `all.KEY`. Of the two, the later stays."""
+        settings: dict[str, Any] = {}
+        for layer in layers:
+            for target, value in layer.settings.items():
+                owner, _, key = target.rpartition(".")
+                if owner not in ("", EVERY_METHOD, *self.known, *self._absent):
+                    raise InputError(f"The setting {target} is of {owner!r}, which is no method. Correct the name.")
+                if owner in ("", name, EVERY_METHOD):
+                    settings.pop(key, None)
+                    settings.pop(f"{EVERY_METHOD}.{key}", None)
+                    settings[target if owner == EVERY_METHOD else key] = value
+        return settings
+
+
+def _lacks_labels(experiment: Experiment) -> bool:
+    """It has none, and either its method needs some or there is no pool to learn from instead."""
+    budget, method = experiment.budget, experiment.method
+    return budget.labels == "0" and (budget.unlabeled == "0" or bool(method and method.needs_labels))
+
+
+def _with_owner(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if "." in key}

@@ -1,0 +1,58 @@
+"""The base of methods whose networks read word vectors."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from sstc_bench.features import word_vectors
+from sstc_bench.features.words import CHARACTERS_PER_WORD, words_of
+from sstc_bench.method import Task
+from sstc_bench.settings import Defaults, Size
+from sstc_bench.training.neural import NeuralMethod
+
+
+def vocabulary(task: Task, most: int, keep: Callable[[str], bool] = bool) -> list[str]:
+    """The words that occur in the most training texts."""
+    texts = [*task.labeled.texts, *task.unlabeled.texts]
+    counts = Counter(
+        word for text in texts for word in set(words_of(text[: CHARACTERS_PER_WORD * task.profile.max_tokens]))
+    )
+    return sorted(filter(keep, counts), key=lambda word: (-counts[word], word))[:most] or ["the"]
+
+
+class WordMethod(NeuralMethod):
+    vectors: str = ""
+    """A GloVe file, or glove to download one. The default is the encoder's table of word pieces, a stand-in."""
+    dimensions: Size = 100
+    """Word vectors are cut to their main directions."""
+    most_words: Size = 15_000
+    """The size of the vocabulary."""
+
+    profile_defaults: ClassVar[Defaults] = {"paper": {"dimensions": 300, "most_words": 50_000}}
+
+    _opening = False
+
+    def word_table(self, task: Task) -> tuple[Sequence[str], np.ndarray]:
+        """The training texts' words, and their vectors."""
+        words = vocabulary(task, self.most_words)
+        if self._opening:  # a saved model holds its vectors, and needs no file
+            return words, np.zeros((len(words), self.dimensions))
+        return words, word_vectors.word_vectors(words, self.vectors, task.profile, self.dimensions)
+
+    def prepare(self) -> None:
+        if self.vectors:
+            word_vectors.locate(self.vectors)
+        super().prepare()
+
+    def describe(self) -> dict[str, str]:
+        return super().describe() | {"vectors": word_vectors.describe(self.vectors, self.profile)}
+
+    def resources(self) -> dict[str, str]:
+        return super().resources() | ({"vectors": word_vectors.identity(self.vectors)} if self.vectors else {})
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._opening = True
+        super().set_state(state)
+        self._opening = False
