@@ -1,8 +1,6 @@
 """AdaMatch (Berthelot et al., ICLR 2022), as USB runs it."""
 
-from typing import ClassVar
-
-from sstc_bench.settings import Defaults, Range, SearchSpace, Share
+from sstc_bench.settings import Range, Share
 from sstc_bench.training import PseudoLabelMethod, Step, Tensor
 
 
@@ -20,9 +18,9 @@ class AdaMatch(PseudoLabelMethod):
     threshold: Share = 0.95
     """The least confidence of a pseudo-label, as a share of the labelled batch's mean confidence."""
 
-    search_space: ClassVar[SearchSpace] = {"threshold": Range(0.5, 0.99)}
+    search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.8, "threshold": 0.7}}
+    profile_defaults = {"quick": {"noise": 0.8, "threshold": 0.7}}
 
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         target = self.average("labeled", self.labeled_guess.mean(0), 1 / step.classes)

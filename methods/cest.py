@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 
 from sstc_bench import Task
-from sstc_bench.settings import Count, Defaults, Range, Rate, SearchSpace, Share, Size, Weight
+from sstc_bench.settings import Count, Range, Rate, Share, Size, Weight
 from sstc_bench.training import Adapting, RoundsMethod, Step, Tensor, bald, cross_entropy
 
 TAU, PARTNERS, WIDTH = 10, 2, 128
 
 
 def robust_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy, continued as a straight line below p = 1/TAU, so that a wrong label pulls no harder."""
+    """Return cross-entropy, continued as a straight line below p = 1/TAU, so that a wrong label pulls no harder."""
     losses = cross_entropy(logits, labels)
     return losses.where(losses < math.log(TAU), 1 + math.log(TAU) - TAU * (-losses).exp())
 
@@ -34,7 +33,7 @@ def neighbour_loss(z: Tensor, labels: Tensor, variance: Tensor) -> Tensor:
 
 
 def draw_by_class(weights: np.ndarray, labels: np.ndarray, most: int, random: np.random.Generator) -> np.ndarray:
-    """Up to `most` positions of each class, without replacement, in proportion to `weights`."""
+    """Draw up to `most` positions of each class, without replacement, in proportion to `weights`."""
     order = np.argsort(random.exponential(size=len(labels)) / weights.clip(min=1e-9))
     order = order[weights[order] > 0]
     return np.concatenate([order[labels[order] == c][:most] for c in np.unique(labels)])
@@ -65,9 +64,9 @@ class CEST(Adapting, RoundsMethod):
     labeled_weight: Weight = 0.0
     """The weight of the labelled texts, once the rounds have begun."""
 
-    search_space: ClassVar[SearchSpace] = {"contrast_weight": Range(0.05, 3.0, log=True), "share": Range(0.1, 0.9)}
+    search_space = {"contrast_weight": Range(0.05, 3.0, log=True), "share": Range(0.1, 0.9)}
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {
             "drawn": 1000,
             "noise": 0.856,
@@ -120,6 +119,5 @@ class CEST(Adapting, RoundsMethod):
         rows, labels = taught
         z = self.project(step.forward(step.chosen(rows, self.noise)).features)
         contrast = neighbour_loss(z, labels, step.tensor(self._variance[rows]))
-        return (
-            self.labeled_weight * loss + robust_loss(self.classify(z), labels).mean() + self.contrast_weight * contrast
-        )
+        loss = self.labeled_weight * loss + robust_loss(self.classify(z), labels).mean()
+        return loss + self.contrast_weight * contrast

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy
@@ -13,7 +13,7 @@ from sstc_bench.classifiers.discriminant import refine
 from sstc_bench.errors import NeedsLabelsError
 from sstc_bench.features import check_encoder, view_names
 from sstc_bench.features.ensemble import LSA, PARTS, Ensemble, ViewFeatures
-from sstc_bench.settings import Count, Positive, Range, SearchSpace, Share, Size, Weight
+from sstc_bench.settings import Count, Positive, Range, Share, Size, Weight
 from sstc_bench.storage.digests import text_key
 
 REFINED_WIDTH, ROUNDS = 96, 10
@@ -25,12 +25,12 @@ CHUNK = 4096
 
 
 def are_informative(descriptions: Sequence[str]) -> bool:
-    """False for names such as 0, 1, 2, or A, B, C, or LABEL_0, LABEL_1."""
+    """Return False for class names such as 0, 1, 2, or A, B, C, or LABEL_0, LABEL_1."""
     return len({tuple(re.findall(r"[^\W\d_]{2,}|[^\x00-\x7f]", each)) for each in descriptions}) > 1
 
 
 def clearest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each class, the `count` rows that favour it most over every other class; and those classes."""
+    """Return each class's `count` rows that favour it most over every other class, and those classes."""
     best, second = np.sort(scores, axis=1)[:, [-1, -2]].T
     leads = scores - np.where(scores == best[:, None], second[:, None], best[:, None])
     return np.argsort(-leads, axis=0)[:count].ravel(), np.tile(np.arange(scores.shape[1]), count)
@@ -60,7 +60,7 @@ class Chorus(Method):
     most_texts: Size = 10_000
     """Training texts that the graphs and the refinement use. More are sampled, which bounds time and memory."""
 
-    search_space: ClassVar[SearchSpace] = {
+    search_space = {
         "neighbors": Range(5, 40, log=True),
         "spread": Range(0.5, 3.0),
         "refinement": Range(0.3, 1.0),
@@ -69,7 +69,7 @@ class Chorus(Method):
     }
 
     ensemble: Ensemble
-    _seen: ViewFeatures
+    _features: ViewFeatures
     _asked: tuple[Any, ...] = ()
     _reusable: "Chorus | None" = None
 
@@ -86,8 +86,8 @@ class Chorus(Method):
         if not len(labels) and not (descriptions and len(task.unlabeled)):
             raise NeedsLabelsError("With no labels, chorus needs unlabelled texts and class names that are words.")
 
-        # Steps 1 to 3: the views, their smoothed twins and the names' scores.
-        pool = self._see(task, descriptions)
+        # Steps 1 to 3: the views, their smoothed copies and the names' scores.
+        pool = self._featurize(task, descriptions)
         labeled = self.ensemble(task.labeled.texts, self.profile) if len(labels) else pool.take(labels)
         if descriptions and pool.size:
             rows, named = self._stand_ins(pool, labels)
@@ -110,22 +110,22 @@ class Chorus(Method):
             self._refine(labeled, labels, pool, share)
         self._report(task, share)
 
-    def _see(self, task: Task, descriptions: list[str]) -> ViewFeatures:
-        """Fit the ensemble to the training texts, and return what it sees of the pool."""
+    def _featurize(self, task: Task, descriptions: list[str]) -> ViewFeatures:
+        """Fit the ensemble to the training texts, and return the pool's features."""
         texts = sorted({*task.labeled.texts, *task.unlabeled.texts}, key=text_key)[: self.most_texts]
         in_pool = set(task.unlabeled.texts)
         neighbours = min(self.neighbors, max(3, len(texts) // self.classes // 8), len(texts) - 2) if in_pool else 0
         asked = texts, descriptions, neighbours, self.lexical, self.profile
         if self._reusable and self._reusable._asked == asked:
-            self.ensemble, self._seen = self._reusable.ensemble, self._reusable._seen
+            self.ensemble, self._features = self._reusable.ensemble, self._reusable._features
         else:
             self.ensemble = Ensemble(descriptions, max(0, neighbours), self.lexical)
-            self._seen = self.ensemble.fit(texts, self.profile)
+            self._features = self.ensemble.fit(texts, self.profile)
         self._asked, self._reusable = asked, None
-        return self._seen.take(np.flatnonzero([text in in_pool for text in texts]))
+        return self._features.take(np.flatnonzero([text in in_pool for text in texts]))
 
     def _stand_ins(self, pool: ViewFeatures, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each class that has no label, the rows of the pool that fit its name best."""
+        """Return the rows of the pool that best fit the name of each class that has no label, and those classes."""
         count = min(len(labels) // self.classes or STAND_INS, STAND_INS, pool.size // self.classes // 4)
         rows, named = clearest(np.sum(list(pool.names.values()), axis=0), max(1, count))
         absent = ~np.isin(named, labels)
@@ -138,7 +138,7 @@ class Chorus(Method):
         return {name: value for name, value in super().get_state().items() if not name.startswith("_")}
 
     def _regress(self, labeled: ViewFeatures, labels: np.ndarray) -> np.ndarray:
-        """Returns each labelled text's scores, were it left out."""
+        """Weigh the views and fit the labels. Return each labelled text's scores, were it left out."""
         views, targets = list(labeled.views.values()), process.centred_labels(labels, self.classes)
         guesses = np.array(list(labeled.names.values())).reshape(-1, *targets.shape)
         weights = process.weigh(views, guesses, targets, self.spread)
@@ -150,7 +150,7 @@ class Chorus(Method):
         return targets - errors
 
     def _refine(self, labeled: ViewFeatures, labels: np.ndarray, pool: ViewFeatures, share: float) -> None:
-        """Each encoder's views, with LSA, fit Gaussian classes to the pool; the labels say which fit to trust."""
+        """Fit Gaussian classes to the pool on each encoder's views with LSA. The labels say which fit to trust."""
         first = self._scores(pool)
         guesses, fits, losses = self.scale * first, [], []
         names = iter(view_names(self.profile))
@@ -170,13 +170,15 @@ class Chorus(Method):
             for name, each in coefficients.items():
                 self.coefficients[name] += trust * each
             self.intercept += trust * intercept
-        self.scale = scale_for(self._scores(pool), confidence)  # the pool cannot vouch for more than the labels did
+        self.scale = scale_for(self._scores(pool), confidence)  # keep the confidence calibrated on the labels
 
     def _fit_classes(
         self, family: list[str], labeled: ViewFeatures, labels: np.ndarray, pool: ViewFeatures, guesses: np.ndarray
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """Coefficients for these views, and an intercept, whose scores have a contrast of 1 on the pool."""
-        parts = [np.vstack([seen.views[name][:, :REFINED_WIDTH] for seen in (labeled, pool)]) for name in family]
+        """Return coefficients for these views, and an intercept, whose scores have a contrast of 1 on the pool."""
+        parts = [
+            np.vstack([features.views[name][:, :REFINED_WIDTH] for features in (labeled, pool)]) for name in family
+        ]
         x = np.hstack(parts)
         weights, bias = refine(x, labels, guesses, self.anchor, self.shrinkage, ROUNDS)
         scale, coefficients = contrast(x[len(labels) :] @ weights + bias), {}
@@ -192,9 +194,9 @@ class Chorus(Method):
         task.note(view_weights={name: round(weight, 4) for name, weight in self.weights.items()})
         task.note(name_weights={name: round(weight, 4) for name, weight in self.name_weights.items()})
 
-    def _scores(self, seen: ViewFeatures) -> np.ndarray:
-        from_names = sum(weight * seen.names[name] for name, weight in self.name_weights.items())
-        return _linear(seen, self.coefficients, self.intercept) + from_names
+    def _scores(self, features: ViewFeatures) -> np.ndarray:
+        from_names = sum(weight * features.names[name] for name, weight in self.name_weights.items())
+        return _linear(features, self.coefficients, self.intercept) + from_names
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
         chunks = (texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK))
@@ -202,5 +204,5 @@ class Chorus(Method):
         return scipy.special.softmax(self.scale * np.concatenate([np.zeros((0, self.classes)), *scores]), axis=1)
 
 
-def _linear(seen: ViewFeatures, coefficients: dict[str, Any], intercept: np.ndarray) -> np.ndarray:
-    return intercept + sum(seen.views[name] @ each for name, each in coefficients.items())
+def _linear(features: ViewFeatures, coefficients: dict[str, Any], intercept: np.ndarray) -> np.ndarray:
+    return intercept + sum(features.views[name] @ each for name, each in coefficients.items())

@@ -1,12 +1,12 @@
 """Algorithm 1 of Chen and Sun's poster, for any number of classes."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from sstc_bench import Task, progress
-from sstc_bench.settings import Count, Range, SearchSpace, Size
+from sstc_bench.settings import Count, Range, Size
 from sstc_bench.training import Learner, LearnerMethod
 
 WATCH_EVERY = 5
@@ -14,12 +14,12 @@ FLOOR = 1e-9  # a forest's zero must not silence the other classifier
 
 
 def picks(iteration: int) -> int:
-    """p: 1 in the first ten iterations, and one more after every ten."""
+    """Return p: 1 in the first ten iterations, and one more after every ten."""
     return 1 + iteration // 10
 
 
 def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """h3. A class that neither classifier knows stays at zero."""
+    """Return h3, the product of the two classifiers. A class that neither knows stays at zero."""
     joint = np.maximum(first, FLOOR) * np.maximum(second, FLOOR) * (first + second > 0)
     return joint / joint.sum(1, keepdims=True)
 
@@ -61,9 +61,9 @@ class CoTraining(LearnerMethod):
     warm_start: bool = True
     """Refits between the first and the last go on from the one before. Those two always start afresh."""
 
-    search_space: ClassVar[SearchSpace] = {"iterations": Range(0, 80), "pool": Range(100, 2000, log=True)}
+    search_space = {"iterations": Range(0, 80), "pool": Range(100, 2000, log=True)}
 
-    brief: ClassVar[Mapping[str, Any]] = {"iterations": 3}
+    brief = {"iterations": 3}
 
     def specs(self) -> dict[str, Any]:
         return {"h1": self.h1, "h2": self.h2}

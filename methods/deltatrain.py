@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sstc_bench import Task
-from sstc_bench.settings import Range, Rate, SearchSpace, Share, Size, Weight
+from sstc_bench.settings import Range, Rate, Share, Size, Weight
 from sstc_bench.training import RoundsMethod, Step, Tensor, WordMethod, cross_entropy
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ WIDTHS = (2, 3, 4, 5)
 
 
 def disputed(pretrained: np.ndarray, random: np.ndarray) -> np.ndarray:
-    """From each side's [members, texts, classes] probabilities: the pretrained members agree, the other side not."""
+    """Return where the pretrained members agree and the other side does not. Each is [members, texts, classes]."""
     votes = pretrained.argmax(2)
     return (votes == votes[0]).all(0) & (random.mean(0).argmax(1) != votes[0])
 
@@ -52,15 +52,14 @@ class DeltaTraining(WordMethod, RoundsMethod):
     labeled_noise: Rate = 0.3
     noise: Rate = 0.3
 
-    search_space: ClassVar[SearchSpace] = {"weight": Range(0.25, 8.0, log=True)}
+    search_space = {"weight": Range(0.25, 8.0, log=True)}
 
     def describe(self) -> dict[str, str]:
         return super().describe() | {"is": "a reconstruction"}
 
     def idle_settings(self) -> dict[str, str]:
-        return super().idle_settings() | dict.fromkeys(
-            ("learning_rate", "dropout", "attention_dropout"), "no encoder trains"
-        )
+        unused = ("learning_rate", "dropout", "attention_dropout")
+        return super().idle_settings() | dict.fromkeys(unused, "no encoder trains")
 
     def make_network(self, task: Task) -> Network:
         return self._cnn(task, *self.word_table(task))

@@ -1,8 +1,6 @@
 """FixMatch (Sohn et al., NeurIPS 2020)."""
 
-from typing import ClassVar
-
-from sstc_bench.settings import Defaults, Range, SearchSpace, Share
+from sstc_bench.settings import Range, Share
 from sstc_bench.training import PseudoLabelMethod, Step, Tensor
 
 
@@ -20,9 +18,9 @@ class FixMatch(PseudoLabelMethod):
     threshold: Share = 0.95
     """The least confidence at which a pseudo-label is trained on."""
 
-    search_space: ClassVar[SearchSpace] = {"threshold": Range(0.5, 0.99)}
+    search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.6, "threshold": 0.7}}
+    profile_defaults = {"quick": {"noise": 0.6, "threshold": 0.7}}
 
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         confidence, labels = guess.max(1)

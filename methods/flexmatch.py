@@ -1,9 +1,7 @@
 """FlexMatch (Zhang et al., NeurIPS 2021)."""
 
-from typing import ClassVar
-
 from sstc_bench import Task
-from sstc_bench.settings import Defaults, Range, SearchSpace, Share
+from sstc_bench.settings import Range, Share
 from sstc_bench.training import Curriculum, PseudoLabelMethod, Step, Tensor
 
 
@@ -21,9 +19,9 @@ class FlexMatch(PseudoLabelMethod):
     threshold: Share = 0.95
     """The least confidence of a pseudo-label in the best learned class. The others need less."""
 
-    search_space: ClassVar[SearchSpace] = {"threshold": Range(0.5, 0.99)}
+    search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.6, "threshold": 0.7}}
+    profile_defaults = {"quick": {"noise": 0.6, "threshold": 0.7}}
 
     def start(self, task: Task) -> None:
         self._curriculum = Curriculum(min(len(task.unlabeled), self.steps * self.unlabeled_batch), len(task.classes))

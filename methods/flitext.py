@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from sstc_bench import Task
 from sstc_bench.augment import NOISE
-from sstc_bench.settings import Defaults, Positive, Range, SearchSpace, Share, Size, Weight
+from sstc_bench.settings import Positive, Range, Share, Size, Weight
 from sstc_bench.training import (
     Output,
+    States,
     Step,
     Tensor,
     WordMethod,
@@ -23,14 +24,13 @@ from sstc_bench.training import (
 )
 
 if TYPE_CHECKING:
-    from sstc_bench.models.states import States
     from sstc_bench.training.network import Network
 
 WIDTHS, PAIRS, SHARED_WIDTH, WORD_NOISE = (2, 3, 5, 7, 9, 11), 4, 200, 0.3
 
 
 def paired_layers(layers: list[Tensor]) -> list[Tensor]:
-    """Every second layer from the top, as 6, 8, 10 and 12 of BERT's. With fewer, the lowest serves again."""
+    """Return every second layer from the top, as 6, 8, 10 and 12 of BERT's. With fewer, the lowest serves again."""
     return [layers[max(0, len(layers) - 1 - 2 * back)] for back in reversed(range(PAIRS))]
 
 
@@ -68,14 +68,14 @@ class FLiText(WordMethod):
     labeled_batch: Size = 16
     unlabeled_batch: Size = 48
 
-    search_space: ClassVar[SearchSpace] = {
+    search_space = {
         "weight": Range(0.25, 8.0, log=True),
         "temperature": Range(0.2, 1.0),
         "tsa": ["none", "linear", "exp", "log"],
         "consistency_weight": Range(0.1, 4.0, log=True),
     }
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {"steps": 500, "noise": 0.6, "tsa": "none", "temperature": 0.4},
         "strong": {
             "learning_rate": 0.000125,
@@ -141,7 +141,7 @@ class FLiText(WordMethod):
         return loss
 
     def distil(self, target: Output, batch: States) -> Tensor:
-        """Cross-entropy against the inspirer's label, and F on the four widest filters' outputs."""
+        """Return cross-entropy against the inspirer's label, and F on the four widest filters' outputs."""
         import torch
         from torch.nn.functional import mse_loss, normalize
 

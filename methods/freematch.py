@@ -1,13 +1,11 @@
 """FreeMatch (Wang et al., ICLR 2023)."""
 
-from typing import ClassVar
-
-from sstc_bench.settings import Defaults, Range, SearchSpace, Weight
+from sstc_bench.settings import Range, Weight
 from sstc_bench.training import Output, PseudoLabelMethod, Step, Tensor, one_hot
 
 
 def per_share(probabilities: Tensor, histogram: Tensor) -> Tensor:
-    """Their ratio, normalised. 1/0 counts as 0."""
+    """Return probabilities over histogram, normalised. 1/0 counts as 0."""
     ratio = probabilities * (histogram > 0) / histogram.clamp(min=1e-12)
     return ratio / ratio.sum().clamp(min=1e-12)
 
@@ -26,9 +24,9 @@ class FreeMatch(PseudoLabelMethod):
     fairness: Weight = 0.001
     """The weight of the term that evens out the classes."""
 
-    search_space: ClassVar[SearchSpace] = {"fairness": Range(1e-4, 0.1, log=True), "memory": Range(0.02, 0.5, log=True)}
+    search_space = {"fairness": Range(1e-4, 0.1, log=True), "memory": Range(0.02, 0.5, log=True)}
 
-    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.8}}
+    profile_defaults = {"quick": {"noise": 0.8}}
 
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         (confidence, labels), uniform = guess.max(1), 1 / step.classes
@@ -38,7 +36,7 @@ class FreeMatch(PseudoLabelMethod):
         return labels, confidence >= tau * by_class[labels] / by_class.max()
 
     def penalty(self, trained: Output, weights: Tensor) -> Tensor:
-        """With the sign of the authors' code."""
+        """Return the fairness term, with the sign of the authors' code."""
         strong, kept = trained.logits.softmax(1), weights.float()
         expected = per_share(self.averages["P"], self.averages["H"])
         found = per_share(kept @ strong, kept @ one_hot(strong.argmax(1), strong.shape[1]))

@@ -1,23 +1,23 @@
 """JointMatch (Zou and Caragea, EMNLP 2023)."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import Literal
 
 from sstc_bench import Task
 from sstc_bench.augment import NOISE
-from sstc_bench.settings import Defaults, Range, SearchSpace, Share, Weight
+from sstc_bench.settings import Range, Share, Weight
 from sstc_bench.training import Step, Tensor, TwoAugmenters, cross_entropy
 
 DECAY = 0.9
 
 
 def thresholds(status: Tensor, threshold: float) -> Tensor:
-    """The class that is learned best has `threshold`; the others have less."""
+    """Return each class's threshold. The class that is learned best has `threshold`; the others have less."""
     return threshold * status / status.max()
 
 
 def cross_weights(other_passes: Tensor, differs: Tensor, delta: float) -> Tensor:
-    """Of the texts that the other network passes: `delta` where the two differ, and the rest where they do not."""
+    """Weigh the texts that the other network passes: `delta` where the two differ, and the rest elsewhere."""
     return other_passes * (differs * delta + ~differs * (1 - delta))
 
 
@@ -43,9 +43,9 @@ class JointMatch(TwoAugmenters):
     weight: Weight = 10.0
     """The weight of the unlabelled loss."""
 
-    search_space: ClassVar[SearchSpace] = {"weight": Range(1.0, 50.0, log=True), "threshold": Range(0.5, 0.99)}
+    search_space = {"weight": Range(1.0, 50.0, log=True), "threshold": Range(0.5, 0.99)}
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {
             "noise": 0.536,
             "threshold": 0.816,

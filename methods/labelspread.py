@@ -1,6 +1,6 @@
 """Label spreading (Zhou et al., NeurIPS 2003) on a graph of nearest neighbours."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import numpy as np
 import scipy
@@ -8,14 +8,14 @@ from pydantic import Field
 
 from sstc_bench import Task
 from sstc_bench.features import NeighbourIndex
-from sstc_bench.settings import Range, SearchSpace, Size
+from sstc_bench.settings import Range, Size
 from sstc_bench.training import OneViewMethod
 
 ROUNDS, SETTLED = 50, 1e-3
 
 
 def normalised_graph(neighbours: np.ndarray) -> Any:
-    """S = D^-1/2 W D^-1/2, where W links each text to its neighbours other than itself."""
+    """Return S = D^-1/2 W D^-1/2, where W links each text to its neighbours other than itself."""
     texts, count = neighbours.shape
     starts, ends = np.repeat(np.arange(texts), count), neighbours.ravel()
     starts, ends = starts[starts != ends], ends[starts != ends]
@@ -24,7 +24,7 @@ def normalised_graph(neighbours: np.ndarray) -> Any:
 
 
 def spread(graph: Any, known: np.ndarray, alpha: float) -> np.ndarray:
-    """F = alpha S F + (1 - alpha) Y until it settles, with rows that sum to 1 where any label has arrived."""
+    """Iterate F = alpha S F + (1 - alpha) Y until it settles. Rows sum to 1 where any label has arrived."""
     scores = known
     for _ in range(ROUNDS):
         before, scores = scores, alpha * (graph @ scores) + (1 - alpha) * known
@@ -62,7 +62,7 @@ class LabelSpreading(OneViewMethod):
     alpha: Annotated[float, Field(gt=0, lt=1)] = 0.3
     """How much of a text's label comes from its neighbours."""
 
-    search_space: ClassVar[SearchSpace] = {"neighbors": Range(5, 60, log=True), "alpha": Range(0.1, 0.99)}
+    search_space = {"neighbors": Range(5, 60, log=True), "alpha": Range(0.1, 0.99)}
 
     def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:
         count = min(self.neighbors, max(2, len(labels) // len(self.present) // 2))  # well within one class

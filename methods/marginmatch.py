@@ -1,11 +1,9 @@
 """MarginMatch (Sosea and Caragea, CVPR 2023)."""
 
-from typing import ClassVar
-
 import numpy as np
 
 from sstc_bench import Task
-from sstc_bench.settings import Defaults, Range, Rate, SearchSpace, Share
+from sstc_bench.settings import Range, Rate, Share
 from sstc_bench.training import AverageMargins, Curriculum, Output, PseudoLabelMethod, Step, Tensor, cross_entropy
 
 PERCENTILE, LAST_DECOYS = 0.95, 0.9
@@ -30,9 +28,9 @@ class MarginMatch(PseudoLabelMethod):
     gamma: float = 0.0
     """The least average margin, where there are no decoys to set it."""
 
-    search_space: ClassVar[SearchSpace] = {"threshold": Range(0.5, 0.99), "decoys": Range(0.005, 0.05, log=True)}
+    search_space = {"threshold": Range(0.5, 0.99), "decoys": Range(0.005, 0.05, log=True)}
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {
             "learning_rate": 0.000607,
             "head_rate": 0.0088,
@@ -68,7 +66,7 @@ class MarginMatch(PseudoLabelMethod):
         return super().idle_settings() | {"memory": "it keeps no moving average"}
 
     def extended(self, output: Output) -> Tensor:
-        """The logits, with the decoys' class last."""
+        """Return the logits, with the decoys' class last."""
         import torch
 
         return torch.cat([output.logits, self.decoy_head(output.features)], 1)

@@ -1,20 +1,23 @@
 """MixText and TMix (Chen, Yang and Yang, ACL 2020), with attention masks and a working entropy term."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, ClassVar
-
-from sstc_bench.settings import Defaults, Positive, Range, SearchSpace, Size, Weight
-from sstc_bench.training import NeuralMethod, Step, Tensor, cross_entropy, entropy, kl_divergence, one_hot, sharpen
-
-if TYPE_CHECKING:
-    from sstc_bench.models.states import States
+from sstc_bench.settings import Positive, Range, Size, Weight
+from sstc_bench.training import (
+    NeuralMethod,
+    States,
+    Step,
+    Tensor,
+    cross_entropy,
+    entropy,
+    kl_divergence,
+    one_hot,
+    sharpen,
+)
 
 PUBLISHED_LAYERS = (7, 9, 12)
 
 
 def guess_labels(original: Tensor, variants: list[Tensor], view_weight: float, temperature: float) -> Tensor:
-    """The sharpened, weighted mean of the predictions for a text and its augmentations."""
+    """Return the sharpened, weighted mean of the predictions for a text and its augmentations."""
     total = sum((view_weight * variant for variant in variants), original)
     return sharpen(total / (1 + view_weight * len(variants)), temperature)
 
@@ -51,13 +54,13 @@ class MixText(NeuralMethod):
     entropy_margin: Weight = 0.7
     """Entropy below this costs nothing."""
 
-    search_space: ClassVar[SearchSpace] = {
+    search_space = {
         "weight": Range(0.25, 8.0, log=True),
         "temperature": Range(0.2, 1.0),
         "alpha": Range(0.5, 32.0, log=True),
     }
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "laptop": {"unlabeled_batch": 16},
         "strong": {
             "learning_rate": 0.000397,
@@ -105,7 +108,7 @@ class MixText(NeuralMethod):
         return cross_entropy(logits[:b], targets[:b]).mean() + step.ramp * unlabeled
 
     def mix(self, step: Step, batches: list[States], targets: Tensor) -> tuple[Tensor, Tensor]:
-        """TMix: one weight, one layer and one pairing for the whole batch. Returns logits and mixed targets."""
+        """Apply TMix with one weight, layer and pairing for the whole batch. Return logits and mixed targets."""
         weight = float(step.random.beta(self.alpha, self.alpha))
         if not self.tmix:
             weight = max(weight, 1 - weight)  # so that a labelled row stays mostly labelled

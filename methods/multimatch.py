@@ -1,10 +1,9 @@
 """MultiMatch (Sirbu et al., EMNLP 2025)."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 from sstc_bench import Task
-from sstc_bench.settings import Defaults, Range, SearchSpace, Size, Weight
+from sstc_bench.settings import Range, Size, Weight
 from sstc_bench.training import AverageMargins, Output, PseudoLabelMethod, Step, Tensor, cross_entropy
 
 PERCENTILE = 0.05
@@ -12,14 +11,14 @@ OTHERS = ([1, 2], [0, 2], [0, 1])
 
 
 def targets(labels: Tensor, sure: Tensor, passes: Tensor, hard_weight: float) -> tuple[Tensor, Tensor]:
-    """A head's labels and weights, from the two other heads' [texts, 2] labels, sureness and FreeMatch masks."""
+    """Return a head's labels and weights, from the two other heads' [texts, 2] labels, sureness and FreeMatch masks."""
     easy = sure.all(1) & (labels[:, 0] == labels[:, 1])
     hard = sure[:, 0] != sure[:, 1]
     return labels[:, 0].where(sure[:, 0], labels[:, 1]), (easy + hard_weight * hard) * passes.any(1)
 
 
 def least_margins(table: Tensor, latest: Tensor) -> Tensor:
-    """For each class, the 5th percentile of two heads' average margins over the texts that both last gave it."""
+    """Return each class's 5th percentile of two heads' average margins, over the texts that both last gave it."""
     found = table.new_zeros(table.shape[2])
     for c in range(len(found)):
         if len(agreed := table[(latest == c).all(1), :, c]):
@@ -45,9 +44,9 @@ class MultiMatch(PseudoLabelMethod):
     epochs: Size = 20
     """How often the least margins are set anew."""
 
-    search_space: ClassVar[SearchSpace] = {"hard_weight": Range(0.25, 5.0, log=True)}
+    search_space = {"hard_weight": Range(0.25, 5.0, log=True)}
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {
             "noise": 0.856,
             "learning_rate": 1.72e-05,
@@ -75,7 +74,7 @@ class MultiMatch(PseudoLabelMethod):
         self._epoch = -1
 
     def all_heads(self, output: Output) -> Tensor:
-        """[texts, 3, classes]."""
+        """Return the three heads' logits, as [texts, 3, classes]."""
         import torch
 
         return torch.stack([output.logits, *(head(output.features) for head in self.heads)], 1)

@@ -1,54 +1,53 @@
 """PGPL (Yang et al., ACL 2023). Equation numbers are the paper's; docs/methods/pgpl.md has our readings."""
 
 from collections import deque
-from typing import ClassVar
 
 from sstc_bench import Task
 from sstc_bench.augment import NOISE
-from sstc_bench.settings import Defaults, Range, SearchSpace, Share, Size, Weight
+from sstc_bench.settings import Range, Share, Size, Weight
 from sstc_bench.training import NeuralMethod, Step, Tensor, cross_entropy, one_hot
 
 
 def tsa_threshold(progress: float, tau: float) -> float:
-    """Equation 2."""
+    """Return the annealing threshold of equation 2."""
     return progress * (1 - tau) + tau
 
 
 def annealed_loss(logits: Tensor, labels: Tensor, eta: float) -> Tensor:
-    """Equation 3: texts that the model already gets right with confidence `eta` are left out."""
+    """Return equation 3: cross-entropy, without the texts that are already right with confidence `eta`."""
     losses = cross_entropy(logits, labels)
     return (losses * ((-losses).exp() < eta)).mean()
 
 
 def selective_loss(augmented_logits: Tensor, guesses: Tensor, selected: Tensor) -> Tensor:
-    """Equation 5."""
+    """Return equation 5: the cross-entropy of the selected texts' augmentations against their guesses."""
     return (cross_entropy(augmented_logits, guesses) * selected).mean()
 
 
 def prototypes(features: Tensor, labels: Tensor, classes: int) -> Tensor:
-    """Equations 7 and 8: the mean vector of each class."""
+    """Return the mean vector of each class (equations 7 and 8)."""
     members = one_hot(labels, classes)
     return members.T @ features / members.sum(0).clamp(min=1)[:, None]
 
 
 def distances(features: Tensor, centres: Tensor) -> Tensor:
-    """[texts, classes], Euclidean and not squared."""
+    """Return [texts, classes] Euclidean distances, not squared."""
     squared = features.square().sum(1, keepdim=True) - 2 * features @ centres.T + centres.square().sum(1)
     return squared.clamp(min=1e-8).sqrt()
 
 
 def contrast(features: Tensor, labels: Tensor, centres: Tensor, weights: Tensor | float = 1.0) -> Tensor:
-    """Either sum of equation 9."""
+    """Return either sum of equation 9, which pulls texts towards their class's prototype."""
     return (weights * cross_entropy(-distances(features, centres), labels)).mean()
 
 
 def quotas(counts: Tensor, history: Tensor) -> Tensor:
-    """Equations 11 and 12: a class gives up as many texts as it has lately been ahead of the least trained."""
+    """Return equations 11 and 12: a class gives up as many texts as it has lately been ahead of the least trained."""
     return (counts - (history - history.min())).clamp(min=0)
 
 
 def nearest(distance: Tensor, guesses: Tensor, quota: Tensor) -> Tensor:
-    """Equations 6 and 13: whether a text is among the `quota` nearest to the prototype of its guessed class."""
+    """Return whether a text is among the `quota` nearest to its guessed class's prototype (equations 6 and 13)."""
     nearer = (guesses[:, None] == guesses) & (distance < distance[:, None])
     return nearer.sum(1) < quota[guesses]
 
@@ -84,13 +83,13 @@ class PGPL(NeuralMethod):
     refresh: Size = 20
     """Steps between recomputing the prototypes."""
 
-    search_space: ClassVar[SearchSpace] = {
+    search_space = {
         "beta1": Range(0.25, 8.0, log=True),
         "beta2": Range(0.1, 2.0, log=True),
         "lam": Range(0.1, 2.0, log=True),
     }
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {"noise": 0.6},
         "strong": {"learning_rate": 1.1e-05, "head_rate": 0.00556, "labeled_noise": 0.7, "noise": 0.796},
     }

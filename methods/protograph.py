@@ -1,7 +1,7 @@
 """Protograph, our own method. docs/methods/protograph.md explains the steps and the guard."""
 
 from collections.abc import Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -9,7 +9,7 @@ import scipy
 from sstc_bench import Method, Task
 from sstc_bench.classifiers import best_scale, contrast, log_loss
 from sstc_bench.features import check_encoder, embed, links, smooth, unit
-from sstc_bench.settings import Count, Positive, Range, SearchSpace, Size
+from sstc_bench.settings import Count, Positive, Range, Size
 
 SEARCH_WIDTH, SMOOTH_WIDTH, EMPHASIS = 128, 256, 0.15
 WALKS = ((0.9, 4), (0.97, 12))
@@ -31,7 +31,7 @@ DOUBT = 0.1
 def fit_prototypes(
     vectors: np.ndarray, labels: np.ndarray, classes: int, ridge: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Class means, refined against each other by ridge regression; and each text's scores were it left out."""
+    """Fit class means against each other by ridge regression. Also return each text's scores, were it left out."""
     x, counts = vectors.astype(float), np.bincount(labels, minlength=classes)
     weights, targets = (len(labels) / classes / counts[labels])[:, None], np.eye(classes)[labels] - 1 / classes
     solved = np.linalg.solve(x.T @ (weights * x) + ridge * np.eye(x.shape[1]), (weights * x).T)
@@ -40,20 +40,20 @@ def fit_prototypes(
 
 
 def trust(losses: np.ndarray, prior: Sequence[float]) -> np.ndarray:
-    """The guard: each rung's share is its prior times the likelihood of the left-out labels."""
+    """Return each rung's share: its prior times the likelihood of the left-out labels. This is the guard."""
     odds = np.array(prior) * np.exp(losses.min() - losses)
     return odds / odds.sum()
 
 
 def skill(scores: np.ndarray, labels: np.ndarray) -> float:
-    """Class-balanced accuracy, rescaled so that chance is 0 and no mistake is 1."""
+    """Return class-balanced accuracy, rescaled so that chance is 0 and no mistake is 1."""
     accuracy = np.average(scores.argmax(1) == labels, weights=1 / np.bincount(labels)[labels])
     chance = 1 / scores.shape[1]
     return max(0.0, float(accuracy - chance) / (1 - chance))
 
 
 def refine(vectors: np.ndarray, labels: np.ndarray, guesses: np.ndarray, classes: int) -> np.ndarray:
-    """EM for Gaussians with one covariance, from guesses for the rows after the labelled ones. The last row is a bias.
+    """Fit Gaussians with one covariance by EM, from guesses for the unlabelled rows. The last row is a bias.
 
     Directions in which a class varies count for little, so a large class that spans several topics holds together.
     """
@@ -79,7 +79,7 @@ class Rung(NamedTuple):
 
 
 def fit_rung(labeled: np.ndarray, emphasis: np.ndarray, labels: np.ndarray, classes: int, ridge: float) -> Rung:
-    """`emphasis` scales each column. The prototypes apply to vectors that are not scaled."""
+    """Fit one rung. `emphasis` scales each column; the prototypes apply to vectors that are not scaled."""
     used = emphasis > 0
     prototypes = np.zeros((len(emphasis), classes))
     prototypes[used], left_out = fit_prototypes((labeled * emphasis)[:, used], labels, classes, ridge)
@@ -99,10 +99,7 @@ class Protograph(Method):
     most_texts: Count = 40_000
     """Unlabelled texts in the graph. A larger pile is sampled, which bounds time and memory."""
 
-    search_space: ClassVar[SearchSpace] = {
-        "neighbors": Range(5, 50, log=True),
-        "ridge": Range(0.1, 10.0, log=True),
-    }
+    search_space = {"neighbors": Range(5, 50, log=True), "ridge": Range(0.1, 10.0, log=True)}
 
     def prepare(self) -> None:
         check_encoder(self.profile)
@@ -146,7 +143,7 @@ class Protograph(Method):
         return shares, blend([rung.left_out for rung in rungs])
 
     def _column_weights(self, mix: Sequence[float]) -> np.ndarray:
-        """A part that weighs w in the inner product has its columns scaled by the root of w. The bias comes last."""
+        """Scale the columns of a part that weighs w in the inner product by the root of w. The bias comes last."""
         by_part = [np.full(len(centre), np.sqrt(weight)) for centre, weight in zip(self.centres, mix, strict=False)]
         return np.concatenate([*by_part, [1.0]])
 
@@ -166,7 +163,7 @@ class Protograph(Method):
         return float(share)
 
     def _build_graph(self, vectors: np.ndarray) -> list[np.ndarray]:
-        """The training texts in the pool's main directions, and their smoothings."""
+        """Return the training texts in the pool's main directions, and their smoothings."""
         self.mean = vectors.mean(0)
         variances, directions = np.linalg.eigh(np.cov(vectors.T, dtype=np.float32))
         self.directions = directions[:, ::-1][:, :SMOOTH_WIDTH].copy()
@@ -186,7 +183,7 @@ class Protograph(Method):
         return projected, unit(projected[:, :SEARCH_WIDTH])
 
     def _joined(self, parts: list[np.ndarray]) -> np.ndarray:
-        """Each part is centred on the labelled classes, not on the pool, where a large class would sit at zero."""
+        """Join the parts, each centred on the labelled classes. On the pool, a large class would sit at zero."""
         centred = [unit(part - centre) for part, centre in zip(parts, self.centres, strict=True)]
         return np.hstack([*centred, np.ones((len(parts[0]), 1), np.float32)])
 
@@ -195,14 +192,12 @@ class Protograph(Method):
         return scipy.special.softmax(np.concatenate([np.zeros((0, self.prototypes.shape[1])), *scores]), axis=1)
 
     def _scores(self, texts: Sequence[str]) -> np.ndarray:
-        """A new text borrows from its nearest training texts, never from other new ones."""
+        """Score new texts. Each borrows from its nearest training texts, never from other new ones."""
         parts = [unit(embed(texts, self.profile))]
         if self.count:
             projected, queries = self._project(parts[0])
             graph = links(queries, self.nodes, self.count)
             walks = zip(self.smoothed, WALKS, strict=True)
-            parts += [
-                projected * self.emphasis,
-                *(smooth(graph, projected, spread, share) for spread, (share, _) in walks),
-            ]
+            smoothed = [smooth(graph, projected, spread, share) for spread, (share, _) in walks]
+            parts += [projected * self.emphasis, *smoothed]
         return self._joined(parts) @ self.prototypes

@@ -1,8 +1,6 @@
 """Pseudo-label (Lee, 2013), as USB runs it."""
 
-from typing import ClassVar
-
-from sstc_bench.settings import Defaults, Range, SearchSpace, Share
+from sstc_bench.settings import Range, Share
 from sstc_bench.training import Output, PseudoLabelMethod, Step, Tensor
 
 
@@ -22,9 +20,9 @@ class PseudoLabel(PseudoLabelMethod):
     ramp_start: Share = 0.0
     ramp_end: Share = 0.4
 
-    search_space: ClassVar[SearchSpace] = {"threshold": Range(0.5, 0.99)}
+    search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults: ClassVar[Defaults] = {"quick": {"threshold": 0.6}}
+    profile_defaults = {"quick": {"threshold": 0.6}}
 
     def named_augmenters(self) -> dict[str, str]:
         return {}

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from sstc_bench import Task
 from sstc_bench.features.words import words_of
-from sstc_bench.settings import Defaults, Range, Rate, SearchSpace, Share, Size, Weight
+from sstc_bench.settings import Range, Rate, Share, Size, Weight
 from sstc_bench.training import RoundsMethod, Step, Tensor, WordMethod, cross_entropy
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ Lexicon = list[frozenset[str]]
 
 
 def lexicons(texts: Iterable[tuple[Sequence[str], int, float]], classes: int, size: int) -> list[Lexicon]:
-    """From each text's words by attention, its class and its score. An entry of two classes stays with the better."""
+    """Build the lexicons from each text's attended words, class and score. An entry goes to its better class."""
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
     scores: dict[tuple[frozenset[str], int], float] = defaultdict(float)
@@ -35,7 +35,7 @@ def lexicons(texts: Iterable[tuple[Sequence[str], int, float]], classes: int, si
 
 
 def label_of(words: set[str], lexicon: list[Lexicon], first: np.ndarray, second: np.ndarray, threshold: float) -> int:
-    """By the first of the three rules that fits, from the two classifiers' probabilities; or -1."""
+    """Label a text by the first of the three rules that fits, from the two classifiers' probabilities; or -1."""
     overlaps = [Counter(len(entry & words) for entry in entries) for entries in lexicon]
 
     def sole_leader(matching: int) -> int | None:
@@ -51,7 +51,7 @@ def label_of(words: set[str], lexicon: list[Lexicon], first: np.ndarray, second:
 
 
 def balanced(labels: np.ndarray) -> np.ndarray:
-    """The first positions of each class, as many as the smallest class that has any."""
+    """Return the first positions of each class, as many as the smallest class that has any."""
     present, counts = np.unique(labels[labels >= 0], return_counts=True)
     return np.array([row for c in present for row in np.flatnonzero(labels == c)[: counts.min()]], int)
 
@@ -82,9 +82,9 @@ class SALNet(WordMethod, RoundsMethod):
     unlabeled_batch: Size = 32
     noise: Rate = 0.5
 
-    search_space: ClassVar[SearchSpace] = {"threshold": Range(0.5, 0.99), "weight": Range(0.25, 8.0, log=True)}
+    search_space = {"threshold": Range(0.5, 0.99), "weight": Range(0.25, 8.0, log=True)}
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "strong": {
             "learning_rate": 1.72e-05,
             "head_rate": 0.00283,

@@ -1,19 +1,19 @@
 """SAT (Chen, Han and Poria, Findings of EMNLP 2022)."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from sstc_bench import Task
-from sstc_bench.settings import Defaults, Range, SearchSpace, Share, Size, Weight
+from sstc_bench.settings import Range, Share, Size, Weight
 from sstc_bench.training import Step, Tensor, TwoAugmenters, cross_entropy
 
 
 def scorer_loss(scores: Tensor, milder: Tensor) -> Tensor:
-    """`scores` is [texts, 2]. The milder variants should score above all the harsher ones of the batch."""
+    """Return a loss that puts the milder variants above all harsher ones of the batch. `scores` is [texts, 2]."""
     return scores.gather(1, 1 - milder[:, None]).logsumexp((0, 1)) - scores.gather(1, milder[:, None]).mean()
 
 
 def consistency_loss(logits: Tensor, weak: Tensor, threshold: float) -> tuple[Tensor, Tensor, Tensor]:
-    """`logits` is [texts, 2, classes]. The weak variant's confident label trains the other. With labels and mask."""
+    """Train the strong variant on the weak one's confident label. Return the loss, labels and mask."""
     rows = range(len(logits))
     confidence, labels = logits[rows, weak].detach().softmax(1).max(1)
     kept = confidence > threshold
@@ -41,9 +41,9 @@ class SAT(TwoAugmenters):
     weight: Weight = 1.0
     """The weight of the unlabelled loss."""
 
-    search_space: ClassVar[SearchSpace] = {"weight": Range(0.1, 8.0, log=True), "threshold": Range(0.3, 0.99)}
+    search_space = {"weight": Range(0.1, 8.0, log=True), "threshold": Range(0.3, 0.99)}
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {"noise": 0.8, "threshold": 0.7},
         "strong": {
             "learning_rate": 0.000125,
@@ -68,7 +68,7 @@ class SAT(TwoAugmenters):
             self.g = layers(self.chooser_width)
 
     def mildness(self, original: Tensor, variants: Tensor) -> Tensor:
-        """[texts, 2], from the features of the texts and of their [texts, 2, width] variants."""
+        """Score how mild each variant is, from the texts' features and their [texts, 2, width] variants'."""
         from torch.nn.functional import cosine_similarity
 
         if self.chooser == "classifier":
@@ -83,12 +83,10 @@ class SAT(TwoAugmenters):
         # The chooser learns from labelled texts, where the milder variant is the one with the lower loss.
         variants = [step.guess(batch) for batch in self.both_labeled(step)]
         milder = torch.stack([cross_entropy(variant.logits, step.labels) for variant in variants], 1).argmin(1)
-        scores = self.mildness(
-            step.guess(step.labeled_with(0)).features, torch.stack([v.features for v in variants], 1)
-        )
-        loss = loss + (
-            scorer_loss(scores, milder) if self.chooser == "scorer" else cross_entropy(scores, milder).mean()
-        )
+        original = step.guess(step.labeled_with(0)).features
+        scores = self.mildness(original, torch.stack([variant.features for variant in variants], 1))
+        choosing = scorer_loss(scores, milder) if self.chooser == "scorer" else cross_entropy(scores, milder).mean()
+        loss = loss + choosing
         if not step.ramp:
             return loss
 

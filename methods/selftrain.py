@@ -1,12 +1,12 @@
 """scikit-learn's self-training."""
 
 import warnings
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from sstc_bench import Task
-from sstc_bench.settings import Count, Positive, Range, Rate, SearchSpace
+from sstc_bench.settings import Count, Positive, Range, Rate
 from sstc_bench.training import OneViewMethod
 
 
@@ -28,11 +28,7 @@ class SelfTraining(OneViewMethod):
     c: Positive = 10.0
     """The inverse strength of the regression's penalty."""
 
-    search_space: ClassVar[SearchSpace] = {
-        "threshold": Range(0.4, 0.95),
-        "c": Range(1.0, 100.0, log=True),
-        "rounds": Range(1, 15),
-    }
+    search_space = {"threshold": Range(0.4, 0.95), "c": Range(1.0, 100.0, log=True), "rounds": Range(1, 15)}
 
     def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:
         from sklearn.linear_model import LogisticRegression

@@ -1,18 +1,18 @@
 """SetFit (Tunstall et al., 2022): tune the encoder on pairs of labelled texts, then fit logistic regression."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from sstc_bench import Method, Task
 from sstc_bench.errors import require
-from sstc_bench.features import check_encoder
-from sstc_bench.settings import Positive, Range, SearchSpace, Size
+from sstc_bench.features import check_encoder, unit
+from sstc_bench.settings import Positive, Range, Size
 
 
 def sample_pairs(labels: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-    """[count, 2] rows: of one class and of two in turn. Classes are drawn evenly, and no list of pairs is built."""
+    """Draw [count, 2] rows, of one class and of two in turn. Classes are drawn evenly; no list of pairs is built."""
     members = [np.flatnonzero(labels == c) for c in np.unique(labels)]
     pairs = []
     for number in range(count):
@@ -42,12 +42,9 @@ class SetFit(Method):
     c: Positive = 10.0
     """The inverse strength of the regression's penalty."""
 
-    search_space: ClassVar[SearchSpace] = {
-        "learning_rate": Range(5e-6, 1e-4, log=True),
-        "c": Range(1.0, 100.0, log=True),
-    }
+    search_space = {"learning_rate": Range(5e-6, 1e-4, log=True), "c": Range(1.0, 100.0, log=True)}
 
-    brief: ClassVar[Mapping[str, Any]] = {"steps": 2, "batch": 4}
+    brief = {"steps": 2, "batch": 4}
 
     def prepare(self) -> None:
         for module in ("sentence_transformers", "datasets", "accelerate"):
@@ -76,8 +73,7 @@ class SetFit(Method):
         self.weights, self.encoder = weights, FrozenEncoder(self.profile.reader, weights)
 
     def _embed(self, texts: Sequence[str]) -> np.ndarray:
-        vectors = np.concatenate(self.encoder.encode(texts))
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return unit(np.concatenate(self.encoder.encode(texts)))
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
         probabilities = np.zeros((len(texts), self.classes))

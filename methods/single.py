@@ -1,14 +1,15 @@
 """Each featurizer with each classifier, trained on the labelled texts, as a method such as `tfidf+svm`."""
 
+import itertools
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from sstc_bench import Task
 from sstc_bench.classifiers import CLASSIFIERS
 from sstc_bench.features import FEATURIZERS
-from sstc_bench.settings import Positive, Range, SearchSpace
+from sstc_bench.settings import Positive, Range
 from sstc_bench.training import LearnerMethod
 
 LISTED = ("tfidf+svm", "tfidf+bsvm", "bert+svm")
@@ -23,14 +24,14 @@ class Single(LearnerMethod):
     c: Positive = 1.0
     """Multiplies an SVM's C."""
 
-    search_space: ClassVar[SearchSpace] = {"c": Range(0.03, 30.0, log=True)}
+    search_space = {"c": Range(0.03, 30.0, log=True)}
 
     def idle_settings(self) -> dict[str, str]:
         return {} if self.name.endswith("svm") else {"c": "it is no SVM"}
 
     @classmethod
     def settings_in_name(cls, name: str) -> dict[str, Any] | None:
-        """`featurizer:MODEL+classifier`."""
+        """Parse `featurizer:MODEL+classifier`."""
         featurizer, _, rest = name.partition(":")
         model, _, classifier = rest.rpartition("+")
         return {"model": model} if model and f"{featurizer}+{classifier}" == cls.name else None
@@ -54,7 +55,5 @@ def _single(featurizer: str, classifier: str) -> type[Single]:
     return type(f"{featurizer.title()}{classifier.title()}", (Single,), body)
 
 
-SINGLES = {
-    kind.__name__: kind for kind in (_single(featurizer, name) for featurizer in FEATURIZERS for name in CLASSIFIERS)
-}
+SINGLES = {kind.__name__: kind for kind in itertools.starmap(_single, itertools.product(FEATURIZERS, CLASSIFIERS))}
 globals().update(SINGLES)  # where discovery looks

@@ -1,8 +1,6 @@
 """SoftMatch (Chen et al., ICLR 2023)."""
 
-from typing import ClassVar
-
-from sstc_bench.settings import Defaults, Positive, Range, SearchSpace
+from sstc_bench.settings import Positive, Range
 from sstc_bench.training import PseudoLabelMethod, Step, Tensor
 
 
@@ -20,9 +18,9 @@ class SoftMatch(PseudoLabelMethod):
     sigmas: Positive = 2.0
     """The confidences' standard deviation is divided by this, so more gives doubtful texts less weight."""
 
-    search_space: ClassVar[SearchSpace] = {"sigmas": Range(0.5, 4.0), "memory": Range(0.02, 0.5, log=True)}
+    search_space = {"sigmas": Range(0.5, 4.0), "memory": Range(0.02, 0.5, log=True)}
 
-    profile_defaults: ClassVar[Defaults] = {"quick": {"noise": 0.6, "weight": 4.0}}
+    profile_defaults = {"quick": {"noise": 0.6, "weight": 4.0}}
 
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         confidence = self.align(guess, 1 / step.classes).amax(1)

@@ -1,9 +1,6 @@
 """Task-adaptive pre-training (Gururangan et al., ACL 2020)."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
-
-from sstc_bench.settings import Defaults, Range, SearchSpace
+from sstc_bench.settings import Range
 from sstc_bench.training import Adapting
 
 
@@ -19,11 +16,11 @@ class TAPT(Adapting):
   year = {2020}
 }"""
 
-    search_space: ClassVar[SearchSpace] = {"adapt_rate": Range(2e-6, 2e-4, log=True)}
+    search_space = {"adapt_rate": Range(2e-6, 2e-4, log=True)}
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {"learning_rate": 1.1e-05, "head_rate": 0.00556, "labeled_noise": 0.7, "adapt_rate": 0.00011},
         "paper": {"adapt_steps": 10_000, "adapt_rate": 0.0001},
     }
 
-    brief: ClassVar[Mapping[str, Any]] = {"steps": 12, "adapt_steps": 2}
+    brief = {"steps": 12, "adapt_steps": 2}

@@ -1,8 +1,8 @@
 """UDA (Xie et al., NeurIPS 2020), as its authors' text code runs it."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
-from sstc_bench.settings import Defaults, Positive, Range, SearchSpace, Share, Weight
+from sstc_bench.settings import Positive, Range, Share, Weight
 from sstc_bench.training import NeuralMethod, Step, Tensor, annealed_loss, consistency_loss, tsa_threshold
 
 
@@ -26,13 +26,13 @@ class UDA(NeuralMethod):
     weight: Weight = 1.0
     """The weight of the unlabelled loss."""
 
-    search_space: ClassVar[SearchSpace] = {
+    search_space = {
         "weight": Range(0.25, 8.0, log=True),
         "temperature": Range(0.2, 1.0),
         "tsa": ["none", "linear", "exp", "log"],
     }
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {"noise": 0.6, "tsa": "none", "temperature": 0.4},
         "strong": {
             "learning_rate": 0.000383,

@@ -1,20 +1,19 @@
 """UST (Mukherjee and Awadallah, NeurIPS 2020). The rounds of self-training share one run of the loop."""
 
 import copy
-from typing import ClassVar
 
 from sstc_bench import Task
-from sstc_bench.settings import Defaults, Range, SearchSpace, Share, Size, Weight
+from sstc_bench.settings import Range, Share, Size, Weight
 from sstc_bench.training import NeuralMethod, Step, Tensor, bald, cross_entropy, one_hot
 
 
 def certainty(passes: Tensor, labels: Tensor) -> Tensor:
-    """log(1 / variance) of the chosen class's probability."""
+    """Return log(1 / variance) of the chosen class's probability."""
     return -(passes.var(0, correction=0).gather(1, labels[:, None])[:, 0] + 1e-6).log()
 
 
 def draw_by_class(ease: Tensor, labels: Tensor, most: int, waits: Tensor) -> Tensor:
-    """Up to `most` texts of each class, drawn in proportion to `ease`: the first to end an exponential race."""
+    """Draw up to `most` texts of each class in proportion to `ease`: the first to end an exponential race."""
     times = waits / ease.clamp(min=1e-6)
     return ((labels[:, None] == labels) & (times < times[:, None])).sum(1) < most
 
@@ -39,13 +38,9 @@ class UST(NeuralMethod):
     weight: Weight = 1.0
     """The weight of the unlabelled loss."""
 
-    search_space: ClassVar[SearchSpace] = {
-        "weight": Range(0.25, 8.0, log=True),
-        "share": Range(0.2, 1.0),
-        "rounds": Range(3, 50, log=True),
-    }
+    search_space = {"weight": Range(0.25, 8.0, log=True), "share": Range(0.2, 1.0), "rounds": Range(3, 50, log=True)}
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {"noise": 0.6, "rounds": 30},
         "strong": {
             "learning_rate": 1.37e-05,

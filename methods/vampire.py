@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sstc_bench import Task
-from sstc_bench.settings import Defaults, Positive, Range, Rate, SearchSpace, Share, Size, Weight
-from sstc_bench.training import NeuralMethod, Step, Tensor, cross_entropy, vocabulary
+from sstc_bench.settings import Positive, Range, Rate, Share, Size, Weight
+from sstc_bench.training import NeuralMethod, States, Step, Tensor, cross_entropy, vocabulary
 
 if TYPE_CHECKING:
-    from sstc_bench.models.states import States
     from sstc_bench.training.word_networks import WordNetwork
 
 EMBEDDING_WIDTH = 50
@@ -23,7 +22,7 @@ def reconstruction_loss(counts: Tensor, logits: Tensor) -> Tensor:
 
 
 def kl_from_prior(mean: Tensor, log_variance: Tensor) -> Tensor:
-    """KL(N(mean, variance) || N(0, I))."""
+    """Return KL(N(mean, variance) || N(0, I))."""
     return (mean.square() + log_variance.exp() - log_variance - 1).sum(1) / 2
 
 
@@ -56,13 +55,11 @@ class Vampire(NeuralMethod):
     decay: bool = False
     labeled_noise: Rate = 0.0
 
-    search_space: ClassVar[SearchSpace] = {"kl_weight": Range(0.005, 1.0, log=True), "topics": Range(16, 128, log=True)}
+    search_space = {"kl_weight": Range(0.005, 1.0, log=True), "topics": Range(16, 128, log=True)}
 
-    profile_defaults: ClassVar[Defaults] = {
-        "quick": {"head_rate": 0.00304, "labeled_noise": 0.125, "kl_weight": 0.407, "topics": 99}
-    }
+    profile_defaults = {"quick": {"head_rate": 0.00304, "labeled_noise": 0.125, "kl_weight": 0.407, "topics": 99}}
 
-    brief: ClassVar[Mapping[str, Any]] = {"steps": 20}
+    brief = {"steps": 20}
 
     network: WordNetwork
 

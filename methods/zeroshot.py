@@ -3,7 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import numpy as np
 import scipy
@@ -11,7 +11,7 @@ from pydantic import AfterValidator
 
 from sstc_bench import Method, Task
 from sstc_bench.features import ABOUT, check_judge, name_scores
-from sstc_bench.settings import Count, SearchSpace
+from sstc_bench.settings import Count
 
 TRAINED_ON_BENCHMARKS = re.compile(r"flan|instruct|chat|zero-?shot|\bt0|bloomz|sst-?2|imdb|ag_?news", re.IGNORECASE)
 WARNING = "may have been trained on these very corpora"
@@ -25,7 +25,7 @@ def _has_one_gap(statement: str) -> str:
 
 
 def calibration(scores: np.ndarray) -> tuple[np.ndarray, float]:
-    """Each class's mean score over the pool; and how far a text's scores then lie apart, on average."""
+    """Return each class's mean score over the pool; and how far a text's scores then lie apart, on average."""
     bias = scores.mean(0)
     spread = float(np.sqrt((scores - bias).var(1).mean()))
     return bias, spread if spread > 1e-4 else 1.0  # less is rounding: the model reads all the names alike
@@ -44,7 +44,7 @@ class ZeroShot(Method):
     pool: Count = 1000
     """Unlabelled texts that the classes' biases are measured on. 0 corrects nothing."""
 
-    search_space: ClassVar[SearchSpace] = {"statement": [ABOUT, "{}", "It was {}.", "This text expresses {}."]}
+    search_space = {"statement": [ABOUT, "{}", "It was {}.", "This text expresses {}."]}
 
     def pretrained_models(self) -> list[str]:
         return [self.model or self.profile.encoder]

@@ -1,7 +1,5 @@
 """Run a grid, or read one back, as a DataFrame with a row per run."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any

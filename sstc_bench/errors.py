@@ -30,38 +30,33 @@ class MethodError(RuntimeError):
 
 
 def unknown(kind: str, name: str, valid: Iterable[str], hint: str = "", shown: Iterable[str] = ()) -> InputError:
-    """The error for a name that is not among the valid ones, with the nearest that are. `shown` is a shorter list."""
+    """Make the error for an invalid name, with the nearest valid ones. `shown` is a shorter list to print."""
     names = sorted(valid)
     nearest = difflib.get_close_matches(name.lower(), names, n=3, cutoff=0.6)
     guess = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
-    return InputError(
-        f"Unknown {kind} {name!r}.{guess} Valid: {', '.join(sorted(shown) or names) or 'none'}. {hint}".strip()
-    )
+    listed = ", ".join(sorted(shown) or names) or "none"
+    return InputError(f"Unknown {kind} {name!r}.{guess} Valid: {listed}. {hint}".strip())
 
 
 def require(module: str, extra: str, purpose: str) -> None:
     """Stop unless an optional package is installed. It is not imported."""
     spec = importlib.util.find_spec(module)
     if spec is None or spec.origin is None:  # a plain folder of that name has a spec, but no origin
-        raise UnavailableError(
-            f'{purpose} needs the package {module}. In the sstc-bench folder, run: pip install ".[{extra}]"'
-        )
+        raise UnavailableError(f'{purpose} needs {module}. In the sstc-bench folder, run: pip install ".[{extra}]"')
 
 
 def first_line(error: BaseException) -> str:
-    """A library's error, short enough to quote in a message."""
+    """Return a library's error, short enough to quote in a message."""
     return (str(error).strip().splitlines() or [type(error).__name__])[0][:300].rstrip(".")
 
 
 def describe_error(error: BaseException) -> str:
-    """One line: the error, and the deepest line of the method's own code that led to it."""
+    """Describe an error in one line, with the deepest line of the method's own code that led to it."""
     if isinstance(error, SyntaxError):
         return f"SyntaxError: {error.msg} ({error.filename}, line {error.lineno})"
     frames = traceback.extract_tb(error.__traceback__)
-    harness, library = (
-        f"{Path(__file__).parent}{os.sep}",
-        ("site-packages", "dist-packages", sys.base_prefix + "/lib", "<"),
-    )
+    harness = f"{Path(__file__).parent}{os.sep}"
+    library = ("site-packages", "dist-packages", sys.base_prefix + "/lib", "<")
     outside = [frame for frame in frames if not frame.filename.startswith(harness)]
     own = [frame for frame in outside if not any(part in frame.filename for part in library)] or outside[:1]
     place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""

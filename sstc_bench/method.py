@@ -1,7 +1,5 @@
 """`Method` and `Task`: all that the author of a method must read."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -41,7 +39,7 @@ class Journal:
 
 
 def spelt_out(name: str) -> str:
-    """`card_declined` and `CardDeclined` are both "card declined". A word all in capitals stays so."""
+    """Spell a class's name as words: `card_declined` and `CardDeclined` give "card declined". Acronyms stay."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name).split()
     return " ".join(word if word.isupper() else word.lower() for word in words)
 
@@ -129,7 +127,7 @@ class Method:
         raise NotImplementedError(f"{type(self).__name__} must define fit(self, task)")
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
-        """An array [len(texts), len(task.classes)] whose rows sum to 1."""
+        """Return an array [len(texts), len(task.classes)] whose rows sum to 1."""
         raise NotImplementedError(f"{type(self).__name__} must define predict_proba(self, texts)")
 
     # Optional.
@@ -138,35 +136,35 @@ class Method:
         """Fetch and check what the method needs, raising `InputError` if it cannot run. Called before any run."""
 
     def describe(self) -> dict[str, str]:
-        """What a table must say beside this method's scores, such as {"augmenter": "noise"}."""
+        """Return what a table must say beside this method's scores, such as {"augmenter": "noise"}."""
         return {}
 
     def resources(self) -> dict[str, str]:
-        """Digests of files that the result depends on. They enter the run's ID."""
+        """Return digests of files that the result depends on. They enter the run's ID."""
         return {}
 
     def pretrained_models(self) -> list[str]:
-        """The pretrained models that it reads, as Hub names or folders. Their revisions enter the run's ID."""
+        """Return the pretrained models that it reads, as Hub names or folders. Their revisions enter the run's ID."""
         return self.profile.encoders
 
     def idle_settings(self) -> dict[str, str]:
-        """The settings that have no effect as things stand, each with the reason. Whoever gives one is told."""
+        """Return the settings that have no effect as things stand, each with the reason. Whoever gives one is told."""
         return {}
 
     @classmethod
     def settings_in_name(cls, name: str) -> dict[str, Any] | None:
-        """If `name` is a longer spelling of this method, the settings that it spells out."""
+        """Return the settings that `name` spells out, if it is a longer spelling of this method."""
         return None
 
     def reuse_work_of(self, fitted: Self) -> None:
-        """Before `fit`: take what needed no label from a twin that was fitted on the same texts. It only saves time."""
+        """Before `fit`, take what needed no label from a copy that was fitted on the same texts, to save time."""
 
     def represent(self, texts: Sequence[str]) -> np.ndarray | None:
-        """The vectors that the fitted model classifies, for t-SNE figures."""
+        """Return the vectors that the fitted model classifies, for t-SNE figures."""
         return None
 
     def get_state(self) -> dict[str, Any]:
-        """What `fit` learned, for a saved model: arrays, plain values and scikit-learn estimators."""
+        """Return what `fit` learned, for a saved model: arrays, plain values and scikit-learn estimators."""
         return {k: v for k, v in vars(self).items() if k not in (*self._values, "_given", "_values", "profile")}
 
     def set_state(self, state: dict[str, Any]) -> None:

@@ -114,15 +114,12 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
         if not self.template:
             return [reader]
         if reader.masks > 1 and base.trained_layers != 0:
-            raise InputError(
-                f"The profile {base.name} reads one mask. Leave the others out, or choose --profile quick."
-            )
+            raise InputError(f"{base.name} reads one mask. Leave the others out, or choose --profile quick.")
         if self.pooling in POOLINGS:
             raise InputError("A template reads the state at its mask, so it has no pooling. Leave out --pooling.")
         keep = "end" if self.template.index("{mask}") > self.template.index("{text}") else "start"
-        return [
-            replace(reader, keep=keep, max_tokens=reader.max_tokens if base.trained_layers != 0 else TEMPLATE_TOKENS)
-        ]
+        tokens = reader.max_tokens if base.trained_layers != 0 else TEMPLATE_TOKENS
+        return [replace(reader, keep=keep, max_tokens=tokens)]
 
     def _readers(self, base: Profile) -> list[Reader]:
         """Change several readers. The template goes to the masked models; the pooling and the prefix, to the others."""

@@ -19,11 +19,8 @@ def estimate_time(activity: str, texts: int, seconds: float) -> None:
     """Say how long work on the cache will take, if that is long."""
     if seconds >= LONG_SECONDS:
         logger.info(
-            "%s: %s texts will take about %s min, which workers share. They are cached as they go, so an "
-            "interrupted command goes on from there.",
-            activity,
-            f"{texts:,}",
-            f"{seconds / 60:,.0f}",
+            f"{activity}: {texts:,} texts will take about {seconds / 60:,.0f} min, which workers share. "
+            "They are cached as they go, so an interrupted command goes on from there."
         )
 
 

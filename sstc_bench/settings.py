@@ -40,7 +40,7 @@ SearchSpace = Mapping[str, Range | Sequence[Any]]
 
 @functools.cache
 def schema(owner: type) -> type[pydantic.BaseModel]:
-    """A setting is a public class attribute that has both an annotation and a default."""
+    """Build the model of a class's settings: its public attributes that have both an annotation and a default."""
     fields: dict[str, Any] = {}
     constants = set()
     for base in reversed(owner.__mro__):
@@ -63,7 +63,7 @@ def names(owner: type) -> list[str]:
 
 
 def meanings(owner: type) -> dict[str, str]:
-    """What each setting means: the string under it, in its class or else in the nearest base that has one."""
+    """Return what each setting means: the string under it, in its class or else in the nearest base that has one."""
     found = {}
     for base in reversed(owner.__mro__):
         try:
@@ -78,7 +78,7 @@ def meanings(owner: type) -> dict[str, str]:
 
 
 def validate(owner: type, name: str, values: Mapping[str, Any]) -> dict[str, Any]:
-    """Every setting of `owner`: the given values, parsed and checked, and defaults for the rest."""
+    """Return every setting of `owner`: the given values, parsed and checked, and defaults for the rest."""
     model = schema(owner)
     for key in values:
         if key not in model.model_fields:
@@ -93,7 +93,7 @@ def validate(owner: type, name: str, values: Mapping[str, Any]) -> dict[str, Any
 
 
 def recordable(value: Any) -> Any:
-    """A setting as JSON. An object, such as an estimator, becomes its repr and a digest of its contents."""
+    """Return a setting as JSON. An object, such as an estimator, becomes its repr and a digest of its contents."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, list | tuple):

@@ -30,7 +30,7 @@ class Augmenter:
         """See the training texts."""
 
     def __call__(self, texts: Sequence[str], variant: int = 0) -> list[str]:
-        """One rewriting of each text. Each variant gives another; the same variant, always the same."""
+        """Return one rewriting of each text. Each variant gives another; the same variant, always the same."""
         raise NotImplementedError
 
 
@@ -123,7 +123,7 @@ class Paraphrases(Augmenter):
 
 
 def get_augmenter(name: str, translators: str = "de") -> Augmenter | None:
-    """The augmenter of that name or paraphrase file; None for noise."""
+    """Return the augmenter of that name or paraphrase file; None for noise."""
     if name == NOISE:
         return None
     if name == "tfidf":

@@ -28,7 +28,7 @@ class WordReplacer:
         self.cumulative = np.cumsum(scores.max(initial=0) - scores)
 
     def probabilities(self, words: list[str]) -> np.ndarray:
-        """The chance that each word is replaced. Where all words score alike, none is."""
+        """Return the chance that each word is replaced. Where all words score alike, none is."""
         counts = Counter(words)
         scores = np.array([counts[word] / len(words) * self.idf.get(word, self.unseen_idf) for word in words])
         gaps = scores.max(initial=0) - scores

@@ -21,7 +21,7 @@ Synonyms = dict[str, list[str]]
 
 
 def locate(source: str) -> Path:
-    """The user's folder or archive, or else the download."""
+    """Return the user's folder or archive, or else the download."""
     if source:
         if not (path := Path(source).expanduser()).exists():
             raise InputError(f"There is no WordNet at {source}. Give the folder of data.noun, or WNdb-3.0.tar.gz.")
@@ -42,7 +42,7 @@ def _database(path: Path) -> list[bytes]:
 
 @functools.lru_cache(maxsize=1)
 def read_synonyms(path: Path) -> Synonyms:
-    """A synset's line counts its words in its fourth field, in hex. Each word is followed by a number."""
+    """Read each word's synonyms. A synset's line counts its words in hex, and a number follows each word."""
     found: dict[str, set[str]] = defaultdict(set)
     try:
         for line in b"\n".join(_database(path)).decode("latin-1").splitlines():

@@ -31,7 +31,7 @@ class Route:
 
     @classmethod
     def parse(cls, text: str) -> "Route":
-        """`de` for the Marian pair; or `OUT+BACK`, or one model for both ways, either with an optional `@de`."""
+        """Parse `de` (the Marian pair), `OUT+BACK`, or one model for both ways. The last two may end in `@de`."""
         text = text.strip()
         if re.fullmatch(r"[a-z]{2,3}", text):
             return cls(f"Helsinki-NLP/opus-mt-en-{text}", f"Helsinki-NLP/opus-mt-{text}-en", text)
@@ -54,7 +54,7 @@ class Route:
 
 
 def split_sentences(text: str) -> list[str]:
-    """Translators drop whatever follows the first sentences, so give them one at a time, and never a long one."""
+    """Split a text into short sentences, since translators drop whatever follows the first few."""
     pieces = []
     for sentence in re.split(r"(?<=[.!?])\s+|\n\s*\n|<br\s*/?>", text):
         words = sentence.split()
@@ -79,13 +79,9 @@ def back_translate(texts: Sequence[str], route: Route, seed: int) -> list[str]:
 
 @functools.lru_cache(maxsize=2)
 def _translator(name: str, _revision: str) -> tuple[Any, Any]:
-    import torch
+    from sstc_bench.models.hardware import device
 
-    from sstc_bench.models import hardware
-
-    with torch.random.fork_rng(devices=[]):
-        model = pretrained.load("AutoModelForSeq2SeqLM", name, dtype=torch.float32)
-    return pretrained.load("AutoTokenizer", name), model.to(hardware.device()).eval()
+    return pretrained.load("AutoTokenizer", name), pretrained.load("AutoModelForSeq2SeqLM", name).to(device()).eval()
 
 
 def _translate(sentences: list[str], name: str, prompt: str, seed: int) -> list[str]:
@@ -96,19 +92,13 @@ def _translate(sentences: list[str], name: str, prompt: str, seed: int) -> list[
     translated: dict[int, str] = {}
     for start in range(0, len(order), BATCH):
         batch = order[start : start + BATCH]
-        inputs = tokenizer(
-            [prompt + sentences[i] for i in batch], padding=True, truncation=True, max_length=most, return_tensors="pt"
-        ).to(model.device)
-        limits = (2 * inputs["attention_mask"].sum(1) + 8).clamp(max=most - 1)
+        prompts = [prompt + sentences[i] for i in batch]
+        inputs = tokenizer(prompts, padding=True, truncation=True, max_length=most, return_tensors="pt")
+        ids, mask = inputs["input_ids"].to(model.device), inputs["attention_mask"].to(model.device)
+        limits = (2 * mask.sum(1) + 8).clamp(max=most - 1)
         sampler = Sampler([sentences[i] for i in batch], seed, limits, tokenizer.eos_token_id)
-        output = model.generate(
-            inputs["input_ids"],
-            attention_mask=inputs["attention_mask"],
-            do_sample=False,
-            num_beams=1,
-            max_new_tokens=most,
-            logits_processor=[sampler],
-        )
+        greedy = {"do_sample": False, "num_beams": 1}  # the sampler leaves one token to choose
+        output = model.generate(ids, attention_mask=mask, max_new_tokens=most, logits_processor=[sampler], **greedy)
         translated.update(zip(batch, tokenizer.batch_decode(output, skip_special_tokens=True), strict=True))
     return [translated[i] for i in range(len(sentences))]
 

@@ -4,14 +4,14 @@ import numpy as np
 
 
 def cycle(items: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-    """`count` items from passes over `items`, each in a new order."""
+    """Return `count` items from passes over `items`, each in a new order."""
     if not count:
         return items[:0]
     return np.concatenate([random.permutation(items) for _ in range(-(-count // len(items)))])[:count]
 
 
 def balanced_batches(labels: np.ndarray, steps: int, size: int, random: np.random.Generator) -> np.ndarray:
-    """[steps, size] rows in which every class comes up equally often. Size 0 is one text per class."""
+    """Return [steps, size] rows in which every class comes up equally often. Size 0 is one text per class."""
     present = np.unique(labels)
     classes = cycle(present, steps * (size or len(present)), random)
     rows = np.empty_like(classes)

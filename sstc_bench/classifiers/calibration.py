@@ -23,7 +23,7 @@ def probabilities(estimator: Any, features: Any, scale: float) -> np.ndarray:
 
 
 def log_loss(logits: np.ndarray, labels: np.ndarray) -> float:
-    """Summed over the rows. As in Platt's method, targets stop short of 1, so a clean sweep has a best scale."""
+    """Return the summed log loss. As in Platt's method, targets stop short of 1, so the best scale is finite."""
     rows, classes = logits.shape
     targets = np.full(logits.shape, 1 / (rows + 2) / (classes - 1))
     targets[np.arange(rows), labels] = (rows + 1) / (rows + 2)
@@ -48,7 +48,7 @@ def cross_validated_scale(estimator: Any, features: Any, labels: np.ndarray) -> 
 
 
 def contrast(scores: np.ndarray) -> float:
-    """How far apart a row's scores lie, on average."""
+    """Return how far apart a row's scores lie, on average."""
     return float(np.sqrt(scores.var(1).mean())) + 1e-9
 
 
@@ -57,7 +57,7 @@ def mean_confidence(logits: np.ndarray) -> float:
 
 
 def scale_for(scores: np.ndarray, confidence: float) -> float:
-    """The scale at which the likeliest class has that probability, on average."""
+    """Return the scale at which the likeliest class has that probability, on average."""
     found = scipy.optimize.minimize_scalar(
         lambda x: abs(mean_confidence(np.exp(x) * scores) - confidence), bounds=(-5, 5)
     )

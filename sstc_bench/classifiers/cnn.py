@@ -13,6 +13,7 @@ WIDTHS, FILTERS, DROPOUT = (3, 4, 5), 64, 0.5
 BATCH, RATE, EPOCHS = 32, 2e-3, 6
 FEWEST_STEPS, MOST_STEPS, WARM_STEPS = 60, 700, 4
 LENGTH_MULTIPLE = 32  # few shapes, few compiled kernels
+Weights = dict[str, np.ndarray]
 
 
 class TextCnn(nn.Module):
@@ -25,15 +26,15 @@ class TextCnn(nn.Module):
             self.taps.weight /= 2  # a filter sums about four taps
 
     def forward(self, texts: Sequence[np.ndarray]) -> Tensor:
-        """A window may start at any token and run off the end, so a text's neighbours in the batch do not matter."""
+        """Return the logits. A window may run off its text's end, so the rest of the batch does not matter."""
         lengths = np.array([len(text) for text in texts])
         longest = -(-lengths.max() // LENGTH_MULTIPLE) * LENGTH_MULTIPLE
         padded = np.zeros((len(texts), longest + max(WIDTHS), texts[0].shape[1]), np.float16)
         for row, text in zip(padded, texts, strict=True):
             row[: len(text)] = text
-        absent = hardware.to_device(torch.from_numpy(np.arange(longest) >= lengths[:, None]))
+        absent = hardware.to_device(np.arange(longest) >= lengths[:, None])
         with hardware.autocast():
-            taps = iter(self.taps(hardware.to_device(torch.from_numpy(padded)).to(hardware.dtype())).split(FILTERS, 2))
+            taps = iter(self.taps(hardware.to_device(padded).to(hardware.dtype())).split(FILTERS, 2))
         windows = torch.cat([torch.stack([next(taps)[:, k : k + longest] for k in range(w)]).sum(0) for w in WIDTHS], 2)
         peaks = windows.masked_fill(absent[:, :, None], -torch.inf).max(1).values.float()
         return self.head(nn.functional.dropout((peaks + self.bias).relu(), DROPOUT, self.training))
@@ -46,28 +47,23 @@ class Trainer:
         self.network, self.random = TextCnn(width, classes).to(hardware.device()), np.random.default_rng(seed)
         self.optimizer = torch.optim.AdamW(self.network.parameters(), RATE, fused=True)
 
-    def train(self, texts: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+    def train(self, texts: np.ndarray, labels: np.ndarray) -> Weights:
         steps = int(np.clip(EPOCHS * len(labels) / BATCH, FEWEST_STEPS, MOST_STEPS))
-        return self._run(
-            texts, labels, balanced_batches(labels, steps, BATCH, self.random), np.linspace(RATE, 0, steps)
-        )
+        batches = balanced_batches(labels, steps, BATCH, self.random)
+        return self._run(texts, labels, batches, np.linspace(RATE, 0, steps))
 
-    def go_on(self, texts: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
-        """A few gentle steps, which see the rows that were added since the last."""
-        batches, new = (
-            balanced_batches(labels, WARM_STEPS, BATCH, self.random),
-            np.arange(self.seen, len(labels))[:BATCH],
-        )
+    def go_on(self, texts: np.ndarray, labels: np.ndarray) -> Weights:
+        """Train for a few gentle steps, which see the rows that were added since the last."""
+        batches = balanced_batches(labels, WARM_STEPS, BATCH, self.random)
+        new = np.arange(self.seen, len(labels))[:BATCH]
         batches[:, : len(new)] = new
         return self._run(texts, labels, batches, np.full(WARM_STEPS, RATE / 10))
 
-    def _run(
-        self, texts: np.ndarray, labels: np.ndarray, batches: np.ndarray, rates: np.ndarray
-    ) -> dict[str, np.ndarray]:
+    def _run(self, texts: np.ndarray, labels: np.ndarray, batches: np.ndarray, rates: np.ndarray) -> Weights:
         for rows, rate in zip(batches, rates.tolist(), strict=True):
             self.optimizer.param_groups[0]["lr"] = rate
             self.optimizer.zero_grad()
-            targets = hardware.to_device(torch.from_numpy(labels[rows]))
+            targets = hardware.to_device(labels[rows])
             nn.functional.cross_entropy(self.network(texts[rows]), targets).backward()
             self.optimizer.step()
         self.seen = len(labels)
@@ -75,7 +71,7 @@ class Trainer:
 
 
 @torch.no_grad()
-def predict(weights: dict[str, np.ndarray], texts: np.ndarray) -> np.ndarray:
+def predict(weights: Weights, texts: np.ndarray) -> np.ndarray:
     with torch.device("meta"):
         network = TextCnn(weights["taps.weight"].shape[1], len(weights["head.bias"])).eval()
     network.load_state_dict({name: hardware.to_device(torch.tensor(w)) for name, w in weights.items()}, assign=True)

@@ -5,7 +5,7 @@ import scipy
 
 
 def discriminant(x: np.ndarray, members: np.ndarray, total: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Linear discriminant analysis: the weights and the bias of each class's log odds.
+    """Fit linear discriminant analysis. Return the weights and the bias of each class's log odds.
 
     `x` is centred, `members` holds each row's share in each class, and `total` is the inverse of x's covariance. The
     covariance within the classes differs from that by a term of low rank, so nothing large is inverted again.
@@ -20,7 +20,7 @@ def discriminant(x: np.ndarray, members: np.ndarray, total: np.ndarray) -> tuple
 def refine(
     x: np.ndarray, labels: np.ndarray, guesses: np.ndarray, anchor: float, shrinkage: float, rounds: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The labelled rows come first. `guesses` are log odds for the others; `anchor` of them is added in each round.
+    """Fit the classes by EM. Labelled rows come first; each round adds `anchor` times the others' log odds, `guesses`.
 
     Class sizes are estimated, not assumed.
     """

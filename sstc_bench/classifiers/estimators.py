@@ -1,4 +1,4 @@
-"""Classifiers of a view's numbers. To add one, subclass `Classifier` with `build` and put it in `CLASSIFIERS`."""
+"""Classifiers of a featurizer's vectors. A new one subclasses `Classifier` with `build`, and joins `CLASSIFIERS`."""
 
 import warnings
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from sstc_bench.errors import InputError, unknown
 
 @contextmanager
 def _unconverged_allowed() -> Iterator[None]:
-    """A fixed number of passes is the budget, not a fault."""
+    """Silence warnings about convergence: a fixed number of passes is the budget, not a fault."""
     from sklearn.exceptions import ConvergenceWarning
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
@@ -37,7 +37,7 @@ class Classifier:
         """What `fit` learned."""
 
     def build(self, features: Any) -> Any:
-        """An unfitted scikit-learn estimator."""
+        """Return an unfitted scikit-learn estimator."""
         raise NotImplementedError
 
     def fit(self, features: Any, labels: np.ndarray) -> None:
@@ -62,7 +62,7 @@ class Classifier:
 
 
 class Svm(Classifier):
-    """On a sparse view, the poster's plain SVM. On a dense one, classes weigh the same and the margin is softer."""
+    """On sparse features, the poster's plain SVM. On dense ones, classes weigh the same and the margin is softer."""
 
     name = "svm"
 
@@ -81,7 +81,7 @@ class BalancedSvm(Svm):
 
 
 class FrequentColumns(Classifier):
-    """For estimators whose cost grows with the width: a sparse view keeps only its most frequent columns."""
+    """For estimators whose cost grows with the width: sparse features keep only their most frequent columns."""
 
     most_columns: ClassVar[int]
 
@@ -117,14 +117,8 @@ class Mlp(FrequentColumns):
 
         rows = features.shape[0]
         epochs = max(10, self.STEPS // -(-rows // self.BATCH))
-        return MLPClassifier(
-            (128,),
-            alpha=0.01,
-            learning_rate_init=3e-3,
-            max_iter=epochs,
-            n_iter_no_change=epochs,
-            random_state=self.seed,
-        )
+        schedule = {"learning_rate_init": 3e-3, "max_iter": epochs, "n_iter_no_change": epochs}
+        return MLPClassifier((128,), alpha=0.01, random_state=self.seed, **schedule)
 
     def go_on(self, estimator: Any, features: Any, labels: np.ndarray) -> None:
         for _ in range(2):
@@ -141,7 +135,7 @@ class Forest(Classifier):
         return RandomForestClassifier(self.TREES, random_state=self.seed)
 
     def refit(self, features: Any, labels: np.ndarray) -> None:
-        """New trees replace the oldest."""
+        """Replace the oldest trees with new ones."""
         fresh = self.build(features).set_params(n_estimators=self.RENEWED, random_state=self.seed + len(labels))
         with _unconverged_allowed():
             trees = fresh.fit(features, labels).estimators_
@@ -212,7 +206,7 @@ CLASSIFIERS: dict[str, type[Classifier]] = {kind.name: kind for kind in (Svm, Ba
 
 
 def make_classifier(spec: Any) -> Classifier:
-    """From a name or a scikit-learn classifier."""
+    """Make a classifier from a name or a scikit-learn classifier."""
     if not isinstance(spec, str):
         return Estimator(spec)
     if (name := spec.strip().lower()) not in CLASSIFIERS:

@@ -18,6 +18,7 @@ BIAS = NOISE = 0.3
 GUESS_TOTAL, GUESS_SPREAD = 0.25, 0.1
 ROUNDING = 1e-3
 """Added to a Gram matrix's diagonal, so that float32 leaves it positive definite."""
+Fit = tuple[list[Any], np.ndarray, np.ndarray]
 
 
 class Weights(NamedTuple):
@@ -28,7 +29,7 @@ class Weights(NamedTuple):
 
 
 def centred_labels(labels: np.ndarray, classes: int) -> np.ndarray:
-    """One-hot rows that sum to 0. Balanced classes give each of their `classes - 1` free columns a variance of 1."""
+    """Return one-hot rows that sum to 0. With balanced classes, each of `classes - 1` free columns has variance 1."""
     return (np.eye(classes)[labels] - 1 / classes) * np.sqrt(classes)
 
 
@@ -39,28 +40,26 @@ def _gram(view: Any) -> np.ndarray:
 
 
 def _inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
-    """And the log of the determinant."""
+    """Return the inverse of a positive definite matrix, and the log of its determinant."""
     factor = scipy.linalg.cho_factor(matrix, check_finite=False)
-    return scipy.linalg.cho_solve(factor, np.eye(len(matrix)), check_finite=False), 2 * np.log(
-        factor[0].diagonal()
-    ).sum()
+    inverse = scipy.linalg.cho_solve(factor, np.eye(len(matrix)), check_finite=False)
+    return inverse, 2 * np.log(factor[0].diagonal()).sum()
 
 
 def guess_weights(inverse: np.ndarray, guesses: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, float]:
-    """Generalised least squares under a normal prior, with no weight below 0; and the prior's penalty."""
+    """Fit the guesses' weights, none below 0, by generalised least squares. Also return their prior's penalty."""
     if not len(guesses):
         return np.zeros(0), 0.0
     flat, solved = guesses.reshape(len(guesses), -1), (inverse @ guesses).reshape(len(guesses), -1)
     expected = GUESS_TOTAL / len(guesses)
     root = np.linalg.cholesky(flat @ solved.T + np.eye(len(guesses)) / GUESS_SPREAD**2)
-    weights = scipy.optimize.nnls(root.T, np.linalg.solve(root, solved @ targets.ravel() + expected / GUESS_SPREAD**2))[
-        0
-    ]
+    target = np.linalg.solve(root, solved @ targets.ravel() + expected / GUESS_SPREAD**2)
+    weights, _ = scipy.optimize.nnls(root.T, target)
     return weights, float((((weights - expected) / GUESS_SPREAD) ** 2).sum() / 2)
 
 
 def surprise(kernels: np.ndarray, weights: np.ndarray, guesses: np.ndarray, targets: np.ndarray) -> tuple[Any, ...]:
-    """Minus the log likelihood of the labels, but for a constant; its slope in the log weights; and the best b."""
+    """Return the labels' negative log likelihood up to a constant, its slope in the log weights, and the best b."""
     inverse, log_determinant = _inverse(np.tensordot(weights, kernels, 1))
     best, penalty = guess_weights(inverse, guesses, targets)
     residuals, free = targets - np.tensordot(best, guesses, 1), targets.shape[1] - 1
@@ -70,7 +69,7 @@ def surprise(kernels: np.ndarray, weights: np.ndarray, guesses: np.ndarray, targ
 
 
 def weigh(views: Sequence[Any], guesses: np.ndarray, targets: np.ndarray, spread: float) -> Weights:
-    """The most probable weights, where a view's log weight has a normal prior with that `spread`.
+    """Return the most probable weights, where a view's log weight has a normal prior with that `spread`.
 
     `guesses` is [guesses, labels, classes]. The cost is cubic, so many labels are sampled.
     """
@@ -84,16 +83,14 @@ def weigh(views: Sequence[Any], guesses: np.ndarray, targets: np.ndarray, spread
         value, slope, _ = surprise(kernels, np.exp(centre + spreads * z), *sample)
         return value + z @ z / 2, spreads * slope + z
 
-    bounds, options = [(-5, 5)] * len(centre), {"maxiter": 40, "ftol": 1e-6}
-    found = scipy.optimize.minimize(
-        cost, np.zeros(len(centre)), jac=True, method="L-BFGS-B", bounds=bounds, options=options
-    )
+    options = {"method": "L-BFGS-B", "bounds": [(-5, 5)] * len(centre), "options": {"maxiter": 40, "ftol": 1e-6}}
+    found = scipy.optimize.minimize(cost, np.zeros(len(centre)), jac=True, **options)
     weights = np.exp(centre + spreads * found.x)
     return Weights(weights[:-2], weights[-2], weights[-1], surprise(kernels, weights, *sample)[2])
 
 
-def regress(views: Sequence[Any], weights: Weights, residuals: np.ndarray) -> tuple[list[Any], np.ndarray, np.ndarray]:
-    """Each view's coefficients, the intercept, and each row's error were it left out."""
+def regress(views: Sequence[Any], weights: Weights, residuals: np.ndarray) -> Fit:
+    """Return each view's coefficients, the intercept, and each row's error were it left out."""
     if len(residuals) > DUAL_LABELS:
         return _regress_primal(views, weights, residuals)
     kernel = sum(weight * _gram(view) for weight, view in zip(weights.views, views, strict=True))
@@ -103,10 +100,8 @@ def regress(views: Sequence[Any], weights: Weights, residuals: np.ndarray) -> tu
     return coefficients, weights.bias * solved.sum(0), solved / inverse.diagonal()[:, None]
 
 
-def _regress_primal(
-    views: Sequence[Any], weights: Weights, residuals: np.ndarray
-) -> tuple[list[Any], np.ndarray, np.ndarray]:
-    """The same in time that is linear in the labels. A sparse view is too wide for that, and counts as noise."""
+def _regress_primal(views: Sequence[Any], weights: Weights, residuals: np.ndarray) -> Fit:
+    """Do `regress` in time that is linear in the labels. A sparse view is too wide for that, and counts as noise."""
     dense = np.array([isinstance(view, np.ndarray) for view in views])
     roots = np.sqrt(weights.views).astype(np.float32)
     ones = np.full((len(residuals), 1), np.sqrt(weights.bias), np.float32)

@@ -12,23 +12,12 @@ from sstc_bench.cli import exchange, experiments, labeling, tools
 from sstc_bench.cli.console import guarded
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-COMMANDS: dict[str, Callable[..., None]] = {
-    "run": experiments.run,
-    "table": experiments.table,
-    "report": experiments.report,
-    "reproduce": experiments.reproduce,
-    "tune": experiments.tune,
-    "split": exchange.split,
-    "import": exchange.import_,
-    "pack": experiments.pack,
-    "label": labeling.label,
-    "list": tools.list_names,
-    "check": tools.check,
-    "augment": tools.augment,
-    "cache": tools.cache,
-}
-for name, command in COMMANDS.items():
-    app.command(name)(guarded(command))
+for command in (
+    *(experiments.run, experiments.table, experiments.report, experiments.reproduce, experiments.tune),
+    *(exchange.split, exchange.import_, experiments.pack, labeling.label),
+    *(tools.list_, tools.check, tools.augment, tools.cache),
+):
+    app.command(command.__name__.rstrip("_"))(guarded(command))
 
 
 def _print_version(asked: bool) -> None:

@@ -64,7 +64,7 @@ def _bars() -> Iterator[progress.Listener]:
 
 @contextmanager
 def _lines() -> Iterator[progress.Listener]:
-    """For a log file, where a bar cannot be redrawn."""
+    """Report progress as lines, for a log file, where a bar cannot be redrawn."""
     last = time.monotonic()
 
     def show(activity: str, done: int, total: int) -> None:

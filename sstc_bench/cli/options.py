@@ -32,16 +32,12 @@ class Reading:
     """How texts are read."""
 
     encoder: Annotated[str | None, Option(help="A Hub name or a folder, in place of the profile's encoder.")] = None
-    template: Annotated[str | None, Option(help='Read each text at a mask token: "{text} Overall, it was {mask}."')] = (
-        None
-    )
+    template: Annotated[str | None, Option(help='Read each text at a mask: "{text} Overall, it was {mask}."')] = None
     keep: Annotated[str | None, Option(help="The part of a long text to keep: start, end or ends.")] = None
     max_tokens: Annotated[int | None, Option(help="Tokens to read of each text.")] = None
     pooling: Annotated[str | None, Option(help="mean, cls or last, in place of the model's own pooling.")] = None
     prefix: Annotated[str | None, Option(help='Put before each text, such as "query: " for E5.')] = None
-    views: Annotated[
-        str | None, Option(metavar="MODEL,mask:MODEL", help="Frozen encoders whose vectors stand side by side.")
-    ] = None
+    views: Annotated[str | None, Option(metavar="MODEL,mask:MODEL", help="Frozen encoders, side by side.")] = None
 
 
 class Budget:
@@ -50,12 +46,8 @@ class Budget:
     unlabeled: Annotated[str | None, Option(help="Unlabelled texts per class, or all.")] = None
     dev: Annotated[int, Option(help="Dev labels per class.")] = 0
     imbalance: Annotated[str, Option(help="Thin half of the classes in: labeled, unlabeled or both.")] = "none"
-    imbalance_ratio: Annotated[
-        float | None, Option(metavar="R", help="By how much --imbalance thins. The default is 2.")
-    ] = None
-    stray: Annotated[
-        str | None, Option(metavar="DATASET:SHARE", help="Fill that share of the pool with another data set's texts.")
-    ] = None
+    imbalance_ratio: Annotated[float | None, Option(metavar="R", help="Of --imbalance. The default is 2.")] = None
+    stray: Annotated[str | None, Option(metavar="DATASET:SHARE", help="Put its texts into the pool.")] = None
 
 
 class Columns:
@@ -63,13 +55,9 @@ class Columns:
 
     text_column: TextColumn = None
     label_column: Annotated[str | None, Option(help="The column of labels, by name or position.")] = None
-    no_header: Annotated[bool, Option("--no-header", help="The first row is data. Give the columns by position.")] = (
-        False
-    )
+    no_header: Annotated[bool, Option("--no-header", help="The first row is data; columns go by position.")] = False
     sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None
-    no_label: Annotated[
-        str | None, Option(metavar="VALUE", help="A label that means that the row has none, such as -1.")
-    ] = None
+    no_label: Annotated[str | None, Option(metavar="VALUE", help="A label that means none, such as -1.")] = None
 
 
 class Workers:
@@ -83,9 +71,7 @@ class Workers:
 class Testing:
     """What a table tests."""
 
-    metric: Annotated[
-        str | None, Option(help="accuracy, macro_f1, macro_precision or macro_recall; commas for several.")
-    ] = None
+    metric: Annotated[str | None, Option(help="accuracy, macro_f1, macro_precision, macro_recall; with commas.")] = None
     baseline: Baseline = "supervised"
     test: Test = "crossed"
 
@@ -134,8 +120,6 @@ def parse_settings(assignments: list[str] | None) -> dict[str, str]:
         if not equals:
             raise InputError(f"--set {assignment} has no value. Write METHOD.KEY=VALUE, such as pgpl.lam=0.5.")
         if key.strip() in settings:
-            raise InputError(
-                f"--set {key.strip()} is given twice. Keep one; to compare both values, run twice with one --out."
-            )
+            raise InputError(f"--set {key.strip()} is given twice. To compare both, run twice with one --out.")
         settings[key.strip()] = value
     return settings

@@ -32,7 +32,7 @@ def _print_settings(name: str, method: "Method") -> None:
     _print_section(f"Settings of {name} in {method.profile.name}", lines)
 
 
-def list_names(
+def list_(
     method: Annotated[str | None, Argument(help="Show this method's settings and their meanings instead.")] = None,
     profile: flag.Profile = "laptop",
     plugins: flag.Plugins = None,
@@ -72,9 +72,8 @@ def check(
     words = as_list(",".join([*(names or []), methods or ""]))
     known = registry.discover([*flags.pop("plugins"), *(word for word in words if word.endswith(".py"))])
     asked = [word for word in words if not word.endswith(".py")] or registry.from_plugins(known)
-    kinds = {
-        name: type(registry.create(name, known, {})) for name in asked or sorted(known) if asked or known[name].listed
-    }
+    checked = asked or [name for name in sorted(known) if known[name].listed]
+    kinds = {name: type(registry.create(name, known, {})) for name in checked}
     failed = False
     for name, chosen in settings_by_method(flags.pop("settings"), kinds).items():
         try:

@@ -21,7 +21,7 @@ def audit(train: Rows, test: Rows | None) -> list[str]:
 
 
 def audit_labels(rows: Rows) -> list[str]:
-    """The part that matters even when no test rows are set aside."""
+    """Return the warnings that matter even when no test rows are set aside."""
     return [*filter(None, (_lookalikes(rows), _empty(rows), _marks_none(rows), _joined(rows)))]
 
 
@@ -30,11 +30,8 @@ def _lookalikes(rows: Rows) -> str | None:
     for label in sorted(label for label in set(rows.labels) if label):
         groups["".join(label.casefold().split())].append(repr(label))
     alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
-    return (
-        f"Labels that differ only in case or spacing count as different classes: {'; '.join(alike[:5])}."
-        if alike
-        else None
-    )
+    said = f"Labels that differ only in case or spacing count as different classes: {'; '.join(alike[:5])}."
+    return said if alike else None
 
 
 def _marks_none(rows: Rows) -> str | None:
@@ -70,18 +67,12 @@ def _repeats(train: Rows, test: Rows | None) -> str | None:
     seen = Counter(map(plain, train.texts))
     if test is not None:
         count = sum(plain(text) in seen for text in test.texts)
-        return (
-            f"{count:,} of {len(test.texts):,} test texts are also in train, which can inflate scores."
-            if count
-            else None
-        )
-    labelled = Counter(plain(text) for text, label in zip(train.texts, train.labels, strict=True) if label)
-    count = sum(copies - 1 for copies in labelled.values())
-    return (
-        f"{count:,} labelled texts repeat another, so can be in both train and test and inflate scores."
-        if count
-        else None
-    )
+        said = f"{count:,} of {len(test.texts):,} test texts are also in train, which can inflate scores."
+    else:
+        labelled = Counter(plain(text) for text, label in zip(train.texts, train.labels, strict=True) if label)
+        count = labelled.total() - len(labelled)
+        said = f"{count:,} labelled texts repeat another, so can be in both train and test and inflate scores."
+    return said if count else None
 
 
 def _empty(rows: Rows) -> str | None:
@@ -97,7 +88,7 @@ def _rare(train: Rows, test: Rows | None) -> str | None:
 
 
 def language_warning(texts: list[str], encoder: str) -> str | None:
-    """A warning if the texts do not look English. The caller knows that the encoder is."""
+    """Return a warning if the texts do not look English. The caller knows that the encoder is."""
     sample = [text[:500].lower() for text in texts[:: max(1, len(texts) // 500)]]
 
     def foreign(text: str) -> bool:

@@ -60,7 +60,7 @@ class Corpus:
         return digest(self.classes, [(texts_digest(part.texts), part.labels.tolist()) for part in parts])
 
     def sampled(self, train: int | None = None, test: int | None = None, total: int | None = None) -> "Corpus":
-        """At most `train` rows of each class and `test` rows in all, the same for every seed.
+        """Keep at most `train` rows of each class and `test` rows in all, the same for every seed.
 
         It saves encoding the rest. Test rows keep their positions, and a larger sample contains a smaller one.
         `total` training rows keep the classes' shares, except that a class keeps at least FEWEST_SAMPLED.

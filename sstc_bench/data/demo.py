@@ -10,9 +10,7 @@ import scipy
 from sstc_bench.data.corpus import Corpus, Rows, encode
 from sstc_bench.storage.digests import text_key
 
-SUBPACKAGES = (
-    "fft", "integrate", "interpolate", "linalg", "ndimage", "optimize", "signal", "sparse", "special", "stats",
-)  # fmt: skip
+SUBPACKAGES = "fft integrate interpolate linalg ndimage optimize signal sparse special stats"
 TEST_EVERY = 3
 # SciPy writes these at import, differently in each process: a random sample, and a set in the order of its hashes.
 VARYING = re.compile(r"array\([^()]*\)\s+# may vary|argument\(s\)\s+``\{[^{}]*\}``")
@@ -21,7 +19,7 @@ VARYING = re.compile(r"array\([^()]*\)\s+# may vary|argument\(s\)\s+``\{[^{}]*\}
 def load_demo() -> Corpus:
     train, test = Rows([], []), Rows([], [])
     seen: set[str] = set()
-    for name in SUBPACKAGES:
+    for name in SUBPACKAGES.split():
         texts = sorted(set(_docstrings(name)) - seen, key=text_key)
         seen.update(texts)
         for i, text in enumerate(texts):

@@ -29,7 +29,5 @@ def read_hub(source: str, columns: Columns) -> tuple[Rows, Rows | None]:
             table[column] = table[column].map(dict(enumerate(names)))  # -1, the Hub's "no label", becomes blank
         return columns.rows(table, source)
 
-    labelled = (
-        rows for rows in (read(split) for split in ("test", "validation") if split in splits) if any(rows.labels)
-    )
-    return read("train"), next(labelled, None)
+    scored = (read(split) for split in ("test", "validation") if split in splits)
+    return read("train"), next((rows for rows in scored if any(rows.labels)), None)

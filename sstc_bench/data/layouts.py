@@ -41,7 +41,7 @@ def _text(path: Path, card: Card) -> str:
 
 
 def _lines(text: str) -> list[str]:
-    """Unlike `splitlines`, it breaks only at a line feed. Texts hold the other line ends of Unicode."""
+    """Split at line feeds only. `splitlines` would also break at the Unicode line ends that texts hold."""
     return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]
 
 
@@ -61,7 +61,7 @@ def _records(card: Card, portion: Portion, texts: list[str]) -> Iterable[Mapping
 
 
 def _read_parquet(paths: list[Path], text_columns: list[str], label_column: str, classes: list[str]) -> Rows:
-    """Hub shards, whose labels count from 0. Several text columns are joined with a space."""
+    """Read Hub shards, whose labels count from 0. Several text columns are joined with a space."""
     texts: list[str] = []
     labels: list[str | None] = []
     for path in paths:
@@ -75,9 +75,8 @@ def _read_parquet(paths: list[Path], text_columns: list[str], label_column: str,
 def _members(path: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
     if path.suffix == ".zip":
         with zipfile.ZipFile(path) as zipped:
-            yield from (
-                (PurePosixPath(each.filename), zipped.read(each)) for each in zipped.infolist() if not each.is_dir()
-            )
+            members = (each for each in zipped.infolist() if not each.is_dir())
+            yield from ((PurePosixPath(each.filename), zipped.read(each)) for each in members)
         return
     with tarfile.open(path) as archive:
         for member in archive:
@@ -85,19 +84,14 @@ def _members(path: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
                 yield PurePosixPath(member.name), stream.read()
 
 
-def _read_class_folders(
-    path: Path, folder: str, names: dict[str, str], single_label: bool, encoding: str = "latin-1"
-) -> Rows:
-    """A tar or zip archive of `<folder>/<class>/<id>` files. Nothing is unpacked to disk.
+def _read_class_folders(path: Path, folder: str, names: dict[str, str], single_label: bool, encoding: str) -> Rows:
+    """Read a tar or zip archive of `<folder>/<class>/<id>` files. Nothing is unpacked to disk.
 
     With `single_label`, a document that is filed under several classes is left out. Rows are in the order of the
     SHA-256 of `<class>/<id>`, which is a mirror's order too, so a seed picks the same labels from either.
     """
-    documents = [
-        (place.parent.name, place.name, content.decode(encoding, errors="replace"))
-        for place, content in _members(path)
-        if place.parent.parent.name == folder and place.parent.name in names
-    ]
+    members = (each for each in _members(path) if each[0].parent.parent.name == folder and each[0].parent.name in names)
+    documents = [(place.parent.name, place.name, data.decode(encoding, errors="replace")) for place, data in members]
     copies = Counter(identifier for _, identifier, _ in documents)
     kept = [document for document in documents if not single_label or copies[document[1]] == 1]
     kept.sort(key=lambda document: hashlib.sha256(f"{document[0]}/{document[1]}".encode()).hexdigest())

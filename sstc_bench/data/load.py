@@ -77,7 +77,7 @@ def _not_found(source: str) -> InputError:
 
 
 def load_texts(source: str, text_column: str | None = None) -> list[str]:
-    """The training texts of a data set, or the texts of a file that need have no labels."""
+    """Return the training texts of a data set, or the texts of a file that need have no labels."""
     columns = Columns(text_column)
     if (path := Path(source).expanduser()).is_file():
         return columns.texts(read_source(path, columns), source)
@@ -85,7 +85,7 @@ def load_texts(source: str, text_column: str | None = None) -> list[str]:
 
 
 def own_corpus(name: str, train: Rows, test: Rows | None) -> Corpus:
-    """A user's rows, with a label budget that suits them."""
+    """Make a corpus of a user's rows, with a label budget that suits them."""
     classes, train_part, test_part = encode(train, test, name)
     per_class = len(train.labels) / len(classes) * (1 if test else 1 - TEST_SHARE)
     # With blank labels, the labelled rows are the few. Otherwise some must be hidden to have unlabelled texts.

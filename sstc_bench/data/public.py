@@ -6,6 +6,7 @@ import re
 import tarfile
 import zipfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from sstc_bench.data.cards import Card, Portion
@@ -20,7 +21,7 @@ OWN_TEST_EVERY = 5
 
 
 def mirror(name: str) -> Path | None:
-    """The data set's folder under SSTC_BENCH_DATA, if it has one."""
+    """Return the data set's folder under SSTC_BENCH_DATA, if it has one."""
     if not (root := os.environ.get("SSTC_BENCH_DATA")):
         return None
     if not (folder := Path(root).expanduser()).is_dir():
@@ -41,10 +42,8 @@ def load_card(card: Card) -> Corpus:
             f"This copy of {card.name} is a sample: {len(train.texts):,} of {card.train.rows:,} training texts "
             f"and {len(test.texts):,} of {card.test.rows:,} test texts."
         )
-    parts = encode(train, test, card.name, card.classes)
-    return Corpus(
-        card.name, *parts, card.labels, card.unlabeled, caveats, card.citation, card.name, described=card.descriptions
-    )
+    corpus = Corpus(card.name, *encode(train, test, card.name, card.classes), card.labels, card.unlabeled, caveats)
+    return replace(corpus, citation=card.citation, source=card.name, described=card.descriptions)
 
 
 def _prepared(text: str, card: Card) -> str:
@@ -96,17 +95,15 @@ def _fetch(card: Card, portion: Portion) -> list[Path]:
     for file in portion.files:
         first, *others = (each.replace("{revision}", card.revision).replace("{path}", file.path) for each in addresses)
         try:
-            paths.append(
-                fetch(first, f"{card.name}/{Path(file.path).name if names_differ else file.path}", file.sha256, others)
-            )
+            name = Path(file.path).name if names_differ else file.path
+            paths.append(fetch(first, f"{card.name}/{name}", file.sha256, others))
         except UnavailableError as error:
             raise UnavailableError(f"{error}, or put train.* and test.* in $SSTC_BENCH_DATA/{card.name}.") from error
     return paths
 
 
 def own_split(rows: Rows) -> tuple[Rows, Rows]:
-    """Of a repeated text, the first stays. The rest are put in the order of their digests, and every fifth of each
-    class is a test text."""
+    """Drop repeated texts, order the rest by their digests, and make every fifth of each class a test text."""
     label_of: dict[str, str | None] = {}
     for text, label in zip(rows.texts, rows.labels, strict=True):
         label_of.setdefault(text, label)

@@ -50,15 +50,14 @@ class Budget:
             raise unknown("imbalance", self.imbalance, IMBALANCES)
         if not 1 <= self.imbalance_ratio < math.inf:
             raise InputError(f"--imbalance-ratio is {self.imbalance_ratio:g}. Give 1 or more, such as 10.")
-        object.__setattr__(
-            self, "imbalance_ratio", USUAL_RATIO if self.imbalance == "none" else float(self.imbalance_ratio)
-        )
+        ratio = USUAL_RATIO if self.imbalance == "none" else float(self.imbalance_ratio)
+        object.__setattr__(self, "imbalance_ratio", ratio)
         source, share = parse_stray(self.stray)
         object.__setattr__(self, "stray", f"{source}:{share:g}" if share else None)
 
 
 def parse_stray(stray: str | None) -> tuple[str, float]:
-    """The data set and its share of the pool."""
+    """Return the data set and its share of the pool."""
     if stray in (None, "", "none"):
         return "", 0.0
     if found := re.fullmatch(r"(.+):\s*(\d*\.?\d+)(%?)", str(stray).strip()):
@@ -69,7 +68,7 @@ def parse_stray(stray: str | None) -> tuple[str, float]:
 
 
 def parse_labels(labels: str | int) -> str:
-    """A label budget in its one spelling."""
+    """Return a label budget in its one spelling."""
     text = str(labels).strip().lower()
     if text == "all":
         return text
@@ -140,7 +139,7 @@ def make_split(corpus: Corpus, budget: Budget, seed: int, strays: Sequence[str] 
 
 
 def _with_strays(split: Split, corpus: Corpus, budget: Budget, seed: int, strays: Sequence[str]) -> Split:
-    """The pool keeps its size. A larger share replaces the texts that a smaller one does, and more."""
+    """Replace a share of the pool with stray texts. A larger share replaces what a smaller one does, and more."""
     source, share = parse_stray(budget.stray)
     count = round(share * len(split.unlabeled))
     own = {*corpus.train.texts, *split.scored.texts}  # a test text must not come in by the back door
@@ -163,12 +162,9 @@ def with_fixed_test(corpus: Corpus) -> Corpus:
     texts, labels = corpus.train.texts, corpus.train.labels
     is_test = np.isin(np.arange(len(texts)), _set_test_aside(corpus, False, 0)[1])
     train = Part([texts[row] for row in np.flatnonzero(~is_test)], labels[~is_test])
-    said = (
-        f"{corpus.name} has no test file, so {is_test.sum():,} rows that tuning never saw are the test at every seed."
-    )
-    return replace(
-        corpus, train=train, test=Part(texts, np.where(is_test, labels, NO_LABEL)), caveats=[*corpus.caveats, said]
-    )
+    test, count = Part(texts, np.where(is_test, labels, NO_LABEL)), is_test.sum()
+    said = f"{corpus.name} has no test file, so {count:,} rows that tuning never saw are the test at every seed."
+    return replace(corpus, train=train, test=test, caveats=[*corpus.caveats, said])
 
 
 def _generator(seed: int, purpose: str) -> np.random.Generator:
@@ -208,7 +204,7 @@ def _label_count(labels: str, available: int, dev: int) -> int:
 
 
 def _blank_rows(corpus: Corpus, budget: Budget, seed: int, taken: int) -> np.ndarray:
-    """Rows with no label have no known class, so they fill what the per-class count leaves of its total."""
+    """Draw rows that have no label. Their class is unknown, so they fill what is left of the pool's total."""
     blank = np.flatnonzero(corpus.train.labels == NO_LABEL)
     if budget.unlabeled in (None, "all") or not len(blank):
         return blank

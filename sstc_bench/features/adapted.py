@@ -20,7 +20,7 @@ Weights = dict[str, np.ndarray]
 
 
 def adapted(profile: Profile, texts: Sequence[str], steps: int, rate: float) -> Profile:
-    """Give it training texts only: what the encoder has learned from a test text would help it on that text."""
+    """Return the profile with its encoders adapted to `texts`. These must not be test texts, which would leak."""
     from sstc_bench.models import hardware
     from sstc_bench.models.masked_words import pretrain
 
@@ -35,7 +35,7 @@ def adapted(profile: Profile, texts: Sequence[str], steps: int, rate: float) -> 
 
 
 def weights_of(profile: Profile) -> list[Weights]:
-    """For a saved model, which must outlive the cache."""
+    """Return the adapted encoders' weights, for a saved model, which must outlive the cache."""
     models = (pretrained.load("AutoModel", reader.encoder) for reader in profile.readers)
     return [{name: weight.numpy() for name, weight in model.state_dict().items()} for model in models]
 
@@ -46,19 +46,17 @@ def with_weights(profile: Profile, weights: Sequence[Weights]) -> Profile:
 
     def restore(reader: Reader, own: Weights) -> Reader:
         def build() -> Any:
-            model = pretrained.load("AutoModel", reader.encoder, dtype=torch.float32)
+            model = pretrained.load("AutoModel", reader.encoder)
             model.load_state_dict({name: torch.tensor(weight) for name, weight in own.items()})
             return model
 
         return _cached(reader, digest(pretrained.revision(reader.encoder), tokenize(own)), build)
 
-    return replace(
-        profile, readers=tuple(restore(reader, own) for reader, own in zip(profile.readers, weights, strict=True))
-    )
+    return replace(profile, readers=tuple(restore(*pair) for pair in zip(profile.readers, weights, strict=True)))
 
 
 def _cached(reader: Reader, name: str, build: Callable[[], Any]) -> Reader:
-    """The original's tokenizer and pooling around new weights. The seal tells a whole folder from a pruned one."""
+    """Cache new weights with the original's tokenizer and pooling. The seal tells a whole folder from a pruned one."""
     folder = cache.root() / "features" / f"adapted-{name}"
     seal = folder.with_suffix(".seal")
     folder.mkdir(parents=True, exist_ok=True)

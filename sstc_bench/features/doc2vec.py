@@ -4,6 +4,7 @@ gensim's own `infer_vector` starts from Python's string hash and shares one gene
 inference loop is here instead, seeded by the text.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,7 +20,7 @@ FEW_TEXTS = 1000  # below this, rare and frequent words are all kept
 
 
 def train(texts: Sequence[str]) -> dict[str, Any]:
-    """What inference needs of a model of these texts, whatever their order."""
+    """Train a model on these texts, whatever their order. Return what inference needs of it."""
     from gensim.models.doc2vec import Doc2Vec, TaggedDocument
     from gensim.utils import simple_preprocess
 
@@ -52,14 +53,8 @@ def _restore(state: dict[str, Any]) -> Any:
 
 
 def infer(state: dict[str, Any], texts: Sequence[str]) -> np.ndarray:
-    restored: list[Any] = []
-
-    def compute(missing: list[str]) -> np.ndarray:
-        if not restored:
-            restored.append(_restore(state))
-        return np.concatenate([_infer_one(restored[0], text) for text in missing])
-
-    return cached_vectors(state["name"], texts, compute)
+    model = functools.cache(lambda: _restore(state))  # only if some text is not cached
+    return cached_vectors(state["name"], texts, lambda new: np.concatenate([_infer_one(model(), t) for t in new]))
 
 
 def _infer_one(model: Any, text: str) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Every view of a text at once: the profile's, the lexical ones, their smoothed twins, and scores of class names."""
+"""Every view of a text at once: the profile's, the lexical ones, their smoothed copies, and scores of class names."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -30,20 +30,15 @@ class ViewFeatures(NamedTuple):
         return ViewFeatures(*({name: values[rows] for name, values in part.items()} for part in self))
 
     def join(self, other: "ViewFeatures") -> "ViewFeatures":
-        def stacked(first: Any, second: Any) -> Any:
-            return (
-                scipy.sparse.vstack([first, second], "csr")
-                if scipy.sparse.issparse(first)
-                else np.vstack([first, second])
-            )
+        def stacked(*pair: Any) -> Any:
+            return scipy.sparse.vstack(pair, "csr") if scipy.sparse.issparse(pair[0]) else np.vstack(pair)
 
         parts = zip(self, other, strict=True)
         return ViewFeatures(*({name: stacked(mine[name], theirs[name]) for name in mine} for mine, theirs in parts))
 
 
 class Ensemble:
-    """It is fitted on training texts and reads no label. With no `descriptions` there are no scores of names, and
-    with no `neighbours` there are no twins."""
+    """Computes the views, fitted on training texts without their labels. `neighbours` adds smoothed copies."""
 
     def __init__(self, descriptions: Sequence[str], neighbours: int, lexical: bool) -> None:
         self.descriptions, self.neighbours = list(descriptions), neighbours
@@ -53,12 +48,12 @@ class Ensemble:
         self.standards: dict[str, tuple[np.ndarray, float]] = {}
 
     def fit(self, texts: Sequence[str], profile: Profile) -> ViewFeatures:
-        return self._see(texts, profile, fitting=True)
+        return self._featurize(texts, profile, fitting=True)
 
     def __call__(self, texts: Sequence[str], profile: Profile) -> ViewFeatures:
-        return self._see(texts, profile, fitting=False)
+        return self._featurize(texts, profile, fitting=False)
 
-    def _see(self, texts: Sequence[str], profile: Profile, fitting: bool) -> ViewFeatures:
+    def _featurize(self, texts: Sequence[str], profile: Profile, fitting: bool) -> ViewFeatures:
         dense, views, names = embed_views(texts, profile), {}, {}
         scores = name_views(texts, self.descriptions, profile) if self.descriptions else {}
         if self.lexicon:

@@ -42,7 +42,7 @@ class Featurizer:
         return self.model and pretrained.identity(self.model)
 
     def pretrained_models(self) -> list[str]:
-        """The transformers models that it reads."""
+        """Return the transformers models that it reads."""
         return []
 
     def fit(self, labeled: list[str], unlabeled: list[str]) -> None:
@@ -79,9 +79,7 @@ class Tfidf(Featurizer):
         try:
             return TfidfVectorizer(sublinear_tf=True, token_pattern=WORD, stop_words="english", min_df=least).fit(texts)
         except ValueError:
-            raise InputError(
-                "The tfidf featurizer found no word in the texts but stop words. Check the text column."
-            ) from None
+            raise InputError("tfidf found no word in the texts but stop words. Check the text column.") from None
 
     def vectors(self, texts: Sequence[str]) -> Any:
         name = f"{self.state['name']}-{texts_digest(texts)}"
@@ -184,9 +182,7 @@ class Transformer(Featurizer):
 
     def __init__(self, transformer: Any, profile: Profile) -> None:
         if not (hasattr(transformer, "fit") and hasattr(transformer, "transform")):
-            raise InputError(
-                f"{transformer!r} cannot be a featurizer. Give a name, or an object with fit and transform."
-            )
+            raise InputError(f"{transformer!r} is no featurizer. Give a name, or an object with fit and transform.")
         super().__init__("", profile)
         self.transformer = transformer
 
@@ -203,20 +199,17 @@ class Transformer(Featurizer):
         return vectors.tocsr() if hasattr(vectors, "tocsr") else np.asarray(vectors)
 
 
-FEATURIZERS: dict[str, type[Featurizer]] = {
-    v.name: v for v in (Tfidf, Doc2Vec, Bert, SentenceBert, UniversalEncoder, Elmo)
-}
+_KINDS = (Tfidf, Doc2Vec, Bert, SentenceBert, UniversalEncoder, Elmo)
+FEATURIZERS: dict[str, type[Featurizer]] = {kind.name: kind for kind in _KINDS}
 
 
 def make_view(spec: Any, profile: Profile) -> Featurizer:
-    """From `NAME`, `NAME:MODEL` or a transformer."""
+    """Make a featurizer from `NAME`, `NAME:MODEL` or a transformer."""
     if not isinstance(spec, str):
         return Transformer(spec, profile)
     name, _, model = spec.strip().partition(":")
     if name.lower() not in FEATURIZERS:
         raise unknown("featurizer", name, FEATURIZERS)
     if model and name.lower() in (Tfidf.name, Doc2Vec.name):
-        raise InputError(
-            f"The featurizer {name} is fitted on the training texts and takes no model. Leave {model!r} out."
-        )
+        raise InputError(f"{name} is fitted on the training texts and takes no model. Leave {model!r} out.")
     return FEATURIZERS[name.lower()](model, profile)

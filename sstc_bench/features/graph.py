@@ -7,7 +7,7 @@ import scipy
 
 
 def nearest(queries: np.ndarray, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's `count` highest cosines, and their nodes.
+    """Return each query's `count` highest cosines, and their nodes.
 
     They must lie in the `count` groups of nodes with the highest maxima, and a maximum costs far less than a ranking.
     """
@@ -27,7 +27,7 @@ def nearest(queries: np.ndarray, nodes: np.ndarray, count: int) -> tuple[np.ndar
 
 
 def links(queries: np.ndarray, nodes: np.ndarray, count: int, skip: int = 0) -> Any:
-    """A sparse [queries, nodes] matrix of the nearest nodes, after the first `skip`.
+    """Return a sparse [queries, nodes] matrix of the nearest nodes, after the first `skip`.
 
     A link fades to nothing at the next nearest node, so rounding cannot change a prediction by swapping the two.
     """

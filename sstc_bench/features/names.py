@@ -32,7 +32,7 @@ def check_judge(model: str, profile: Profile) -> None:
 def name_scores(
     texts: Sequence[str], descriptions: Sequence[str], statement: str, model: str, profile: Profile
 ) -> np.ndarray:
-    """[texts, classes], higher for a better fit. `statement` is a sentence with `{}` where a description goes.
+    """Return [texts, classes], higher for a better fit. `statement` has `{}` where a description goes.
 
     A sentence encoder gives cosines to the statements; `models.judges` says what other kinds give.
     """

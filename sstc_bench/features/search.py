@@ -14,7 +14,7 @@ def _dense(matrix: Any) -> np.ndarray:
 
 
 def _closeness(queries: Any, points: Any) -> np.ndarray:
-    """[queries, points]. It falls as the Euclidean distance rises, and compares within a row."""
+    """Return [queries, points] scores that fall as the Euclidean distance rises. They compare within a row."""
     from sklearn.utils.extmath import row_norms
 
     return _dense(queries @ points.T) - row_norms(points, squared=True) / 2
@@ -33,7 +33,7 @@ def _nearest_centres(points: Any, centres: np.ndarray, count: int) -> np.ndarray
 
 
 def _k_means(points: Any, cells: int) -> np.ndarray:
-    """A few of Lloyd's rounds on a sample. The cells need only be rough."""
+    """Run a few of Lloyd's rounds on a sample. The cells need only be rough."""
     sample = points[np.random.default_rng(0).permutation(points.shape[0])[: cells * SAMPLE_PER_CELL]]
     centres = _dense(sample[:cells]).copy()
     for _ in range(ROUNDS):
@@ -55,7 +55,7 @@ class NeighbourIndex:
         self.cells = _nearest_centres(self.points, self.centres, 1)[:, 0]
 
     def search(self, queries: Any, count: int) -> np.ndarray:
-        """[queries, count] rows of the points, the nearest first."""
+        """Return [queries, count] rows of the points, the nearest first."""
         queries, count = queries.astype(np.float32), min(count, len(self.cells))
         found = [self._search(queries[i : i + CHUNK], count) for i in range(0, queries.shape[0], CHUNK)]
         return np.concatenate([np.zeros((0, count), int), *found])

@@ -46,6 +46,6 @@ class Smoother:
 
 
 def _borrow(graph: Any, own: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    """A text is its own faint neighbour. So one that is equally far from all, whose links fade, stays put."""
+    """Average each text with its neighbours. A small self-link keeps a text with no close neighbour unchanged."""
     around = (graph @ neighbours + OWN_LINK * own) / (np.asarray(graph.sum(1)) + OWN_LINK)
     return (1 - BORROWED) * own + BORROWED * around

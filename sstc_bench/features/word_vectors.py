@@ -29,7 +29,7 @@ def describe(source: str, profile: Profile) -> str:
 
 
 def identity(source: str) -> str:
-    """Of a user's file. The download is pinned, and the encoder has a revision."""
+    """Return the digest of a user's file. The download is pinned, and the encoder has a revision."""
     if source in ("", GLOVE):
         return source
     status = (path := locate(source).resolve()).stat()
@@ -48,7 +48,7 @@ def locate(source: str) -> Path:
 
 
 def word_vectors(words: Sequence[str], source: str, profile: Profile, width: int) -> np.ndarray:
-    """[words, width] in their main directions, with a mean square of 1. A word that the file lacks gets zeros."""
+    """Return [words, width] in their main directions, with a mean square of 1. An unknown word gets zeros."""
 
     def build() -> np.ndarray:
         table = _from_file(words, locate(source)) if source else _from_encoder(words, profile.encoder)
@@ -62,17 +62,14 @@ def word_vectors(words: Sequence[str], source: str, profile: Profile, width: int
 
 
 def _from_encoder(words: Sequence[str], encoder: str) -> np.ndarray:
-    import torch
-
-    with torch.random.fork_rng(devices=[]):
-        table = pretrained.load("AutoModel", encoder, dtype=torch.float32).get_input_embeddings().weight.detach()
+    table = pretrained.load("AutoModel", encoder).get_input_embeddings().weight.detach()
     pieces = pretrained.load("AutoTokenizer", encoder)([f" {word}" for word in words], add_special_tokens=False)
-    return torch.stack([table[ids or [0]].mean(0) for ids in pieces["input_ids"]]).numpy()
+    return np.stack([table[ids or [0]].mean(0).numpy() for ids in pieces["input_ids"]])
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[IO[bytes]]:
-    """In a zip, the largest file has the most dimensions."""
+    """Open the file or, of a zip, the largest member, which has the most dimensions."""
     if not zipfile.is_zipfile(path):
         with path.open("rb") as stream:
             yield stream

@@ -29,16 +29,14 @@ class Lexicon:
         from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.utils.extmath import randomized_svd
 
-        least = 1 if len(texts) < FEW_TEXTS else 2
-        self.vectorizer = TfidfVectorizer(
-            sublinear_tf=True, token_pattern=WORD, min_df=least, max_features=MOST_WORDS, dtype=np.float32
-        )
+        limits = {"min_df": 1 if len(texts) < FEW_TEXTS else 2, "max_features": MOST_WORDS}
+        self.vectorizer = TfidfVectorizer(sublinear_tf=True, token_pattern=WORD, dtype=np.float32, **limits)
         # The two extra texts keep the vocabulary from being empty.
         counts = self.vectorizer.fit_transform([*(text[:MOST_CHARACTERS] for text in texts), "the", "the"])[:-2]
         self.topics = randomized_svd(counts, min(TOPICS, *counts.shape), n_iter=2, random_state=0)[2].T.copy()
         return counts, unit(counts @ self.topics)
 
     def __call__(self, texts: Sequence[str]) -> tuple[Any, np.ndarray]:
-        """The sparse TF-IDF rows, and the LSA vectors."""
+        """Return the sparse TF-IDF rows, and the LSA vectors."""
         counts = self.vectorizer.transform([text[:MOST_CHARACTERS] for text in texts])
         return counts, unit(counts @ self.topics)

@@ -33,20 +33,19 @@ class Reliability:
         x = _design(confidence)
 
         def cost(curve: np.ndarray) -> float:
-            return (np.logaddexp(0, x @ curve) - right * (x @ curve)).sum() + np.square(
-                (curve - PRIOR) / PRIOR_SPREAD
-            ).sum() / 2
+            penalty = np.square((curve - PRIOR) / PRIOR_SPREAD).sum() / 2
+            return (np.logaddexp(0, x @ curve) - right * (x @ curve)).sum() + penalty
 
         chance = scipy.special.expit(x @ (best := scipy.optimize.minimize(cost, PRIOR).x))
         curvature = x.T @ (x * (chance * (1 - chance))[:, None]) + np.diag(PRIOR_SPREAD**-2)
         return cls(best.tolist(), np.linalg.inv(curvature).tolist(), len(right))
 
     def accuracy(self, confidence: np.ndarray) -> float:
-        """The share of texts with these confidences that is expected to be right."""
+        """Return the share of texts with these confidences that is expected to be right."""
         return float(scipy.special.expit(_design(confidence) @ self.mean).mean())
 
     def precisions(self, confidence: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """At each of some cuts, falling: the cut, the expected precision of the rows from there up, and its floor."""
+        """Return falling cuts of confidence, the expected precision of the rows above each, and its floor."""
         cuts = np.unique(np.quantile(confidence, np.arange(CUTS) / CUTS, method="lower"))
         band, random = np.searchsorted(cuts, confidence, side="right") - 1, np.random.default_rng(0)
         sizes = np.bincount(band)[::-1]
@@ -58,12 +57,12 @@ class Reliability:
 
 
 def labels_needed(target: float) -> int:
-    """Fewer texts than this can all be right by luck, at a precision below the target."""
+    """Return the fewest texts that would seldom all be right by luck, at a precision below the target."""
     return int(np.ceil(np.log(RISK) / np.log(target)))
 
 
 def accept(confidence: np.ndarray, reliability: Reliability | None, target: float) -> tuple[np.ndarray, str]:
-    """Which of these rows are accepted, and what to tell the user."""
+    """Return which of these rows are accepted, and what to tell the user."""
     none, have = np.zeros(len(confidence), bool), reliability.texts if reliability else 0
     if not reliability or have < labels_needed(target):
         return none, (

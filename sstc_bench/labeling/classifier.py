@@ -71,7 +71,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[found.argmax(1)]
 
     def score(self, texts: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the rows that have a label."""
+        """Return the accuracy on the rows that have a label."""
         given = _as_labels(y)
         known = np.array([value is not None for value in given])
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
@@ -85,7 +85,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        """A plug-in's classes cannot be imported by name, so they travel with the model."""
+        """Pickle a plug-in's classes with the model, since they cannot be imported by name."""
         return {"packed": cloudpickle.dumps(super().__getstate__())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -28,7 +28,7 @@ class Estimate:
     covers: str = "the other rows"
 
     def moved(self, before: float, after: float) -> "Estimate":
-        """For rows whose errors are to those of the sample as `after` is to `before`. The interval spans both."""
+        """Rescale the error rate as from accuracy `before` to `after`. The interval spans the old and the new."""
         ratio = (1 - after) / max(1 - before, 1e-9)
         accuracy, low, high = (max(0.0, 1 - ratio * (1 - each)) for each in (self.accuracy, self.low, self.high))
         return replace(self, accuracy=accuracy, low=min(low, self.low), high=max(high, self.high))
@@ -57,21 +57,19 @@ class LeftOut:
         return self.found.argmax(1) == self.labels
 
     def estimate(self, fair: np.ndarray) -> Estimate | None:
-        """From the testable texts among the `fair` ones. None if they are too few, or the lesser part."""
+        """Estimate accuracy from the testable `fair` texts. Return None if they are too few, or a minority."""
         rows = fair & self.testable
         if rows.sum() < max(FEWEST, fair.sum() / 2):
             return None
         right = scipy.stats.binomtest(int(self.right[rows].sum()), int(rows.sum()))
-        low, high = right.proportion_ci(method="wilson")
-        commonest = np.bincount(self.labels[rows]).max() / rows.sum()
+        low, high = map(float, right.proportion_ci(method="wilson"))
+        commonest = float(np.bincount(self.labels[rows]).max() / rows.sum())
         sharpness = best_sharpness(self.found[rows], self.labels[rows])
-        return Estimate(
-            float(right.statistic), float(low), float(high), float(commonest), right.n, self.folds, sharpness
-        )
+        return Estimate(float(right.statistic), low, high, commonest, right.n, self.folds, sharpness)
 
 
 def assign_folds(labeled: Labeled, folds: int, seed: int) -> np.ndarray:
-    """Each class is dealt round the folds, and copies of a text stay together."""
+    """Deal each class round the folds. Copies of a text stay together."""
     order = np.random.default_rng(seed).permutation(len(labeled))
     keys, dealt = [" ".join(text.casefold().split()) for text in labeled.texts], dict[str, int]()
     for row in order[np.argsort(labeled.labels[order], kind="stable")]:
@@ -80,7 +78,7 @@ def assign_folds(labeled: Labeled, folds: int, seed: int) -> np.ndarray:
 
 
 def leave_out(method: Method, task: Task, folds: int, threads: int, fitted: Method | None = None) -> LeftOut | None:
-    """None if some fold would leave fewer than two classes to train on. `method` is unfitted.
+    """Cross-validate an unfitted method. Return None if some fold would leave fewer than two classes to train on.
 
     Where there is a pool, a fold's texts join it, as the rows that are to be labelled are in it.
     """
@@ -107,12 +105,12 @@ def leave_out(method: Method, task: Task, folds: int, threads: int, fitted: Meth
 
 
 def rescaled(found: np.ndarray, sharpness: float) -> np.ndarray:
-    """Temperature scaling. It never changes which class comes first."""
+    """Apply temperature scaling, which never changes which class comes first."""
     return scipy.special.softmax(sharpness * np.log(found.clip(min=1e-12)), axis=1)
 
 
 def best_sharpness(found: np.ndarray, labels: np.ndarray) -> float:
-    """The temperature at which mean confidence equals accuracy, by Laplace's rule so that it stays below 1."""
+    """Return the temperature at which mean confidence equals accuracy, by Laplace's rule so that it stays below 1."""
     accuracy = ((found.argmax(1) == labels).sum() + 1) / (len(labels) + 2)
     fit = scipy.optimize.minimize_scalar(
         lambda x: abs(rescaled(found, np.exp(x)).max(1).mean() - accuracy), bounds=np.log(SHARPNESS)

@@ -2,13 +2,13 @@
 
 import logging
 import textwrap
-from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from sstc_bench.data.corpus import Rows
 from sstc_bench.labeling import review
-from sstc_bench.labeling.acceptance import accept
+from sstc_bench.labeling.acceptance import Reliability, accept
 from sstc_bench.labeling.model import Model
 from sstc_bench.labeling.novelty import FALSE_ALARMS, Survey
 
@@ -16,21 +16,16 @@ EXAMPLES = 3
 logger = logging.getLogger(__name__)
 
 
-@dataclass
 class Findings:
-    texts: list[str]
-    open: np.ndarray
-    """The rows that have a text and no label."""
-    survey: Survey
-    seed: int
-    columns: pd.DataFrame = field(init=False)
-    said: list[str] = field(default_factory=list)
+    """Collects the new columns, and the sentences about them. `open` marks the rows that have a text and no label."""
 
-    def __post_init__(self) -> None:
-        count = len(self.texts)
-        self.columns = pd.DataFrame({"predicted": [None] * count, "confidence": np.nan})
-        self.columns["unfamiliar"] = self.columns["suspect"] = False
-        self._doubts = np.ones(count)
+    def __init__(self, rows: Rows, survey: Survey, seed: int) -> None:
+        self.texts, self.survey, self.seed = rows.texts, survey, seed
+        self.open = pd.isna(np.array(rows.labels, object)) & [bool(text.strip()) for text in rows.texts]
+        self.said: list[str] = []
+        self.columns = pd.DataFrame({"predicted": [None] * len(rows.texts), "confidence": np.nan})
+        self.columns[["unfamiliar", "suspect"]] = False
+        self._doubts = np.ones(len(rows.texts))
 
     def predict(self, model: Model) -> None:
         found = model.predict_proba(self.texts)
@@ -42,9 +37,7 @@ class Findings:
             self.columns["unfamiliar"] = self.survey.unfamiliar & self.open
             self._show_unfamiliar()
         elif self.open.any():
-            self.said.append(
-                "Unfamiliar rows were not looked for: that takes a label in every class, and two in several."
-            )
+            self.said.append("Unfamiliar rows were not looked for: that needs a label per class, and two in several.")
         self._doubts = review.doubt(found, self.columns.unfamiliar.to_numpy())
 
     def _show_unfamiliar(self) -> None:
@@ -64,16 +57,14 @@ class Findings:
         if suspect.any():
             self.said.append(f"Suspect: {suspect.sum():,} label(s) that a model which did not see them contradicts.")
 
-    def accept(self, model: Model | None, target: float) -> None:
+    def accept(self, reliability: Reliability | None, target: float) -> None:
         rows, accepted = self.open & ~self.columns.unfamiliar.to_numpy(), np.zeros(len(self.texts), bool)
-        accepted[rows], said = accept(
-            self.columns.confidence.to_numpy()[rows], model.reliability if model else None, target
-        )
+        accepted[rows], said = accept(self.columns.confidence.to_numpy()[rows], reliability, target)
         self.columns["accepted"] = accepted
         self.said.append(said)
 
     def choose(self, count: int) -> None:
-        """Copies of a text are offered once, and not at all if one has a label."""
+        """Number the rows to review. Copies of a text are offered once, and not at all if one has a label."""
         firsts = {text: row for row, text in reversed(list(enumerate(self.texts))) if self.open[row]}
         done = {text for text, is_open in zip(self.texts, self.open, strict=True) if not is_open}
         rows = np.array(sorted(row for text, row in firsts.items() if text not in done), int)
@@ -81,7 +72,7 @@ class Findings:
         self.columns["review"] = pd.Series(range(1, len(picked) + 1), picked, "Int64")
         if count:
             self.said.append(
-                f"Review: label the {len(picked):,} rows that have a review number, then run this on the output."
+                f"Review: label the {len(picked):,} rows with a review number, then run this on the output."
             )
 
 

@@ -1,7 +1,5 @@
 """Train on the labelled rows of a table, and predict every row."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -103,7 +101,7 @@ def label(
                 result, findings = _apply(train(unfitted, corpus, chosen, folds, seed, threads), table, rows, seed)
         with controlled(seed, threads):
             if target_precision is not None:
-                findings.accept(result.model, target_precision)
+                findings.accept(result.model.reliability if result.model else None, target_precision)
             if review is not None or chosen.any():
                 findings.choose(review or 0)
     except (InputError, OSError):
@@ -121,7 +119,7 @@ def label(
 
 
 def _rows(table: pd.DataFrame, columns: Columns, name: str, is_saved: bool, may_lack_labels: bool) -> Rows:
-    """A saved model reads no labels. A table that may lack them, and has no column for them, gets one to fill in."""
+    """Read the texts and, unless the model is saved, the labels. A table that may lack labels gets a label column."""
     texts = columns.texts(table, name)
     if not any(text.strip() for text in texts):
         raise InputError(f"Every text of {name} is empty. Check --text-column.")
@@ -135,13 +133,9 @@ def _rows(table: pd.DataFrame, columns: Columns, name: str, is_saved: bool, may_
     return Rows(texts, [None] * len(texts))
 
 
-def _is_open(rows: Rows) -> np.ndarray:
-    return np.array([label is None and bool(text.strip()) for text, label in zip(rows.texts, rows.labels, strict=True)])
-
-
 def _apply(trained: Trained, table: pd.DataFrame, rows: Rows, seed: int) -> tuple[Labelling, Findings]:
     model = trained.model
-    findings = Findings(rows.texts, _is_open(rows), trained.survey or model.survey(rows.texts), seed)
+    findings = Findings(rows, trained.survey or model.survey(rows.texts), seed)
     with controlled(seed, model.threads):
         findings.predict(model)
     findings.mark_suspects(trained.suspect)
@@ -152,7 +146,7 @@ def _cover(method: Method, table: pd.DataFrame, rows: Rows, seed: int, threads: 
     method.prepare()
     with controlled(seed, threads):
         survey = NoveltyDetector(rows.texts, method.profile, reads_encoder(method)).survey(rows.texts, method.profile)
-    findings = Findings(rows.texts, _is_open(rows), survey, seed)
+    findings = Findings(rows, survey, seed)
     return Labelling(table, None, findings=findings.said), findings
 
 

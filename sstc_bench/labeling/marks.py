@@ -24,7 +24,7 @@ def _cells(table: pd.DataFrame, column: int | None) -> list[str]:
 
 
 def earlier_round(table: pd.DataFrame, is_round: bool) -> tuple[pd.DataFrame, np.ndarray]:
-    """The table without the columns of an earlier round; and which rows that, or any before it, chose.
+    """Return the table without the columns of an earlier round; and which rows that, or any before it, chose.
 
     An output that has no review numbers keeps its columns, unless this command `is_round`.
     """
@@ -42,7 +42,7 @@ def earlier_round(table: pd.DataFrame, is_round: bool) -> tuple[pd.DataFrame, np
 
 
 def add_columns(table: pd.DataFrame, new: pd.DataFrame) -> None:
-    """A table that has one of these names already keeps it, and gets `predicted_2` or the like."""
+    """Add the columns. If the table has one of their names already, the new one is `predicted_2` or the like."""
 
     def free_suffix(names: Collection[str]) -> str:
         suffixes = (f"_{number}" if number > 1 else "" for number in itertools.count(1))

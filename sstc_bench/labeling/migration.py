@@ -32,7 +32,7 @@ def upgrade(about: dict[str, Any], content: bytes, folders: Sequence[str]) -> tu
 
 
 def _revision(old: str, folders: Sequence[str]) -> str:
-    """Format 1 counted hidden files in a folder's digest. If a folder still matches that, return today's digest."""
+    """Return today's digest of a folder that still matches its old one, which counted hidden files."""
     for folder in filter(pretrained.is_local, folders):
         if any(old == pretrained.identity(folder, ignored) for ignored in ((), (".DS_Store", "._", "Thumbs.db"))):
             return pretrained.identity(folder)

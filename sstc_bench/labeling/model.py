@@ -1,7 +1,5 @@
 """A trained model: predict with it, save it, and open it again."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -35,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 
 def precision_for(trained_in: str) -> str:
-    """This machine's arithmetic if the model was trained in it, or if it is finer and forced. Otherwise fp32."""
+    """Return this machine's precision if the model was trained in it, or it is finer and forced. Else fp32."""
     from sstc_bench.models import hardware
 
     here = hardware.precision()
@@ -44,7 +42,7 @@ def precision_for(trained_in: str) -> str:
 
 
 def as_texts(given: Any) -> list[str]:
-    """A list, a Series, or a table whose columns are joined. None and NaN are empty texts."""
+    """Make texts of a list, a Series, or a table whose columns are joined. None and NaN are empty texts."""
     if isinstance(given, str | bytes):
         raise InputError("Give a list of texts, not one string.")
     rows = given.to_numpy(object).tolist() if isinstance(given, pd.DataFrame) else list(given)
@@ -70,21 +68,19 @@ class Model:
 
     @contextmanager
     def as_trained(self) -> Iterator[None]:
-        with (
-            pretrained.at_revisions(self.revisions, self.moved),
-            forcing(self.precision and precision_for(self.precision)),
-        ):
+        precision = self.precision and precision_for(self.precision)
+        with pretrained.at_revisions(self.revisions, self.moved), forcing(precision):
             yield
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
-        """[texts, classes], in the order of `classes`."""
+        """Return [texts, classes], in the order of `classes`."""
         if not (texts := as_texts(texts)):
             return np.zeros((0, len(self.classes)))
         with controlled(0, self.threads), self.as_trained():
             return rescaled(checked_probabilities(self.method, texts, len(self.classes)), self.sharpness)
 
     def predict(self, texts: Sequence[str]) -> pd.DataFrame:
-        """A row per text: `predicted` and `confidence`. Both are blank for an empty text."""
+        """Return a row per text: `predicted` and `confidence`. Both are blank for an empty text."""
         texts = as_texts(texts)
         return self.as_columns(texts, self.predict_proba(texts))
 
@@ -93,21 +89,18 @@ class Model:
         return table.where(pd.Series([bool(text.strip()) for text in texts], dtype=bool), axis=0)
 
     def survey(self, texts: Sequence[str]) -> Survey:
-        """Where the texts lie, and which resemble no labelled class. A model with no detector marks none."""
+        """Return where the texts lie, and which resemble no labelled class. A model with no detector marks none."""
         texts, profile = as_texts(texts), self.method.profile
         with controlled(0, self.threads), self.as_trained():
-            return (self.detector or NoveltyDetector(texts, profile, profile.encoder in self.revisions)).survey(
-                texts, profile
-            )
+            detector = self.detector or NoveltyDetector(texts, profile, profile.encoder in self.revisions)
+            return detector.survey(texts, profile)
 
     def save(self, path: str | Path) -> None:
         from sstc_bench.models import hardware
 
         method, profile = self.method, self.method.profile
         revisions = {name: pretrained.expected_revision(name, ask_hub=False) for name in method.pretrained_models()}
-        revisions |= {
-            name: each for name, each in self.revisions.items() if not Path(name).is_relative_to(cache.root())
-        }
+        revisions |= {name: rev for name, rev in self.revisions.items() if not Path(name).is_relative_to(cache.root())}
         about = {
             "written_by": __version__,
             "method": method.name,
@@ -160,15 +153,11 @@ def _moved_folders(model: Model, folders: Sequence[str], path: Path) -> dict[str
     needed, moved = model.method.pretrained_models(), dict[str, str]()
     for folder in (each for each in folders if each not in needed):
         if not (place := Path(folder).expanduser().absolute()).is_dir():
-            raise InputError(
-                f"There is no folder {folder}. With --model, --encoder is the new place of a model's folder."
-            )
+            raise InputError(f"There is no folder {folder}. With --model, --encoder is a moved model's new folder.")
         fits = [name for name in needed if model.revisions.get(name) == pretrained.identity(str(place))]
         fits = fits or [name for name in needed if name not in {*model.revisions, *moved}][:1]
         if not fits:
-            raise InputError(
-                f"{folder} is not the encoder that {path.name} was trained with. Give that, or train again."
-            )
+            raise InputError(f"{folder} is not the encoder that {path.name} was trained with. Give that one.")
         moved |= dict.fromkeys(fits, str(place))
     for name in filter(model.revisions.get, needed):
         if name not in moved and pretrained.is_local(name) and not Path(name).expanduser().is_dir():

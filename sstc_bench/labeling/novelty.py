@@ -38,7 +38,7 @@ class NoveltyDetector:
         self.labeled, self.labels, self.testable = self.nodes[:0], np.zeros(0, int), np.zeros(0, bool)
 
     def learn(self, texts: Sequence[str], labels: np.ndarray, fair: np.ndarray, profile: Profile) -> None:
-        """The labelled texts. Those that are a `fair` sample show how near to its class a text usually lies."""
+        """Take the labelled texts. Those that are a `fair` sample show how near to its class a text usually lies."""
         self.labeled, self.labels = self._vectors(texts, profile), np.unique(labels, return_inverse=True)[1]
         has_company = np.bincount(self.labels)[self.labels] > 1
         self.testable = has_company & fair if (has_company & fair).sum() >= FEWEST_LEFT_OUT else has_company
@@ -48,7 +48,7 @@ class NoveltyDetector:
         return bool(self.testable.sum() >= FEWEST_LEFT_OUT)
 
     def survey(self, texts: Sequence[str], profile: Profile) -> Survey:
-        """Texts that are new join the graph, so a class that the training texts lacked can stand out as a group."""
+        """Place the texts, and mark unfamiliar ones. New texts join the graph, so a new class stands out as a group."""
         own = self._vectors(texts, profile)
         keys, firsts = np.unique(_keys(texts), return_index=True)
         nodes = np.vstack([self.nodes, own[firsts[~np.isin(keys, self.keys)][:MOST_TEXTS]]])
@@ -72,7 +72,7 @@ class NoveltyDetector:
         return np.concatenate([self.nodes[:0], *map(self.space, parts)])
 
     def _nearness(self, places: np.ndarray) -> np.ndarray:
-        """To the nearest class's mean, and to the two nearest labelled texts. Those come first, and are left out."""
+        """Average the cosines to the nearest class and two nearest labelled texts. Those come first, left out."""
         labeled, rows = places[: len(self.labels)], np.arange(len(self.labels))
         sums = np.eye(self.labels.max() + 1, dtype=np.float32)[self.labels].T @ labeled
         to_classes = places @ unit(sums).T

@@ -12,7 +12,7 @@ SUSPECT_ODDS = 0.3
 
 
 def _clusters(places: np.ndarray, weights: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
-    """Weighted k-means. The heaviest cluster comes first, and in each the rows that stand best for it."""
+    """Cluster by weighted k-means. The heaviest cluster comes first, and in each its most typical rows."""
     points = places[:, :CLUSTERED_WIDTH]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # fewer distinct points than clusters
         found = KMeans(count, max_iter=20, random_state=seed).fit(points, sample_weight=weights)
@@ -23,13 +23,13 @@ def _clusters(places: np.ndarray, weights: np.ndarray, count: int, seed: int) ->
 
 
 def doubt(found: np.ndarray, unfamiliar: np.ndarray) -> np.ndarray:
-    """From 0 to 1: how close the two likeliest classes are. An unfamiliar row is doubtful in any case."""
+    """Return how close the two likeliest classes are, from 0 to 1. An unfamiliar row is doubtful in any case."""
     second, best = np.sort(found, axis=1)[:, -2:].T
     return np.maximum(1 - (best - second), 0.7 * unfamiliar)
 
 
 def worth_labelling(places: np.ndarray, doubts: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Up to `count` positions, one from each of as many clusters, in which doubtful rows weigh most."""
+    """Return up to `count` positions, one from each of as many clusters, in which doubtful rows weigh most."""
     candidates = np.sort(np.random.default_rng(seed).permutation(len(places))[: max(MOST_CANDIDATES, count)])
     if not (count := min(count, len(candidates))):
         return candidates[:0]
@@ -39,10 +39,10 @@ def worth_labelling(places: np.ndarray, doubts: np.ndarray, count: int, seed: in
 
 
 def groups(places: np.ndarray, seed: int) -> list[np.ndarray]:
-    """Positions in a few groups of like texts."""
+    """Return positions in a few groups of like texts."""
     return _clusters(places, np.ones(len(places)), min(MOST_GROUPS, 1 + len(places) // 15), seed) if len(places) else []
 
 
 def suspects(found: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Whether a model that did not see a text's label finds another class far likelier."""
+    """Return whether a model that did not see a text's label finds another class far likelier."""
     return found[np.arange(len(labels)), labels] < SUSPECT_ODDS * found.max(1)

@@ -43,18 +43,14 @@ def reads_encoder(method: Method) -> bool:
 
 
 def corpus_of(rows: Rows, described: Mapping[str, str], method: Method, name: str) -> Corpus:
-    """A class that has a name and no label is kept for a method that can do without labels."""
+    """Make the corpus to train on. A class with a name and no label is kept for a method that needs no labels."""
     caveats = audit_labels(rows)
     labels = [label if text.strip() else None for text, label in zip(rows.texts, rows.labels, strict=True)]
     named = sorted(set(described) - set(labels))
     if not described and not any(labels):
-        raise InputError(
-            f"{name} has no labelled rows. Label some, name the classes with --classes, or add --review 30."
-        )
+        raise InputError(f"{name} has no labelled rows. Label some, or add --classes FILE or --review 30.")
     if named and method.needs_labels and any(labels):
-        logger.warning(
-            "%s needs a label for each class, so it will never predict %s.", method.name, ", ".join(named[:10])
-        )
+        logger.warning(f"{method.name} needs a label for each class, so it will never predict {', '.join(named[:10])}.")
         named = []
     classes, both, _ = encode(Rows(rows.texts, [*labels, *named]), None, name)
     words = {label: words for label, words in described.items() if words}

@@ -35,7 +35,7 @@ class Trained:
 
 
 def train(method: Method, corpus: Corpus, chosen: np.ndarray, folds: int, seed: int, threads: int) -> Trained:
-    """`chosen` rows were picked for being hard, so they are trained on but say nothing of the others."""
+    """Fit the method and estimate its accuracy. `chosen` rows were picked as hard, so the estimate leaves them out."""
     texts, labels = corpus.train.texts, corpus.train.labels
     has_text = np.array([bool(text.strip()) for text in texts])
     rows = np.flatnonzero((labels != NO_LABEL) & has_text)
@@ -52,9 +52,8 @@ def train(method: Method, corpus: Corpus, chosen: np.ndarray, folds: int, seed: 
     unfitted, fair = copy.deepcopy(method), ~chosen[rows]
     with controlled(seed, threads), usage.recording() as used:
         method.fit(task)
-        detector = NoveltyDetector(
-            [*labeled.texts, *pool.texts], method.profile, method.profile.encoder in used.revisions
-        )
+        uses_encoder = method.profile.encoder in used.revisions
+        detector = NoveltyDetector([*labeled.texts, *pool.texts], method.profile, uses_encoder)
         if len(set(labeled.labels)) == len(corpus.classes):  # else a class that has only a name would be unfamiliar
             detector.learn(labeled.texts, labeled.labels, fair, method.profile)
     model = Model(method, corpus.classes, 1.0, threads, used.precision, used.revisions, detector=detector)

@@ -10,7 +10,7 @@ LEAF = -1
 
 
 def _trees(value: Any, seen: set[int], columns: float) -> Iterator[tuple[Any, float]]:
-    """Each tree, with the columns that the estimator around it makes sure of. An ensemble's trees check nothing."""
+    """Yield each tree, with the number of columns that its estimator checks for. An ensemble's trees check nothing."""
     if isinstance(value, Tree):
         yield value, columns
     if id(value) in seen:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def supports(config: Any) -> bool:
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
-    """Dropout. On a CPU the random numbers are the cost, so each 64-bit draw decides four values."""
+    """Apply dropout. On a CPU the random numbers are the cost, so each 64-bit draw decides four values."""
     if not rate or values.device.type != "cpu":
         return functional.dropout(values, rate)
     bits = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
@@ -69,7 +70,7 @@ class Dense(nn.Module):
 
 
 def attend_unpadded(qkv: Tensor, states: States, bias: Tensor | None, rate: float) -> Tensor:
-    """Attention for a CPU: one call per run of equally long texts. `qkv` is [tokens, 3, heads, head width]."""
+    """Attend on a CPU: one call per run of equally long texts. `qkv` is [tokens, 3, heads, head width]."""
     runs = [(length, len(list(run))) for length, run in itertools.groupby(states.lengths.tolist())]
     sizes = [length * count for length, count in runs]
     presence = None if states.weights is None else states.weights.log().to(qkv.dtype).split(sizes)
@@ -84,7 +85,7 @@ def attend_unpadded(qkv: Tensor, states: States, bias: Tensor | None, rate: floa
 
 
 def _attend(qkv: Tensor, offsets: list[Tensor], rate: float) -> Tensor:
-    """`offsets` are added to the scores. torch's fused kernel has no dropout on a CPU, and is slower in bf16."""
+    """Attend, adding `offsets` to the scores. torch's fused kernel has no dropout on a CPU, and is slower in bf16."""
     if not rate and qkv.dtype == torch.float32 and not torch.is_grad_enabled():
         query, key, value = qkv.unbind()
         mask = functools.reduce(torch.add, offsets) if offsets else None
@@ -97,7 +98,7 @@ def _attend(qkv: Tensor, offsets: list[Tensor], rate: float) -> Tensor:
 
 
 def attend_padded(qkv: Tensor, states: States, bias: Tensor | None, rate: float) -> Tensor:
-    """The same for a GPU, where one padded call costs less than many small ones."""
+    """Attend on a GPU, where one padded call costs less than many small ones."""
     query, key, value = states.pad(qkv).permute(2, 0, 3, 1, 4).unbind()
     mask = states.presence().log()[:, None, None, :].to(qkv.dtype)
     mixed = functional.scaled_dot_product_attention(query, key, value, mask if bias is None else mask + bias, rate)
@@ -114,15 +115,9 @@ class Layer(nn.Module):
         self.heads = config.num_attention_heads
 
     def forward(
-        self,
-        x: Tensor,
-        states: States,
-        bias: Tensor | None,
-        rate: float,
-        attention_rate: float,
-        only: tuple[int, ...] = (),
+        self, x: Tensor, states: States, bias: Tensor | None, rate: float, attention_rate: float, only: Sequence[int]
     ) -> Tensor:
-        """With `only`, just the tokens at those places in each text come out."""
+        """Apply the layer. With `only`, just the tokens at those places in each text come out."""
         tokens = len(states.values)
         qkv = self.qkv(x)[:tokens].unflatten(1, (3, self.heads, -1))
         attend = attend_unpadded if x.device.type == "cpu" else attend_padded

@@ -21,14 +21,12 @@ class Elmo:
 
     @torch.no_grad()
     def layers(self, sentences: Sequence[Sequence[str]], memory: Memory | None = None) -> list[Tensor]:
-        """Each sentence's [layers, tokens, width], the token vectors first.
+        """Return each sentence's [layers, tokens, width], the token vectors first.
 
         Every sentence starts from zeros, so none depends on another. The reference code instead carries each
         row's state into the next batch; passing the same `memory` to each call does that.
         """
-        spelled = [
-            [(SENTENCE_START,), *(tuple(word.encode()) for word in words), (SENTENCE_END,)] for words in sentences
-        ]
+        spelled = [[(SENTENCE_START,), *(tuple(w.encode()) for w in words), (SENTENCE_END,)] for words in sentences]
         number = {word: i for i, word in enumerate(dict.fromkeys(word for words in spelled for word in words))}
         table = self._words(list(number))
         tokens = [table[[number[word] for word in words]] for words in spelled]

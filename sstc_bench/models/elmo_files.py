@@ -28,7 +28,7 @@ BATCH = 32
 
 
 def locate(model: str) -> tuple[Path, Path]:
-    """The options and weights files of a published size, or of a folder."""
+    """Return the options and weights files of a published size, or of a folder."""
     if name := SIZES.get(model):
         address = os.environ.get("SSTC_BENCH_URL_ELMO", ADDRESS)
         files = [f"elmo_{name}_{part}" for part in ("weights.hdf5", "options.json")]
@@ -44,7 +44,7 @@ def locate(model: str) -> tuple[Path, Path]:
 
 
 def read(options: Path, weights: Path) -> Elmo:
-    """Neither file has a published digest, so a download that does not load is dropped here, to be fetched again."""
+    """Load a model. Its files have no published digest, so a download that fails to load is deleted here."""
     import h5py
 
     try:

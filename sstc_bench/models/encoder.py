@@ -11,8 +11,7 @@ import torch
 from sstc_bench.models import bert, hardware, pretrained, usage
 from sstc_bench.models.generic import GenericStack
 from sstc_bench.models.pooling import Pooler
-from sstc_bench.models.probe import PROBE
-from sstc_bench.models.readout import TOP_LAYERS, EncoderSettings
+from sstc_bench.models.readout import PROBE, TOP_LAYERS, EncoderSettings
 from sstc_bench.models.states import States
 from sstc_bench.models.tokens import Tokenizer
 
@@ -21,9 +20,7 @@ Stack = bert.BertStack | GenericStack
 
 def load_stack(name: str) -> Stack:
     hardware.keep_freed_memory()
-    revision = pretrained.revision(name)
-    with torch.random.fork_rng(devices=[]):  # filling in an absent pooler must not move the run's random numbers
-        model = pretrained.load("AutoModel", name, dtype=torch.float32)
+    revision, model = pretrained.revision(name), pretrained.load("AutoModel", name)
     usage.note_precision(precision_of(name))
     if not bert.supports(model.config):
         return GenericStack(model).eval()
@@ -39,13 +36,13 @@ def _probe_ids(name: str, _revision: str) -> list[np.ndarray]:
 
 
 def precision_of(name: str) -> str:
-    """The arithmetic that this model gets here. One that the engine does not serve gets no int8."""
+    """Return the arithmetic that this model gets here. One that the engine does not serve gets no int8."""
     config = json.loads((pretrained.locate(name) / "config.json").read_bytes())
     return hardware.precision() if bert.supports(SimpleNamespace(**config)) else hardware.torch_precision()
 
 
 def by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
-    """Batches of positions, shortest texts first. On a CPU a batch's activations fit the processor's cache."""
+    """Yield batches of positions, shortest texts first. On a CPU a batch's activations fit the processor's cache."""
     budget = 1024 if hardware.device().type == "cpu" else 32768
     batch: list[int] = []
     for position in np.argsort(lengths, kind="stable").tolist():
@@ -71,11 +68,11 @@ class FrozenEncoder:
             self.trunk_depth = max(0, len(self.stack.layers) - TOP_LAYERS)
 
     def encode(self, texts: Sequence[str], depth: int | None = None, pooled: bool = True) -> list[np.ndarray]:
-        """Each text after `depth` layers (None: all), as [1, width] float32 or [tokens, width] float16."""
+        """Return each text after `depth` layers (None: all), as [1, width] float32 or [tokens, width] float16."""
         return self._in_batches([np.array(row) for row in self.tokenizer(texts)], depth, pooled)
 
     def finish(self, trunks: Sequence[np.ndarray], pooled: bool = True) -> list[np.ndarray]:
-        """The same after all layers, from each text's states after `trunk_depth`."""
+        """Do as `encode` through all layers, from each text's states after `trunk_depth`."""
         return self._in_batches(trunks, None, pooled)
 
     @torch.no_grad()

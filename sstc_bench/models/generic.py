@@ -41,7 +41,7 @@ class GenericStack(nn.Module):
         return self._lists[0]
 
     def train(self, mode: bool = True) -> Self:
-        """Also hands the two rates of dropout to the model's layers."""
+        """Set the mode, and hand the two rates of dropout to the model's layers."""
         for name, module in self.layers.named_modules():
             if isinstance(module, nn.Dropout):
                 on_scores = name.endswith(("self.dropout", "attn_dropout", "attention_dropout"))

@@ -7,6 +7,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+import numpy as np
 import torch
 
 from sstc_bench.errors import InputError, unknown
@@ -24,7 +25,7 @@ def _has(name: str) -> bool:
 
 
 def device() -> torch.device:
-    """The first of DEVICES that is here, unless SSTC_BENCH_DEVICE names one."""
+    """Return the first of DEVICES that is here, unless SSTC_BENCH_DEVICE names one."""
     chosen = os.environ.get("SSTC_BENCH_DEVICE") or next(filter(_has, DEVICES))
     if chosen not in DEVICES:
         raise unknown("SSTC_BENCH_DEVICE", chosen, DEVICES)
@@ -34,7 +35,7 @@ def device() -> torch.device:
 
 
 def precision() -> str:
-    """That of frozen work. On a CPU only AMX makes bf16 faster than int8."""
+    """Return the precision of frozen work. On a CPU only AMX makes bf16 faster than int8."""
     kind = device().type
     if chosen := forced_precision():
         if chosen == "int8" and kind != "cpu":
@@ -52,7 +53,7 @@ def precision() -> str:
 
 @functools.cache
 def has_bf16_kernels() -> bool:
-    """Whether oneDNN can run prepacked bf16 layers here. Its operators are private to torch, so they are tried."""
+    """Return whether oneDNN can run prepacked bf16 layers here. Its operators are private, so they are tried."""
     try:
         weight = torch.ones(8, 8, dtype=torch.bfloat16)
         packed = torch.ops.mkldnn._reorder_linear_weight(weight, 1024)
@@ -63,7 +64,7 @@ def has_bf16_kernels() -> bool:
 
 
 def torch_precision() -> str:
-    """That of training, and of other work that the inference engine does not do: bf16 where the hardware has it."""
+    """Return the precision of training, and of all that the engine does not run: bf16 where it is native."""
     if precision() != "int8":
         return precision()
     native = not forced_precision() and torch.cpu.get_capabilities().get("avx512_bf16")
@@ -77,10 +78,8 @@ def repeatable() -> Iterator[None]:
         yield
         return
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS repeats only with a fixed workspace
-    strict, lenient = (
-        torch.are_deterministic_algorithms_enabled(),
-        torch.is_deterministic_algorithms_warn_only_enabled(),
-    )
+    strict = torch.are_deterministic_algorithms_enabled()
+    lenient = torch.is_deterministic_algorithms_warn_only_enabled()
     cudnn_attention = torch.backends.cuda.cudnn_sdp_enabled()
     torch.use_deterministic_algorithms(True, warn_only=True)  # a plug-in's operator may have no such kernel
     torch.backends.cuda.enable_cudnn_sdp(False)
@@ -99,9 +98,9 @@ def autocast() -> AbstractContextManager[object]:
     return torch.autocast(device().type, torch.bfloat16, enabled=torch_precision() == "bf16")
 
 
-def to_device(tensor: torch.Tensor) -> torch.Tensor:
-    """Move a tensor without making the host wait for the device."""
-    target = device()
+def to_device(values: torch.Tensor | np.ndarray) -> torch.Tensor:
+    """Move a tensor or an array to the device, without making the host wait."""
+    target, tensor = device(), torch.from_numpy(values) if isinstance(values, np.ndarray) else values
     if target.type == "cuda":
         return tensor.pin_memory().to(target, non_blocking=True)
     if target.type == "mps":  # it has no float64

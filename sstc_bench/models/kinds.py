@@ -21,7 +21,7 @@ def entailment_label(labels: Mapping[Any, str]) -> int | None:
 
 
 def kind_of(name: str) -> str:
-    """One of LOADERS."""
+    """Return what the model was made to do, as a key of LOADERS."""
     folder = pretrained.locate(name)
     config = json.loads((folder / "config.json").read_bytes())
     made_as = " ".join(config.get("architectures") or [])

@@ -14,8 +14,7 @@ class MaskHead:
 
     def __init__(self, name: str, descriptions: tuple[str, ...]) -> None:
         tokenizer = pretrained.load("AutoTokenizer", name)
-        with torch.random.fork_rng(devices=[]):
-            self.model = pretrained.load("AutoModelForMaskedLM", name, dtype=torch.float32).eval()
+        self.model = pretrained.load("AutoModelForMaskedLM", name).eval()
         self.mask_id = tokenizer.mask_token_id
         decoder = self.model.get_output_embeddings()
         shares = torch.zeros(len(descriptions), len(decoder.weight))
@@ -30,8 +29,7 @@ class MaskHead:
 
     @torch.no_grad()
     def scores(self, states: np.ndarray) -> np.ndarray:
-        """[texts, masks, width] to [texts, masks, descriptions]. Heads differ by family, so the whole model runs, on
-        one token, and the states take the place of its encoder's output."""
+        """Score [texts, masks, width] states. Heads differ by family, so the states replace the encoder's output."""
 
         def replace(_module: Any, _inputs: Any, output: Any) -> None:
             output["last_hidden_state"] = torch.tensor(states)

@@ -16,7 +16,7 @@ BATCH, MASKED, WARMUP = 16, 0.15, 0.1
 
 
 def hide_words(ids: Tensor, special: Tensor, mask_id: int, vocabulary: int) -> tuple[Tensor, Tensor]:
-    """BERT's rule: 15% of the tokens are chosen; 80% of those become the mask, and 10% a random token."""
+    """Mask as BERT does: 15% of the tokens are chosen; 80% of those become the mask, and 10% a random token."""
     chosen, fate = (torch.rand(ids.shape) < MASKED) & ~special, torch.rand(ids.shape)
     hidden = torch.where(chosen & (fate < 0.8), mask_id, ids)
     return torch.where(chosen & (fate >= 0.9), torch.randint(vocabulary, ids.shape), hidden), chosen
@@ -28,9 +28,7 @@ class Predictor(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
         self.has_head = kind_of(name) == "masked"
-        self.model = pretrained.load(
-            "AutoModelForMaskedLM" if self.has_head else "AutoModel", name, dtype=torch.float32
-        )
+        self.model = pretrained.load("AutoModelForMaskedLM" if self.has_head else "AutoModel", name)
         self.head = nn.Sequential()
         if not self.has_head:
             width = self.model.get_input_embeddings().weight.shape[1]
@@ -46,7 +44,7 @@ class Predictor(nn.Module):
 
 
 def pretrain(name: str, texts: Sequence[str], tokens: int, steps: int, rate: float) -> Any:
-    """The trained transformers model. It depends on its arguments alone, and leaves the caller's random numbers be."""
+    """Return the trained model. It depends on the arguments alone, and leaves the caller's random numbers be."""
     tokenizer, random = pretrained.load("AutoTokenizer", name), np.random.default_rng(0)
     if tokenizer.mask_token_id is None:
         raise InputError(f"{name} has no mask token, so it cannot learn masked words. Choose another encoder.")

@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+    from sstc_bench.models.states import States as States
 else:
-    Tensor = Any  # so that a method can annotate with it, and be listed without importing torch
+    Tensor = States = Any  # so that a method can annotate with them, and be listed without importing torch
 
 
 class Output(NamedTuple):

@@ -44,7 +44,7 @@ class UnitLength(nn.Module):
 
 
 class Pooler(nn.Module):
-    """It never trains. A network that scales vectors in its own way leaves out the model's last normalisation."""
+    """Pools token states, and never trains. `normalize=False` leaves out the model's last normalisation."""
 
     def __init__(self, tokenizer: Tokenizer, normalize: bool = True) -> None:
         super().__init__()

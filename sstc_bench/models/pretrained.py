@@ -54,7 +54,7 @@ def revision(name: str) -> str:
 
 
 def expected_revision(name: str, ask_hub: bool = True) -> str:
-    """What `revision` will give, found without downloading weights. Empty if the model cannot be had."""
+    """Return what `revision` will give, found without downloading weights. Empty if the model cannot be had."""
     if is_local(name):
         return identity(name) if _folder(name).is_dir() else ""
     from huggingface_hub import try_to_load_from_cache
@@ -95,7 +95,7 @@ def at_revisions(revisions: Mapping[str, str], moved: Mapping[str, str] | None =
 
 
 def locate(name: str) -> Path:
-    """The folder of a whole transformers model, downloaded if need be."""
+    """Return the folder of a whole transformers model, downloaded if need be."""
     if not is_local(name):
         return _from_hub(name, _wanted.get(name) or expected_revision(name, ask_hub=False) or None)
     if not (folder := _folder(name)).is_dir():
@@ -162,24 +162,19 @@ def _problem(folder: Path) -> str | None:
     return None
 
 
-def quieten() -> None:
+def load(kind: str, name: str, **options: Any) -> Any:
+    """Call `transformers.<kind>.from_pretrained` quietly. A model's own code is never run, and no weight is random."""
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    import torch
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-
-
-def load(kind: str, name: str, **options: Any) -> Any:
-    """`transformers.<kind>.from_pretrained`, quietly. A model's own code is never run, and none is left random."""
-    import transformers
-
-    quieten()
     folder, has_weights = locate(name), kind.startswith("AutoModel")
-    if has_weights:
-        options["output_loading_info"] = True
+    options |= {"output_loading_info": True, "dtype": torch.float32} if has_weights else {}
     try:
-        loaded = getattr(transformers, kind).from_pretrained(folder, trust_remote_code=False, **options)
+        with torch.random.fork_rng(devices=[]):  # filling in an absent pooler must not move the run's random numbers
+            loaded = getattr(transformers, kind).from_pretrained(folder, trust_remote_code=False, **options)
     except Exception as error:  # a damaged tokenizer raises a bare Exception
         raise InputError(
             f"Cannot load {name} with {kind}: {first_line(error)}. Choose another model, or download it again."
@@ -199,17 +194,11 @@ def load(kind: str, name: str, **options: Any) -> Any:
 def verify(kind: str, name: str) -> None:
     """Stop unless all the weights load. The answer is cached, since finding it means loading the model."""
 
-    def try_loading() -> bool:
-        import torch
-
-        with torch.random.fork_rng(devices=[]):
-            return load(kind, name) is not None
-
-    cache.remember(f"loads-{digest(kind, revision(name))}", try_loading)
+    cache.remember(f"loads-{digest(kind, revision(name))}", lambda: load(kind, name) is not None)
 
 
 def missing_module(folder: Path) -> str | None:
-    """The first part of a sentence-transformers model, such as its pooling, that the folder lacks."""
+    """Return the first part of a sentence-transformers model, such as its pooling, that the folder lacks."""
     listing = folder / "modules.json"
     modules = json.loads(listing.read_bytes()) if listing.is_file() else []
     needed = [module["path"] for module in modules if not module["type"].endswith("Normalize")]

@@ -10,8 +10,7 @@ import numpy as np
 
 from sstc_bench.models import pretrained, usage
 from sstc_bench.models.kinds import kind_of
-from sstc_bench.models.probe import PROBE
-from sstc_bench.models.readout import EncoderSettings, readout
+from sstc_bench.models.readout import PROBE, EncoderSettings, readout
 from sstc_bench.storage.digests import digest
 from sstc_bench.storage.text_cache import TextCache, as_matrix, open_cache
 

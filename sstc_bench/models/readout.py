@@ -21,6 +21,15 @@ OWN_POOLING = "own"
 TOP_LAYERS = 2
 """How many layers `laptop` trains. The states below them are cached."""
 REMEDY = "Choose --pooling mean, cls or last in its place"
+# int8's channels and a mask's usual state are measured on these. Others would change every vector a little.
+PROBE = (
+    "The council voted on Tuesday to raise the budget by 4.5 percent, although several members wanted more.",
+    "I loved this film! It's funny, the acting is great, and I can't wait to see it again.",
+    "my card was charged twice, how do i get a refund?",
+    "Patients with chronic renal disease (n = 112) were treated for six weeks; blood pressure fell in both groups.",
+    "United beat City 3-1 after extra time - their first cup final since 1998.",
+    "The driver crashes at start-up. Does anyone know where to find version 2.0?",
+)
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ class Readout:
 
 
 def readout(reader: EncoderSettings) -> Readout:
-    """The model's own, but for what the profile overrides. A template leaves nothing of the model's."""
+    """Return the model's own readout, less what the settings override. A template overrides all of it."""
     if reader.template:
         return Readout(prefix=reader.prefix or "")
     folder = pretrained.locate(reader.encoder)

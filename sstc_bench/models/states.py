@@ -25,7 +25,7 @@ class States:
 
     @classmethod
     def of(cls, arrays: Sequence[np.ndarray]) -> States:
-        return cls(to_device(torch.from_numpy(np.concatenate(arrays))), np.array([len(array) for array in arrays]))
+        return cls(to_device(np.concatenate(arrays)), np.array([len(array) for array in arrays]))
 
     @classmethod
     def join(cls, batches: Sequence[States]) -> States:
@@ -39,16 +39,16 @@ class States:
         return np.cumsum(self.lengths) - self.lengths
 
     def places(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each token, its text and its position in that text."""
+        """Return each token's text, and its position in that text."""
         owner = np.repeat(np.arange(len(self)), self.lengths)
         return owner, np.arange(len(owner)) - self.starts[owner]
 
     def _slots(self) -> Tensor:
         owner, position = self.places()
-        return to_device(torch.from_numpy(owner * self.lengths.max() + position))
+        return to_device(owner * self.lengths.max() + position)
 
     def pad(self, values: Tensor, fill: float = 0) -> Tensor:
-        """[tokens, ...] to [texts, longest, ...]."""
+        """Pad [tokens, ...] to [texts, longest, ...]."""
         flat = values.new_full((len(self) * self.lengths.max(), *values.shape[1:]), fill)
         return flat.index_copy(0, self._slots(), values).unflatten(0, (len(self), -1))
 
@@ -56,17 +56,16 @@ class States:
         return padded.flatten(0, 1).index_select(0, self._slots())
 
     def presence(self) -> Tensor:
-        """[texts, longest]: 1 at a token, 0 at padding."""
-        return self.pad(
-            torch.ones(len(self.values), device=self.values.device) if self.weights is None else self.weights
-        )
+        """Return [texts, longest]: 1 at a token, 0 at padding."""
+        ones = torch.ones(len(self.values), device=self.values.device)
+        return self.pad(ones if self.weights is None else self.weights)
 
     def at(self, place: int, *more: int) -> Tensor:
-        """The tokens at these places, text after text. A negative place counts from the end."""
+        """Return the tokens at these places, text after text. A negative place counts from the end."""
         return _take(self.values, (self.starts[:, None] + np.array([place, *more]) % self.lengths[:, None]).ravel())
 
     def pool(self, anchor: int | None = None) -> Tensor:
-        """One float32 vector per text: the mean of its tokens, or the token at `anchor`."""
+        """Return one float32 vector per text: the mean of its tokens, or the token at `anchor`."""
         if len(self.values) == len(self):
             return self.values.float()
         if anchor is not None:
@@ -77,7 +76,7 @@ class States:
         return (self.pad(self.values) * presence).sum(1) / presence.sum(1)
 
     def mix(self, partners: np.ndarray, weight: float, align_ends: bool = False) -> States:
-        """Each text mixed, token by token, with text `partners[i]` of this batch.
+        """Mix each text, token by token, with text `partners[i]` of this batch.
 
         Past the shorter text's end, a token keeps the longer text's vector and is present only by that text's
         share. So padding never enters a mix, and a weight of 1 gives the text itself.
@@ -97,4 +96,4 @@ class States:
 
 
 def _take(values: Tensor, rows: np.ndarray) -> Tensor:
-    return values.index_select(0, to_device(torch.from_numpy(rows)))
+    return values.index_select(0, to_device(rows))

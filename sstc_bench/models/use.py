@@ -17,23 +17,11 @@ from sstc_bench.storage.download import offline
 
 DEFAULT_HANDLE = "https://tfhub.dev/google/universal-sentence-encoder/4"
 BATCH = 64
-
-
-def _remedy(handle: str) -> str:
-    return f"Fetch {handle} on another machine, unpack it, and write it as use:FOLDER."
+REMEDY = "Fetch it on another machine, unpack it, and write it as use:FOLDER"
 
 
 def _downloads() -> Path:
     return Path(os.environ.get("TFHUB_CACHE_DIR") or cache.root() / "downloads" / "tfhub")
-
-
-def _cached_folder(handle: str) -> Path:
-    """Where tensorflow-hub unpacks an address."""
-    return _downloads() / hashlib.sha1(handle.encode()).hexdigest()
-
-
-def _is_cached(handle: str) -> bool:
-    return (_cached_folder(handle) / "saved_model.pb").is_file()
 
 
 def check(handle: str) -> None:
@@ -42,8 +30,8 @@ def check(handle: str) -> None:
             raise UnavailableError(f"There is no model folder {handle}. Give a SavedModel's folder, or a Hub address.")
         if not (Path(handle).expanduser() / "saved_model.pb").is_file():
             raise InputError(f"{handle} has no saved_model.pb, so it is no TensorFlow model. Give the model's folder.")
-    elif offline() and not _is_cached(handle):
-        raise UnavailableError(f"The featurizer use needs a download, and SSTC_BENCH_OFFLINE is set. {_remedy(handle)}")
+    elif offline() and not (_downloads() / hashlib.sha1(handle.encode()).hexdigest() / "saved_model.pb").is_file():
+        raise UnavailableError(f"{handle} needs a download, and SSTC_BENCH_OFFLINE is set. {REMEDY}.")
     require("tensorflow_hub", "use", "The featurizer use")
 
 
@@ -69,7 +57,7 @@ def embed(handle: str, texts: list[str]) -> np.ndarray:
         return np.array(reply, np.float32)
     _server.cache_clear()
     if "://" in handle:
-        raise UnavailableError(f"Cannot load the Universal Sentence Encoder ({reply}). {_remedy(handle)}")
+        raise UnavailableError(f"Cannot load the Universal Sentence Encoder at {handle} ({reply}). {REMEDY}.")
     raise InputError(f"{handle} is not a whole sentence encoder ({reply}). Download and unpack it again.")
 
 

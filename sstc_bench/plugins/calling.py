@@ -43,7 +43,7 @@ def controlled(seed: int, threads: int) -> Iterator[None]:
 
 
 def checked_probabilities(method: Method, texts: list[str], classes: int) -> np.ndarray:
-    """`method.predict_proba(texts)`, checked."""
+    """Call `predict_proba`, and raise `ContractError` unless it returns class probabilities."""
     returned, who = method.predict_proba(list(texts)), f"{type(method).__name__}.predict_proba"
     try:
         array = np.asarray(returned, dtype=float)
@@ -51,9 +51,7 @@ def checked_probabilities(method: Method, texts: list[str], classes: int) -> np.
         raise ContractError(f"{who} returned a {type(returned).__name__} that is not an array of numbers.") from None
     if array.shape != (len(texts), classes):
         found = "None" if returned is None else f"shape {array.shape}"
-        raise ContractError(
-            f"{who} returned {found}, not shape {(len(texts), classes)}: a row per text, a column per class."
-        )
+        raise ContractError(f"{who} returned {found}, not shape {(len(texts), classes)}: texts by classes.")
     if not np.isfinite(array).all():
         raise ContractError(f"{who} returned NaN or infinity for {(~np.isfinite(array)).any(1).sum()} texts.")
     if (array < -1e-6).any() or not np.allclose(array.sum(1), 1, atol=0.01):

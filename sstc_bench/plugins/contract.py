@@ -24,15 +24,12 @@ TOLERANCE = 1e-3
 
 
 def toy_texts(per_class: int, seed: int) -> Labeled:
-    """Every third word is off the topic, so that a model is seldom certain."""
+    """Make labelled texts. Every third word is off the topic, so that a model is seldom certain."""
     random, everything = np.random.default_rng(seed), " ".join([*TOPICS.values(), SHARED]).split()
     labels = random.permutation(np.repeat(np.arange(len(TOPICS)), per_class))
     topics = [words.split() for words in TOPICS.values()]
-    lengths = random.integers(4, 12, len(labels))
-    words = [
-        [random.choice(topics[c] if i % 3 else everything) for i in range(n)]
-        for c, n in zip(labels, lengths, strict=True)
-    ]
+    sizes = zip(labels, random.integers(4, 12, len(labels)), strict=True)
+    words = [[random.choice(topics[c] if i % 3 else everything) for i in range(length)] for c, length in sizes]
     return Labeled([" ".join(text) for text in words], labels)
 
 

@@ -18,12 +18,9 @@ from sstc_bench.storage.digests import digest, file_digest
 
 
 def defined_in(module: ModuleType) -> list[type[Method]]:
-    return [
-        value
-        for value in vars(module).values()
-        if isinstance(value, type) and issubclass(value, Method) and vars(value).get("name")
-        if f"{value.__module__}.".startswith(f"{module.__name__}.")
-    ]
+    kinds = (each for each in vars(module).values() if isinstance(each, type) and issubclass(each, Method))
+    named = (kind for kind in kinds if vars(kind).get("name"))
+    return [kind for kind in named if f"{kind.__module__}.".startswith(f"{module.__name__}.")]
 
 
 def load_plugin(path: Path) -> list[type[Method]]:
@@ -60,12 +57,9 @@ def load_plugin(path: Path) -> list[type[Method]]:
 
 
 def _movable(helpers: Sources, folder: Path) -> Sources:
-    """A package from elsewhere that the caller has imported already stays as it is. It may not bear a second import."""
-    return {
-        name: source
-        for name, source in helpers.items()
-        if source.path.is_relative_to(folder) or name.partition(".")[0] not in sys.modules
-    }
+    """Leave out packages from elsewhere that are imported already, since they may not bear a second import."""
+    imported = {name for name in helpers if name.partition(".")[0] in sys.modules}
+    return {name: each for name, each in helpers.items() if each.path.is_relative_to(folder) or name not in imported}
 
 
 def _users_files(names: set[str], folder: Path) -> dict[str, Source]:
@@ -79,19 +73,19 @@ def _users_files(names: set[str], folder: Path) -> dict[str, Source]:
 
 
 def plugin_file(kind: type) -> str:
-    """The name of the plug-in file that defines the class, if one does."""
+    """Return the name of the plug-in file that defines the class, if one does."""
     module = sys.modules.get(kind.__module__)
     return Path(str(module.__file__)).name if module and hasattr(module, "_sstc_source") else ""
 
 
 def helpers(kind: type) -> Sources:
-    """What a plug-in's method may import while it runs."""
+    """Return what a plug-in's method may import while it runs."""
     modules = [sys.modules.get(base.__module__) for base in kind.__mro__]
     return {name: source for module in modules for name, source in getattr(module, "_sstc_helpers", {}).items()}
 
 
 def code_version(kind: type[Method]) -> str:
-    """A built-in method's version number, or a digest of the source of anyone else's and of its helper files."""
+    """Return a built-in method's version number, or a digest of the source of anyone else's and of its helper files."""
     foreign = [base for base in kind.__mro__ if issubclass(base, Method) and not _is_own(base)]
     if not foreign:
         return str(kind.version)

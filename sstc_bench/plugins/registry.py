@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 
 def discover(plugins: Iterable[str | Path] = ()) -> dict[str, type[Method]]:
-    """Every method by name."""
+    """Return every method by name."""
     found = dict(_installed())
     for plugin in plugins:
         for method in load_plugin(Path(plugin)):
@@ -41,7 +41,7 @@ def has(name: str, known: Mapping[str, type[Method]]) -> bool:
 
 
 def resolve(name: str, known: Mapping[str, type[Method]]) -> tuple[type[Method], dict[str, Any]]:
-    """The method of that name, and the settings that the name itself spells out."""
+    """Return the method of that name, and the settings that the name itself spells out."""
     if name in known:
         return known[name], {}
     for kind in known.values():
@@ -53,7 +53,7 @@ def resolve(name: str, known: Mapping[str, type[Method]]) -> tuple[type[Method],
 
 
 def create(method: MethodLike, known: Mapping[str, type[Method]], settings: Mapping[str, Any]) -> Method:
-    """A fresh, unfitted method with `settings` on top of those that it has."""
+    """Return a fresh, unfitted method with `settings` on top of those that it has."""
     if isinstance(method, str):
         kind, given = resolve(method, known)
     else:

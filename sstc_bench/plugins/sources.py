@@ -36,13 +36,13 @@ Sources = Mapping[str, Source]
 
 
 def is_library(path: Path) -> bool:
-    """Installed, or part of Python, as against written by the user."""
+    """Return whether a file is installed or part of Python, as against written by the user."""
     installed = {"site-packages", "dist-packages"} & set(path.parts)
     return bool(installed) or path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def helpers_of(path: Path, folder: Path | None = None, package: str = "") -> dict[str, Source]:
-    """All that the file imports, at its top or inside a function, directly or not. `folder` is searched first."""
+    """Return the user's files that this one imports, anywhere in it, directly or not. `folder` is searched first."""
     importlib.machinery.PathFinder.invalidate_caches()
     found: dict[str, Source] = {}
     waiting = [(package, path.read_bytes())]
@@ -57,7 +57,7 @@ def helpers_of(path: Path, folder: Path | None = None, package: str = "") -> dic
 
 @functools.lru_cache(maxsize=512)
 def _imports(package: str, code: bytes) -> list[str]:
-    """Dotted names that may be modules. A file that does not parse fails when it is imported, not here."""
+    """Return dotted names that may be modules. A file that does not parse fails when it is imported, not here."""
     names = []
     try:
         for node in ast.walk(ast.parse(code)):
@@ -74,7 +74,7 @@ def _imports(package: str, code: bytes) -> list[str]:
 
 
 def _places(name: str, folder: Path | None) -> Iterator[tuple[str, Path]]:
-    """The user's file for each leading part of a dotted name."""
+    """Yield the user's file for each leading part of a dotted name."""
     top, *rest = name.split(".")
     if not top or top in OWN_PACKAGES or top in sys.stdlib_module_names or top == "__main__":
         return
@@ -126,7 +126,7 @@ _finder = _Snapshot()
 
 
 def serve(sources: Sources) -> None:
-    """From now on, importing one of these names gives this source.
+    """Make imports of these names give these sources from now on.
 
     If any differs from what was served before, all are imported again, since one may hold parts of another.
     """
@@ -137,7 +137,7 @@ def serve(sources: Sources) -> None:
 
 
 def adopt(sources: Sources) -> None:
-    """As `serve`, for sources that have just been imported and need not be again."""
+    """Serve sources that have just been imported, without importing them again."""
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
     _served.update(sources)

@@ -59,13 +59,13 @@ def _reading(run: Request) -> str:
 
 
 def _block_key(run: Request) -> tuple[str, bool, str, tuple[int, float], str]:
-    """A control is in the block of the run that it is the twin of."""
+    """Return what the runs of one block share. A control is in the block of the run that it controls."""
     setting = digest(run.data.digest, dict(run.protocol) | {"control": False}, run.encoder.model_dump(), run.described)
     return run.dataset, run.imported, run.profile, budget_order(run.labels), setting
 
 
 def group(records: Sequence[Record], failures: Sequence[FailedRun], expected: Sequence[str]) -> list[Rows]:
-    """The rows of each block. A method that was run on some of the data, or is expected, has a row in all."""
+    """Return the rows of each block. A method that was run on some of the data, or is expected, has a row in all."""
     by_reading: dict[str, list[Record]] = defaultdict(list)
     for record in records:
         by_reading[_reading(record)].append(record)
@@ -89,7 +89,7 @@ def group(records: Sequence[Record], failures: Sequence[FailedRun], expected: Se
 
 
 def _with_imports_joined(blocks: list[Rows]) -> list[Rows]:
-    """An imported row has no profile, so it joins every block that has its splits. If none has, it stands alone."""
+    """Add each imported row to every block that has its splits. If none has, it stands alone."""
     own = [rows for rows in blocks if not _sample(rows).imported]
     splits = [{(run.dataset, run.split.digest) for row in rows.values() for run in row.runs} for rows in own]
     alone = []
@@ -97,10 +97,8 @@ def _with_imports_joined(blocks: list[Rows]) -> list[Rows]:
         theirs = {(run.dataset, run.split.digest) for row in rows.values() for run in row.runs}
         homes = [home for home, known in zip(own, splits, strict=True) if known & theirs]
         for home in homes:
-            home |= {
-                f"{label} (imported)" if label in home and home[label].runs else label: row
-                for label, row in rows.items()
-            }
+            for label, row in rows.items():
+                home[f"{label} (imported)" if label in home and home[label].runs else label] = row
         if not homes:
             alone.append(rows)
     return own + alone
@@ -129,9 +127,8 @@ def make_block(rows: Rows, wanted: str | None, metrics: Sequence[str], shown: Se
         said.append(f"The baseline {wanted} {fate} on these splits, so nothing is tested. See --baseline.")
     if not sample.split.unlabeled:
         said.append("There are no unlabelled texts, so no difference here comes from using any.")
-    return Block(
-        sample, cells, baseline, notes.unique(said + notes.cautions([cells[metric] for metric in shown], test))
-    )
+    said += notes.cautions([cells[metric] for metric in shown], test)
+    return Block(sample, cells, baseline, notes.unique(said))
 
 
 def _cell(label: str, metric: str, row: RowRuns) -> Cell:

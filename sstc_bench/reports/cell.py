@@ -19,7 +19,7 @@ COLLAPSED_SHARE = 0.9
 
 
 def collapsed(record: Record) -> bool:
-    """Nearly all predictions are one class, and the others got under half of their due."""
+    """Return whether nearly all predictions are one class, while the others got under half of their due."""
     if not record.confusion:
         return False
     counts = np.array(record.confusion)
@@ -29,7 +29,7 @@ def collapsed(record: Record) -> bool:
 
 
 def p_text(p: float | None) -> str:
-    """Never rounded across the line of significance."""
+    """Format a p-value, never rounding it across the line of significance."""
     if p is None:
         return ""
     return "<0.001" if p < 0.001 else "0.049" if 0.0495 <= p < ALPHA else f"{p:.3f}"
@@ -92,7 +92,7 @@ class Cell:
         return "" if self.records else FAILED if self.failures else NOT_RUN
 
     def differing_seed(self, other: Cell) -> int | None:
-        """A seed at which the two have other labelled or test rows, which rules out pairing."""
+        """Return a seed at which the two have other labelled or test rows, which rules out pairing."""
         theirs = {record.seed: record.split for record in other.records}
         return next((r.seed for r in self.records if not r.split.pairs_with(theirs.get(r.seed, r.split))), None)
 
@@ -119,7 +119,7 @@ class Cell:
         return f"{number(self.mean, percent)}{sd}{self.mark}{'!' if self.collapses else ''}"
 
     def columns(self) -> dict[str, Any]:
-        """The cell in a CSV file, unrounded. None is an empty field."""
+        """Return the cell in a CSV file, unrounded. None is an empty field."""
         tested = ("diff", "ci_low", "ci_high", "p_ttest", "p_wilcoxon")
         remarks = [self.paired.remark if self.paired else self.untested or self.absence]
         if self.collapses:
@@ -140,7 +140,7 @@ class Cell:
         }
 
     def test_columns(self) -> dict[str, Any]:
-        """The last columns of a CSV file."""
+        """Return the last columns of a CSV file."""
         gain = self.over_control and self.over_control.paired
         return {
             "test": self.paired and self.paired.test,
@@ -153,7 +153,7 @@ class Cell:
 
 
 def _crossed(pairs: Sequence[tuple[Record, Record]], metric: str) -> crossed.Crossed | None:
-    """None unless there are several seeds, all with predictions for the same test rows."""
+    """Make the crossed test. Return None unless there are several seeds, all with predictions for the same rows."""
     records, first = [record for pair in pairs for record in pair], pairs[0][0]
     if len(pairs) < 2 or first.split.test < 2 or first.split.overlap or not crossed.has_contributions(metric):
         return None
@@ -186,7 +186,7 @@ def run_tests(comparisons: Iterable[tuple[Cell, Cell]], test: str) -> None:
 
 
 def best_of(cells: Iterable[Cell]) -> list[Cell]:
-    """Those with the best mean as it is printed, if there is anything to beat."""
+    """Return the cells with the best mean as it is printed, if there is anything to beat."""
     ran = [cell for cell in cells if cell.records]
     if len(ran) < 2:
         return []

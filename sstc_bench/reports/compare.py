@@ -1,12 +1,12 @@
 """The table of a folder of results: each method against the baseline, and against its own control."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import pandas as pd
 
 from sstc_bench.errors import unknown
 from sstc_bench.reports import blocks, notes, render
@@ -17,9 +17,6 @@ from sstc_bench.runs.folder import ResultsFolder, load_records
 from sstc_bench.runs.options import DEFAULT_BASELINE
 from sstc_bench.runs.record import METRICS, FailedRun, Record
 from sstc_bench.stats.paired import DEFAULT_TEST, TESTS
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 SHOWN = ("accuracy", "macro_f1")
 P_TITLES = {"crossed": "p (crossed)", "ttest": "p (t)", "wilcoxon": "p (Wilcoxon)"}
@@ -35,26 +32,16 @@ class Comparison:
     notes: list[str]
 
     def rows(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "dataset": block.sample.dataset,
-                "labels": block.sample.labels,
-                **cell.columns(),
-                **context(block.sample, cell),
-            }
-            for block in self.blocks
-            for row in zip(*block.cells.values(), strict=True)
-            for cell in row
-        ]
+        rows = ((block.sample, row) for block in self.blocks for row in zip(*block.cells.values(), strict=True))
+        cells = ((sample, cell) for sample, row in rows for cell in row)
+        return [{"dataset": s.dataset, "labels": s.labels, **cell.columns(), **context(s, cell)} for s, cell in cells]
 
     def frame(self) -> pd.DataFrame:
-        """The rows of the CSV format."""
-        import pandas as pd
-
+        """Return the rows of the CSV format."""
         return pd.DataFrame(self.rows())
 
     def tables(self) -> list[Table]:
-        """One for each block."""
+        """Return a table for each block."""
         return [self._table(block) for block in self.blocks]
 
     def render(self, format: str = "text") -> str:
@@ -66,7 +53,7 @@ class Comparison:
     __str__ = render
 
     def _tests(self, cells: Sequence[Cell]) -> list[str]:
-        """Those whose p-values are printed. The crossed test is never shown beside a seeds-only p of the same row."""
+        """Return the tests to print. A row never has a seeds-only p beside its crossed one."""
         if self.test != "crossed":
             return ["ttest", "wilcoxon"]
         return sorted({cell.paired.test for cell in cells if cell.paired and cell.paired.p is not None}) or ["crossed"]
@@ -92,7 +79,7 @@ class Comparison:
         return Table(block.title, header, groups, block.notes + self.notes, minor=minor)
 
     def control_table(self, block: Block) -> Table | None:
-        """Each method beside its twin with an empty pool, if any was run."""
+        """Return each method beside its twin with an empty pool, if any was run."""
         families = [[cell for cell in block.cells[metric] if cell.control] for metric in self.shown]
         gains = [[cell.over_control for cell in family if cell.over_control] for family in families]
         if not gains[0]:
@@ -118,15 +105,12 @@ class Comparison:
         bounds = ", ".join(number(bound, signed=True) for bound in (pair.ci_low, pair.ci_high) if bound is not None)
         gap = f"{number(pair.diff, signed=True)} " + (f"({pair.remark})" if pair.remark else f"[{bounds}]")
         printed = tests if self.test != "crossed" else [pair.test]
-        return [
-            gap,
-            *(p_text(getattr(pair, f"p_{test}")) if test in printed else "" for test in tests),
-            p_text(cell.p_holm),
-        ]
+        p_values = [p_text(getattr(pair, f"p_{test}")) if test in printed else "" for test in tests]
+        return [gap, *p_values, p_text(cell.p_holm)]
 
 
 def context(sample: Record, cell: Cell) -> dict[str, Any]:
-    """The further CSV columns, which say how a cell's runs were made and tested."""
+    """Return the further CSV columns, which say how a cell's runs were made and tested."""
     own = cell.records[0] if cell.records else None
     made, protocol = own if own and own.imported else sample, sample.protocol
     return {
@@ -163,7 +147,7 @@ def compare(
     expected: Sequence[str] = (),
     failures: Sequence[FailedRun] = (),
 ) -> Comparison:
-    """The table of a results folder. A method in `expected` that has no run there gets a row that says so."""
+    """Return the table of a results folder. A method in `expected` that has no run there gets a row that says so."""
     asked, baseline = check_options(metric, test), None if baseline == "none" else baseline
     if isinstance(results, str | Path):
         (records, damaged), failures = load_records(results), [*failures, *ResultsFolder(results).failures()]

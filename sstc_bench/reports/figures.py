@@ -49,7 +49,7 @@ def drawing(width: float, height: float) -> Iterator[Figure]:
 
 
 def encoded(figure: Figure, format: str) -> bytes:
-    """Without a date, so that the same figure gives the same file."""
+    """Return the figure's file. It has no date, so that the same figure gives the same bytes."""
     out, undated = io.BytesIO(), {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
     figure.savefig(out, format=format, dpi=150, metadata=undated.get(format))
     return out.getvalue()
@@ -75,7 +75,7 @@ def legend(figure: Figure, names: Sequence[str], columns: int = 3) -> None:
 
 
 def curves(axes: Axes, series: Sequence[Sequence[Curve]], markers: bool = False) -> None:
-    """For each series, the mean of its seeds' curves in percent, with a band of one standard deviation."""
+    """Plot each series' mean over its seeds in percent, with a band of one standard deviation."""
     for index, seeds in enumerate(series):
         points = defaultdict(list)
         for x, y in itertools.chain(*seeds):
@@ -99,7 +99,7 @@ def projection(axes: Axes, picture: Projection, classes: Sequence[str]) -> None:
 
 
 def differences(axes: Axes, cells: Sequence[Cell]) -> None:
-    """Each seed's paired difference as a dot, and their mean with its interval."""
+    """Plot each seed's paired difference as a dot, and their mean with its interval."""
     for row, cell in enumerate(cells):
         assert cell.paired
         gaps, colour = 100 * np.array(cell.paired.differences), COLOURS[0] if cell.significant else "#666666"
@@ -129,7 +129,7 @@ def critical_differences(axes: Axes, ranking: Ranking) -> None:
 
 
 def weights(axes: Axes, seeds: Sequence[Mapping[str, float]]) -> None:
-    """A bar for each name's mean weight, and a dot for each seed's."""
+    """Plot a bar for each name's mean weight, and a dot for each seed's."""
     names = list(dict.fromkeys(name for seed in seeds for name in seed))
     values = np.array([[seed.get(name, 0.0) for name in names] for seed in seeds])
     axes.barh(range(len(names)), values.mean(0), color=COLOURS[5])

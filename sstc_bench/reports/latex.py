@@ -39,7 +39,7 @@ PAGE_LINES = 42
 
 
 def latex_text(text: str, mathematics: Collection[str] = ()) -> str:
-    """Everything is text, but for the pieces in `mathematics`."""
+    """Escape text for LaTeX, except for the pieces in `mathematics`."""
     pieces = [one_line(text)]
     if mathematics:
         pieces = re.split(f"({'|'.join(map(re.escape, mathematics))})", pieces[0])
@@ -61,7 +61,7 @@ def labels_for(tables: Sequence[Table]) -> list[str]:
 
 
 def _aligned(column: Sequence[str], mathematics: Collection[str]) -> list[str]:
-    """Numbers padded so that, set flush right, their decimal points stand under each other. Marks hang outside."""
+    """Pad a column's numbers so that, set flush right, their decimal points line up. Marks hang outside."""
     found = [NUMERIC_CELL.fullmatch(cell) for cell in column]
     numbers = [NUMBER.findall(match["body"]) for match in found if match]
 
@@ -74,28 +74,23 @@ def _aligned(column: Sequence[str], mathematics: Collection[str]) -> list[str]:
                 text = rf"\textbf{{{text}}}"
             before = max(len(each[1]) for each in others) - len(whole) if place else 0
             after = max((each[2] for each in others), key=len)[len(fraction) :]
-            parts += [latex_text(between[place]), _phantom("0" * before), text, _phantom(after)]
+            left, right = (rf"\phantom{{{each}}}" if each else "" for each in ("0" * before, after))
+            parts += [latex_text(between[place]), left, text, right]
         marks = "".join(MARKS[mark] for mark in match["marks"])
         return "".join([*parts, latex_text(between[-1]), rf"\rlap{{$^{{{marks}}}$}}" if marks else ""])
 
-    return [
-        padded(cell, match) if match else latex_text(cell, mathematics)
-        for cell, match in zip(column, found, strict=True)
-    ]
-
-
-def _phantom(text: str) -> str:
-    return rf"\phantom{{{text}}}" if text else ""
+    cells = zip(column, found, strict=True)
+    return [padded(cell, match) if match else latex_text(cell, mathematics) for cell, match in cells]
 
 
 def _points(text: str) -> float:
-    """Roughly, in Computer Modern."""
+    """Estimate a text's width in Computer Modern."""
     plain = re.sub(r"\\[a-zA-Z]+", "M", text.rstrip("".join(MARKS))).replace("$", "")
     return sum(3.3 if c in " .,:[]()!*/-fijlrt" else 7.8 if c in "±+−<=%&mw" or c.isupper() else 5.15 for c in plain)
 
 
 def _panels(widths: Sequence[float], header: Sequence[str]) -> list[list[int]]:
-    """The columns after the first, in as few runs as fit the line. A quoted figure stays beside ours."""
+    """Split the columns after the first into as few runs as fit the line. A quoted figure stays beside ours."""
     panels: list[list[int]] = [[]]
     for column in range(1, len(widths)):
         together = [column, column + 1] if header[column + 1 : column + 2] == ["quoted"] else [column]
@@ -121,18 +116,14 @@ def _without_minor(table: Table) -> Table:
 
 
 def _tabulars(table: Table, mathematics: Collection[str]) -> Iterator[tuple[list[str], int]]:
-    """Each with its height in lines. There are several if the table is too wide for the line or too long for a page."""
+    """Yield each tabular with its height in lines. A table that is too wide or too long needs several."""
     rows = [row for _, group in table.groups for row in group]
     names, *columns = ([row[c] for row in rows] for c in range(len(table.header)))
-    widths = [
-        max(map(_points, [title, *column])) for title, column in zip(table.header, [names, *columns], strict=True)
-    ]
+    widths = [max(map(_points, column)) for column in zip(table.header, *rows, strict=True)]
     wraps = widths[0] > NAME_WIDTH and sum(widths) + PADDING * len(widths) > LINE
     widths[0] = NAME_WIDTH if wraps else widths[0]
     start = r"\raggedright\hangindent=1em " if wraps else ""
-    titles = [
-        start + (r"\quad " if name.startswith(" ") else "") + latex_text(name.strip(), mathematics) for name in names
-    ]
+    titles = [start + r"\quad " * name.startswith(" ") + latex_text(name.strip(), mathematics) for name in names]
     written = list(zip(titles, *(_aligned(column, mathematics) for column in columns), strict=True))
     heights = [math.ceil(_points(name) / (NAME_WIDTH - 10)) if wraps else 1 for name in names]
     headings = [heading for heading, group in table.groups for _ in group]
@@ -140,10 +131,8 @@ def _tabulars(table: Table, mathematics: Collection[str]) -> Iterator[tuple[list
     for panel in _panels(widths, table.header):
         shown = [0, *panel]
         for page in _pages(heights):
-            lines = [
-                rf"\begin{{tabular}}{{@{{}}{f'p{{{NAME_WIDTH / 10:g}em}}' if wraps else 'l'}{'r' * len(panel)}}}",
-                r"\toprule",
-            ]
+            first = f"p{{{NAME_WIDTH / 10:g}em}}" if wraps else "l"
+            lines = [rf"\begin{{tabular}}{{@{{}}{first}{'r' * len(panel)}}}", r"\toprule"]
             lines.append(" & ".join(latex_text(table.header[c], mathematics) for c in shown) + r" \\")
             groups = [(heading, list(group)) for heading, group in itertools.groupby(page, headings.__getitem__)]
             for heading, group in groups:
@@ -155,8 +144,8 @@ def _tabulars(table: Table, mathematics: Collection[str]) -> Iterator[tuple[list
             yield [*lines, r"\bottomrule", r"\end{tabular}\par\smallskip"], height
 
 
-def _pages(heights: Sequence[int], room: int = PAGE_LINES - 8) -> list[list[int]]:
-    """Consecutive positions whose heights fit the room."""
+def _pages(heights: Sequence[float], room: int = PAGE_LINES - 8) -> list[list[int]]:
+    """Split positions into consecutive runs whose heights fit the room."""
     pages: list[list[int]] = [[]]
     for position, height in enumerate(heights):
         if pages[-1] and height + sum(heights[each] for each in pages[-1]) > room:
@@ -166,13 +155,15 @@ def _pages(heights: Sequence[int], room: int = PAGE_LINES - 8) -> list[list[int]
 
 
 def as_latex(table: Table, label: str = "") -> str:
-    """What does not fit one float goes on in the next."""
+    """Write a table as LaTeX. What does not fit one float goes on in the next."""
     mathematics = {each for title in table.authored for each in MATHEMATICS.findall(title) if _balanced(each)}
     table, label = _without_minor(table), label or labels_for([table])[0]
     centred = r"{\centering\setlength{\tabcolsep}{4pt}"
     parts = [([centred, *lines, "}"], height) for lines, height in _tabulars(table, mathematics)]
-    said = [r"{\raggedright", *(latex_text(note, mathematics) for note in table.notes), r"\par}"]
-    parts.append((said, math.ceil(_points(" ".join(table.notes)) / (0.93 * LINE))))
+    heights = [_points(f"{note} ") / (0.93 * LINE) for note in table.notes]
+    for page in _pages(heights):
+        said = [r"{\raggedright", *(latex_text(table.notes[each], mathematics) for each in page), r"\par}"]
+        parts.append((said, math.ceil(sum(heights[each] for each in page))))
     lines = []
     for page in _pages([height for _, height in parts], PAGE_LINES):
         lines.append(r"\begin{table}[htbp]")

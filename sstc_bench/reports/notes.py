@@ -3,14 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from sstc_bench.models.readout import OWN_POOLING
-from sstc_bench.reports.cell import Cell, collapsed, p_text
+from sstc_bench.reports.cell import Cell, collapsed
 from sstc_bench.runs.record import EncoderInfo, Record
 from sstc_bench.stats.crossed import has_contributions
 from sstc_bench.stats.paired import ALPHA, TESTS, Paired, smallest_wilcoxon_p
-from sstc_bench.stats.ranks import critical_difference, friedman
 from sstc_bench.storage.digests import digest
 
 
@@ -56,7 +53,7 @@ def _how_read(encoder: EncoderInfo) -> list[str]:
 
 
 def reading(record: Record) -> str:
-    """The profile, encoders, template and dev labels."""
+    """State the profile, encoders, template and dev labels."""
     parts = ["Imported" if record.imported else f"Profile {record.profile}"]
     parts += [part for encoder in record.encoder.readers for part in _how_read(encoder)]
     dev = f"{record.protocol.dev:,} dev labels per class" if record.protocol.dev else f"{record.split.dev:,} dev labels"
@@ -77,28 +74,22 @@ def sizes(record: Record) -> str:
 
 
 def circumstances(record: Record) -> dict[str, str]:
-    """A few words for each thing that can set a run in another block than its namesakes."""
+    """Return a few words for each thing that can set a run in another block than its namesakes."""
     encoder, protocol = record.encoder, record.protocol
+    beside = "; ".join(part for each in encoder.beside for part in _how_read(each))
+    imbalance = f"{protocol.imbalance} imbalanced {protocol.imbalance_ratio:g} to 1"
     return {
         "profile": record.profile,
         "encoder": encoder.name + (f" #{encoder.identity[:6]}" if encoder.identity not in ("", encoder.name) else ""),
         "layers": trained(encoder.trained_layers),
         "template": f'template "{encoder.template}"' if encoder.template else "no template",
         "tokens": tokens(encoder),
-        "beside": "beside " + "; ".join(part for each in encoder.beside for part in _how_read(each))
-        if encoder.beside
-        else "one encoder",
+        "beside": f"beside {beside}" if beside else "one encoder",
         "pooling": f"{encoder.pooling} pooling",
-        "prefix": "own prefix"
-        if encoder.prefix is None
-        else f'prefix "{encoder.prefix}"'
-        if encoder.prefix
-        else "no prefix",
+        "prefix": {None: "own prefix", "": "no prefix"}.get(encoder.prefix, f'prefix "{encoder.prefix}"'),
         "unlabeled": f"{protocol.unlabeled} unlabelled",
         "dev": f"{protocol.dev} dev labels",
-        "imbalance": "balanced"
-        if protocol.imbalance == "none"
-        else f"{protocol.imbalance} imbalanced {protocol.imbalance_ratio:g} to 1",
+        "imbalance": "balanced" if protocol.imbalance == "none" else imbalance,
         "stray": f"stray {protocol.stray}" if protocol.stray else "no stray texts",
         "holdout": "held-out rows" if protocol.holdout else "test rows",
         "tuned": "tuned" if protocol.tuned else "untuned",
@@ -108,7 +99,7 @@ def circumstances(record: Record) -> dict[str, str]:
 
 
 def methods(cells: Sequence[Cell], with_settings: bool = True) -> list[str]:
-    """Augmenters, views and chosen settings, with the methods that share them named together."""
+    """State the augmenters, featurizers and chosen settings, naming together the methods that share them."""
     named: dict[str, list[str]] = defaultdict(list)
     for cell in cells:
         for record in cell.records[:1]:
@@ -120,26 +111,20 @@ def methods(cells: Sequence[Cell], with_settings: bool = True) -> list[str]:
             for key, value in record.given.items():
                 if key in record.idle:
                     facts.append(f"{key}={value} had no effect")
-                elif (
-                    with_settings
-                    and key not in record.details
-                    and key not in (record.tuning.chose if record.tuning else ())
-                ):
+                elif with_settings and key not in (*record.details, *(record.tuning.chose if record.tuning else ())):
                     facts.append(f"{key}={value}")
             named["; ".join(facts)].append(cell.label)
     return [f"{listing(unique(labels))}: {facts}." for facts, labels in named.items() if facts]
 
 
 def tuning(cells: Sequence[Cell]) -> list[str]:
-    """Who was tuned and how; and where some were, who was not."""
+    """State who was tuned and how; and where some were, who was not."""
     named: dict[str, list[str]] = defaultdict(list)
     for cell in cells:
         for record in cell.records[:1]:
-            if record.tuning and record.tuning.chose:
-                effort = (
-                    f"{record.tuning.trials} trials each on held-out training rows of {listing(record.tuning.datasets)}"
-                )
-                named[f"Tuned with {effort}, which looked at {record.tuning.labels_seen:,} labels"].append(cell.label)
+            if (search := record.tuning) and search.chose:
+                effort = f"{search.trials} trials each on held-out training rows of {listing(search.datasets)}"
+                named[f"Tuned with {effort}, which looked at {search.labels_seen:,} labels"].append(cell.label)
             elif record.protocol.tuned:
                 named["Not tuned"].append(cell.label)
     return [f"{how}: {listing(unique(labels))}." for how, labels in named.items()]
@@ -152,7 +137,7 @@ def controls(twins: Sequence[Cell]) -> list[str]:
 
 
 def cautions(families: Sequence[Sequence[Cell]], test: str, reference: str = "the baseline") -> list[str]:
-    """What the marks mean and what could mislead. A family is the cells that one Holm correction covers."""
+    """State what the marks mean and what could mislead. A family is the cells that one Holm correction covers."""
     cells = [cell for family in families for cell in family]
     records, pairs = [r for cell in cells for r in cell.records], [cell.paired for cell in cells if cell.paired]
     found = tests(cells, test, reference)
@@ -174,7 +159,7 @@ def cautions(families: Sequence[Sequence[Cell]], test: str, reference: str = "th
 
 
 def _collapses(cells: Sequence[Cell]) -> list[str]:
-    """A run counts once, though it may stand in several columns."""
+    """Count each row's collapsed runs. A run counts once, though it may stand in several columns."""
     runs: dict[str, dict[int, Record]] = defaultdict(dict)
     for cell in cells:
         runs[cell.label] |= {id(record): record for record in cell.records}
@@ -198,10 +183,8 @@ def tests(cells: Sequence[Cell], test: str, reference: str) -> list[str]:
     if not tested:
         return []
     marks = {cell.mark for cell, _ in tested}
-    legend = listing(
-        [text for mark, text in (("*", "* above"), ("†", "† below")) if mark in marks]
-        or ["No significant difference from"]
-    )
+    shown = [text for mark, text in (("*", "* above"), ("†", "† below")) if mark in marks]
+    legend = listing(shown or ["No significant difference from"])
     names = " or ".join(unique(name_of_test(pair) for _, pair in tested))
     said = [f"{legend} {reference} at p < {ALPHA}: two-sided {names}, Holm-corrected."]
     if any(pair.overlap for _, pair in tested):
@@ -211,14 +194,9 @@ def tests(cells: Sequence[Cell], test: str, reference: str) -> list[str]:
         said.append("That test counts only the seeds as samples, so its marks hold for this test set only.")
     elif by_seed:
         who = "" if len(by_seed) == len(tested) else f" of {listing(unique(cell.label for cell in by_seed))}"
-        why = (
-            "needs predictions that were not kept"
-            if any(has_contributions(c.metric) for c in by_seed)
-            else "needs a score for each test text"
-        )
-        said.append(
-            f"The test over seeds and test texts {why}, so the t-test's marks{who} hold for this test set only."
-        )
+        could = any(has_contributions(cell.metric) for cell in by_seed)
+        why = "needs predictions that were not kept" if could else "needs a score for each test text"
+        said.append(f"The {TESTS['crossed']} {why}, so the t-test's marks{who} hold for this test set only.")
     return said
 
 
@@ -232,14 +210,3 @@ def _wilcoxon_limit(family: Sequence[Cell]) -> str:
         f"With {min(counts)} seeds the Wilcoxon test cannot reach significance{corrected}: "
         f"its smallest p is {min(least, 1):.3g}. Use {enough} or more."
     )
-
-
-def ranking(scores: np.ndarray) -> str:
-    """Friedman's test of [data sets, methods], and Nemenyi's only if that finds a difference."""
-    datasets, count = scores.shape
-    p = friedman(scores)
-    start = f"Over {datasets} data sets, Friedman's test"
-    if p >= ALPHA:
-        return f"{start} finds no difference among the mean ranks (p {p_text(p)}), so no pair is told apart."
-    gap = critical_difference(count, datasets)
-    return f"{start} finds that ranks differ (p {p_text(p)}). Nemenyi's cannot tell apart any closer than {gap:.1f}."

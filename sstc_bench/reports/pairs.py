@@ -10,14 +10,12 @@ from sstc_bench.runs.record import METRICS
 
 
 def all_pairs(cells: Sequence[Cell], test: str) -> Table | None:
-    """The row's lead over the column, best method first, with one Holm correction over all the pairs."""
+    """Tabulate the row's lead over the column, best method first, with one Holm correction over all the pairs."""
     ranked = sorted((cell for cell in cells if cell.records), key=lambda cell: -cell.mean)
     if len(ranked) < 2:
         return None
-    leads = {
-        (i, j): Cell(ranked[i].label, ranked[i].metric, ranked[i].records)
-        for i, j in itertools.combinations(range(len(ranked)), 2)
-    }
+    places = itertools.combinations(range(len(ranked)), 2)
+    leads = {(i, j): Cell(ranked[i].label, ranked[i].metric, ranked[i].records) for i, j in places}
     run_tests([(lead, ranked[j]) for (_, j), lead in leads.items() if lead.differing_seed(ranked[j]) is None], test)
 
     def text(lead: Cell | None) -> str:
@@ -29,8 +27,7 @@ def all_pairs(cells: Sequence[Cell], test: str) -> Table | None:
 
     columns = range(1, len(ranked))
     lines = [[cell.label, *(text(leads.get((i, j))) for j in columns)] for i, cell in enumerate(ranked[:-1])]
-    said = [
-        f"Points of {METRICS[ranked[0].metric]} by which the row leads the column. The correction covers all the pairs."
-    ]
+    metric = METRICS[ranked[0].metric]
+    said = [f"Points of {metric} by which the row leads the column. The correction covers all the pairs."]
     said += notes.tests(list(leads.values()), test, "the column")
     return Table("All pairs", ["Method", *(ranked[j].label for j in columns)], [("", lines)], said)

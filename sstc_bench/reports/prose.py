@@ -1,6 +1,5 @@
 """The report's sentences. They read the same cells as the tables' marks."""
 
-import shlex
 from collections.abc import Sequence
 
 from sstc_bench import __version__
@@ -12,11 +11,11 @@ from sstc_bench.reports import notes
 from sstc_bench.reports.blocks import Block
 from sstc_bench.reports.cell import Cell, number, p_text
 from sstc_bench.reports.compare import Comparison
-from sstc_bench.runs.options import seeds_text
+from sstc_bench.runs.options import command_line, seeds_text
 from sstc_bench.runs.record import METRICS, EncoderInfo, Record
 from sstc_bench.stats.paired import Paired, seeds_to_detect, size_to_detect
 
-FILE_FLAGS = {"text": "text-column", "label": "label-column", "table": "table", "no_label": "no-label"}
+FILE_FLAGS = {"text": "text-column", "label": "label-column", "sheet": "sheet", "no_label": "no-label"}
 TEST_CITATIONS = {
     "holm": """@article{holm1979simple,
   author = {Sture Holm},
@@ -43,20 +42,16 @@ def headline(block: Block, metric: str) -> str:
     cells = [cell for cell in block.cells[metric] if cell.records]
     top = max(cell.mean for cell in cells)
     best = [cell for cell in cells if cell.mean == top]
+    score, name = f"{number(top)}%", METRICS[metric]
     if len(cells) == 1:
-        return (
-            f"{best[0].label} has a mean {METRICS[metric]} of {number(top)}%. Nothing else was run to compare it with."
-        )
+        return f"{best[0].label} has a mean {name} of {score}. Nothing else was run to compare it with."
     leaders = f"{notes.listing(cell.label for cell in best)} {'share' if best[1:] else 'has'}"
-    lead = f"{leaders} the highest mean {METRICS[metric]}, {number(top)}%."
+    lead = f"{leaders} the highest mean {name}, {score}."
     if not any(cell.p_holm is not None for cell in cells):
         return f"{lead} No test was possible, so that may be chance."
     winners = [cell.label for cell in cells if cell.mark == "*"]
-    if not winners:
-        return f"{lead} No method is significantly better than {block.baseline}."
-    return (
-        f"{lead} {notes.listing(winners)} {'are' if winners[1:] else 'is'} significantly better than {block.baseline}."
-    )
+    who = f"{notes.listing(winners or ['No method'])} {'are' if winners[1:] else 'is'}"
+    return f"{lead} {who} significantly better than {block.baseline}."
 
 
 def verdict(cell: Cell, comparisons: int) -> str:
@@ -72,37 +67,33 @@ def verdict(cell: Cell, comparisons: int) -> str:
     evidence = f"{interval}; corrected p {p_text(cell.p_holm)}"
     if cell.significant:
         scope = "" if pair.test == "crossed" or pair.overlap else " on this test set"
-        return (
-            f"{cell.label} is significantly {'better' if pair.diff > 0 else 'worse'}{scope}: {gap} ({evidence}).{flag}"
-        )
+        way = "better" if pair.diff > 0 else "worse"
+        return f"{cell.label} is significantly {way}{scope}: {gap} ({evidence}).{flag}"
     return f"{cell.label} is {gap}, which is not significant ({evidence}). {advice(pair, comparisons)}{flag}"
 
 
 def advice(pair: Paired, comparisons: int) -> str:
-    """What it would take to detect a difference of one point."""
+    """Say what it would take to detect a difference of one point."""
+    point = "a one-point difference"
     if pair.test != "crossed" or pair.crossed is None:
         if (seeds := seeds_to_detect(pair, comparisons)) is None:
-            return (
-                "No practical number of seeds would detect a one-point difference: that takes more labelled test rows."
-            )
-        return (
-            f"About {seeds:,} seeds would detect a one-point difference{'' if pair.overlap else ' on this test set'}."
-        )
+            return f"No practical number of seeds would detect {point}: that takes more labelled test rows."
+        return f"About {seeds:,} seeds would detect {point}{'' if pair.overlap else ' on this test set'}."
     seeds, texts = size_to_detect(pair.crossed, comparisons)
     if seeds is None:
-        return "No practical number of seeds or test texts would detect a one-point difference."
+        return f"No practical number of seeds or test texts would detect {point}."
     if texts > pair.crossed.texts:
         return (
-            "More seeds alone would hardly detect a one-point difference. That takes more test texts, about "
+            f"More seeds alone would hardly detect {point}. That takes more test texts, about "
             f"{texts:,} where there are {pair.crossed.texts:,}, and {max(seeds, pair.crossed.seeds):,} seeds."
         )
     if seeds <= pair.crossed.seeds:
-        return "These seeds and test texts would very likely have detected a one-point difference."
-    return f"About {seeds:,} seeds would detect a one-point difference."
+        return f"These seeds and test texts would very likely have detected {point}."
+    return f"About {seeds:,} seeds would detect {point}."
 
 
 def _reading_flags(encoder: EncoderInfo, usual: Profile | None) -> dict[str, object]:
-    """The flags that turn the usual profile into this way of reading. A false value needs no flag."""
+    """Return the flags that turn the usual profile into this way of reading. A false value needs no flag."""
     if not (encoder.beside or (usual and usual.readers[1:]) or (encoder.template and encoder.keep == "ends")):
         usual_length = not encoder.template and encoder.max_tokens == getattr(usual, "max_tokens", None)
         return {
@@ -121,10 +112,10 @@ def _reading_flags(encoder: EncoderInfo, usual: Profile | None) -> dict[str, obj
 
 
 def command(runs: Sequence[Record], out: str, control: bool = False) -> str:
-    """The command that makes one row's runs."""
+    """Return the command that makes one row's runs."""
     first = runs[0]
     if first.imported:
-        return shlex.join(["sstc-bench", "import", "SPLITS", "--method", first.method, "--out", out])
+        return command_line(["import", "SPLITS"], {"method": first.method, "out": out})
     protocol = first.protocol
     options = {
         "methods": first.method,
@@ -146,16 +137,13 @@ def command(runs: Sequence[Record], out: str, control: bool = False) -> str:
         "baseline": "none",
         "out": out,
     }
-    words = [word for flag, value in options.items() if value for word in (f"--{flag}", str(value))]
-    if prefixes := [each.prefix for each in first.encoder.readers if each.prefix is not None]:
-        words += ["--prefix", prefixes[0]]
-    for key, value in first.given.items():
-        if key not in (first.tuning.chose if first.tuning else ()):
-            words += ["--set", f"{first.method}.{key}={value}"]
-    switches = {"--no-header": "no_header" in first.data.columns, "--holdout": protocol.holdout, "--control": control}
-    words += [flag for flag, given in switches.items() if given]
+    flags: dict[str, object] = {flag: value for flag, value in options.items() if value}
+    flags["prefix"] = next((each.prefix for each in first.encoder.readers if each.prefix is not None), None)
+    tuned = first.tuning.chose if first.tuning else ()
+    flags["set"] = [f"{first.method}.{key}={value}" for key, value in first.given.items() if key not in tuned]
+    flags |= {"no-header": "no_header" in first.data.columns, "holdout": protocol.holdout, "control": control}
     forced = f"SSTC_BENCH_PRECISION={first.forced_precision} " if first.forced_precision else ""
-    return forced + shlex.join(["sstc-bench", "run", *words])
+    return forced + command_line(["run"], flags)
 
 
 def methods_paragraph(comparison: Comparison, records: Sequence[Record]) -> str:
@@ -191,9 +179,6 @@ def bibliography(records: Sequence[Record]) -> str:
     known, cards = discover(), all_cards()
     entries = [known[r.method].citation for r in records if r.method in known and not r.plugin]
     entries += [cards[r.dataset].citation for r in records if r.dataset in cards]
-    entries += [
-        TEST_CITATIONS["holm"],
-        *(TEST_CITATIONS["crossed"] for r in records if r.predictions and not r.split.overlap),
-        *(TEST_CITATIONS["overlap"] for r in records if r.split.overlap),
-    ]
+    tests = {"overlap" if r.split.overlap else "crossed" if r.predictions else "" for r in records} | {"holm"}
+    entries += [citation for test, citation in TEST_CITATIONS.items() if test in tests]
     return "\n\n".join(notes.unique(entry.strip() for entry in entries))

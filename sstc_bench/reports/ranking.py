@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sstc_bench.reports import notes
-from sstc_bench.reports.cell import Cell
+from sstc_bench.reports.cell import Cell, p_text
 from sstc_bench.stats.paired import ALPHA
 from sstc_bench.stats.ranks import critical_difference, friedman, mean_ranks
 
@@ -50,12 +50,18 @@ class Ranking:
 
     @property
     def verdict(self) -> str:
-        return notes.ranking(self.means) if len(self.ranked) > 1 and len(self.datasets) > 1 else ""
+        """What Friedman's test finds and, if the ranks differ, Nemenyi's."""
+        if len(self.ranked) < 2 or len(self.datasets) < 2:
+            return ""
+        start, p = f"Over {len(self.datasets)} data sets, Friedman's test finds", p_text(friedman(self.means))
+        if (gap := self.critical_difference) is None:
+            return f"{start} no difference among the mean ranks (p {p}), so no pair is told apart."
+        return f"{start} that ranks differ (p {p}). Nemenyi's cannot tell apart any closer than {gap:.1f}."
 
     @property
     def critical_difference(self) -> float | None:
         """None unless Friedman's test finds that the ranks differ."""
-        if not self.verdict or friedman(self.means) >= ALPHA:
+        if min(len(self.ranked), len(self.datasets)) < 2 or friedman(self.means) >= ALPHA:
             return None
         return critical_difference(len(self.ranked), len(self.datasets))
 

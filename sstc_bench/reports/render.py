@@ -44,10 +44,8 @@ def as_text(table: Table) -> str:
     widths = [max(cell_len(one_line(cell)) for cell in column) for column in zip(*every, strict=True)]
 
     def line(row: list[str]) -> str:
-        cells = map(one_line, row)
-        return "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True)
-        ).rstrip()
+        cells = zip(map(one_line, row), widths, strict=True)
+        return "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in cells).rstrip()
 
     lines = [one_line(table.title), "", line(table.header), line(["-" * width for width in widths])]
     for heading, rows in table.groups:

@@ -28,10 +28,7 @@ Picture = tuple[str, str]
 
 
 def write_report(
-    folder: str | Path,
-    baseline: str | None = DEFAULT_BASELINE,
-    metric: str | None = None,
-    test: str = DEFAULT_TEST,
+    folder: str | Path, baseline: str | None = DEFAULT_BASELINE, metric: str | None = None, test: str = DEFAULT_TEST
 ) -> Path:
     """Write `folder/report.html`. The sentences and figures are about the first metric."""
     comparison = compare(folder, baseline, metric, test)
@@ -59,11 +56,8 @@ def _ran(block: Block, metric: str) -> list[Cell]:
 
 
 def _finding(block: Block, metric: str) -> Part:
-    return Part(
-        "finding",
-        [Part("text", prose.headline(block, metric)), Part("quiet", notes.reading(block.sample))],
-        block.title,
-    )
+    parts = [Part("text", prose.headline(block, metric)), Part("quiet", notes.reading(block.sample))]
+    return Part("finding", parts, block.title)
 
 
 def _section(comparison: Comparison, block: Block, table: Table) -> Part:
@@ -106,7 +100,7 @@ def _pictures(cells: list[Cell], baseline: str, metric: str) -> Iterator[Picture
 
 
 def _weights(cells: list[Cell]) -> Iterator[Picture]:
-    """Whatever a method noted as `WHAT_weights`, with a number for each name."""
+    """Plot whatever a method noted as `WHAT_weights`, with a number for each name."""
     for cell in cells:
         for key in (key for key in cell.records[0].notes if key.endswith("_weights")):
             seeds = [found for record in cell.records if isinstance(found := record.notes.get(key), dict) and found]
@@ -119,7 +113,7 @@ def _weights(cells: list[Cell]) -> Iterator[Picture]:
 
 
 def _by_progress(curve: Sequence[tuple[int, float]], steps: Any) -> figures.Curve:
-    """Means in tenths of the run, so that methods with different numbers of steps share an axis."""
+    """Average a curve in tenths of the run, so that methods with different numbers of steps share an axis."""
     last, tenths = max(1, curve[-1][0], steps if isinstance(steps, int) else 0), defaultdict(list)
     for step, error in curve:
         tenths[10 * int(np.ceil(10 * step / last))].append(error)
@@ -137,9 +131,8 @@ def _by_class(cell: Cell) -> Part:
     for c, (name, (*rates, texts)) in enumerate(zip(names, scores, strict=True)):
         matrix = [Shaded.of(str(share or ""), f"up{math.ceil(SHADES * share / 100)}") for share in shares[c, :shown]]
         mistaken = names[mistakes[c].argmax()] if mistakes[c].any() else ""
-        rows.append(
-            [f"{c + 1}. {name}", f"{texts:.0f}", *(number(r) if texts else "" for r in rates), mistaken, *matrix]
-        )
+        percentages = [number(rate) if texts else "" for rate in rates]
+        rows.append([f"{c + 1}. {name}", f"{texts:.0f}", *percentages, mistaken, *matrix])
     header = ["True class", "Texts", "Precision", "Recall", "F1", "Most taken for", *map(str, range(1, shown + 1))]
     said = "Percentages, averaged over the seeds. A numbered column is the share that was predicted as that class."
     title = f"{cell.label}: per-class scores and confusion matrix"
@@ -147,7 +140,7 @@ def _by_class(cell: Cell) -> Part:
 
 
 def _alike(blocks: Sequence[Block], *shared: str) -> list[list[Block]]:
-    """Groups of several blocks that were read the same way and have these fields in common."""
+    """Return groups of several blocks that were read the same way and have these fields in common."""
     groups = defaultdict(list)
     for block in blocks:
         r = block.sample
@@ -174,7 +167,7 @@ def _against_labels(blocks: Sequence[Block], metric: str) -> Iterator[Picture]:
 
 
 def _ranks(blocks: Sequence[Block], metric: str) -> Iterator[Picture]:
-    """Budgets of one data set are not independent, so each data set enters a diagram once."""
+    """Draw the critical differences. Budgets of one data set are not independent, so each enters a diagram once."""
     for alike in _alike(blocks):
         once = len({block.sample.dataset for block in alike}) == len(alike)
         for group in [alike] if once else _alike(alike, "labels"):

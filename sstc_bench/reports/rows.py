@@ -9,14 +9,14 @@ from sstc_bench.storage.digests import digest
 
 
 def variant(record: Request) -> str:
-    """Runs of one variant differ only in their data and seed."""
+    """Return a key that is the same for runs that differ only in their data and seed."""
     tuning = record.tuning and record.tuning.model_dump(exclude={"file"})
     made_with = record.code, record.resources, record.models, record.forced_precision
     return digest(record.method, record.settings, made_with, tuning)
 
 
 def row_labels(records: Iterable[Request]) -> dict[tuple[str, str], str]:
-    """By profile and variant: the method's name, and what tells it from the method's other variants."""
+    """Label each profile and variant: the method's name, and what tells it from the method's other variants."""
     families: dict[tuple[str, str], dict[str, Request]] = defaultdict(dict)
     for record in records:
         families[record.profile, record.method].setdefault(variant(record), record)
@@ -31,20 +31,17 @@ def row_labels(records: Iterable[Request]) -> dict[tuple[str, str], str]:
 
 
 def _distinctions(record: Request, family: Mapping[str, Request]) -> list[str]:
-    """What the user chose for this variant and some other variant has otherwise."""
-    chosen = record.given if record.code else record.settings
-    said = [
-        f"{key}={value}"
-        for key, value in record.settings.items()
-        if key in chosen and any(other.settings.get(key) != value for other in family.values())
-    ]
+    """Return what the user chose for this variant and some other variant has otherwise."""
+    own, chosen = record.settings, record.given if record.code else record.settings
+    differing = {key for key in own if any(other.settings.get(key) != own[key] for other in family.values())}
+    said = [f"{key}={value}" for key, value in own.items() if key in chosen and key in differing]
     if record.forced_precision and any(other.forced_precision != record.forced_precision for other in family.values()):
         said.append(record.forced_precision)
     return said
 
 
 def by_seed(records: Iterable[Record]) -> list[Record]:
-    """One run per seed. Two that differ only in the curves that they kept are the same run."""
+    """Keep one run per seed. Two that differ only in the curves that they kept are the same run."""
     chosen: dict[int, Record] = {}
     for record in sorted(records, key=lambda r: (-len(r.extras), r.id)):
         if chosen.setdefault(record.seed, record).split.digest != record.split.digest:

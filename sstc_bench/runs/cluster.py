@@ -1,5 +1,6 @@
 """Runs side by side on dask.distributed: a local cluster, or somebody's scheduler."""
 
+import asyncio
 import contextlib
 import functools
 import logging
@@ -36,7 +37,7 @@ def gpu_count() -> int:
 
 
 def default_jobs(gigabytes_per_run: float, threads: int) -> int:
-    """One run per GPU; without one, as many as the cores and the free memory allow."""
+    """Return one run per GPU; without one, as many as the cores and the free memory allow."""
     from dask.system import CPU_COUNT
     from distributed.system import MEMORY_LIMIT
 
@@ -83,7 +84,7 @@ class Cluster:
         client.forward_logging(progress.__name__)
 
     def slots(self) -> int:
-        """One run per worker, however many come and go. Where workers declare GPUs, only those count."""
+        """Count the workers, each of which takes one run. Where workers declare GPUs, only those count."""
         if self.local_workers:
             return self.local_workers
         workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
@@ -99,7 +100,7 @@ class Cluster:
         )
 
     def finished(self) -> list[tuple[str, Answer | Failure]]:
-        """The runs that end within a short wait."""
+        """Return the runs that end within a short wait."""
         from distributed import KilledWorker, wait
 
         if self.client.status != "running":
@@ -122,7 +123,7 @@ class Cluster:
 
 @contextlib.contextmanager
 def _main_hidden() -> Iterator[None]:
-    """A spawned worker would run the caller's script again. It has no need to: methods travel by value."""
+    """Hide the caller's script, which a spawned worker would run again. Methods travel by value instead."""
     main = vars(sys.modules["__main__"])
     saved: dict[str, Any] = {key: main.pop(key) for key in ("__file__", "__spec__") if key in main}
     main["__spec__"] = None
@@ -153,9 +154,7 @@ def open_cluster(jobs: int, scheduler: str | None) -> Iterator[Cluster]:
             try:
                 client = stack.enter_context(Client(scheduler, timeout=CONNECT_SECONDS))
             except (OSError, ValueError):
-                raise InputError(
-                    f"No Dask scheduler answers at {scheduler}. Start one, or check the address."
-                ) from None
+                raise InputError(f"No Dask scheduler answers at {scheduler}. Start one or check the address.") from None
             cluster = Cluster(client)
             if not cluster.slots():
                 logger.warning("The scheduler has no workers yet. Waiting for one.")
@@ -177,26 +176,19 @@ def open_cluster(jobs: int, scheduler: str | None) -> Iterator[Cluster]:
             silence_logs=logging.CRITICAL,
         )
         stack.enter_context(local)
-        stack.callback(_kill_workers, local)
+        stack.callback(local.sync, _close_all, local)
         client = stack.enter_context(Client(local))
         client.run(_ignore_interrupts)
         yield Cluster(client, jobs, gpus)
 
 
 def _ignore_interrupts() -> None:
-    """Ctrl-C reaches every process of the command. The caller alone answers it, and ends the workers."""
+    """Ignore Ctrl-C, which reaches every process. The caller alone answers it, and ends the workers."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _kill_workers(local: Any) -> None:
-    """Workers hold nothing worth keeping, and a busy one would delay the exit."""
-    local.sync(_close_all, list(local.workers.values()))
-
-
-async def _close_all(nannies: list[Any]) -> None:
-    import asyncio
-
-    import psutil
+async def _close_all(local: Any) -> None:
+    """Kill the workers. They hold nothing worth keeping, and a busy one would delay the exit."""
 
     async def close(nanny: Any) -> None:
         # Not through a short time-out: if that passes before a large process is gone, older Dask waits for ever.
@@ -207,4 +199,4 @@ async def _close_all(nannies: list[Any]) -> None:
                 psutil.Process(pid).kill()
         await closing
 
-    await asyncio.gather(*map(close, nannies), return_exceptions=True)
+    await asyncio.gather(*map(close, list(local.workers.values())), return_exceptions=True)

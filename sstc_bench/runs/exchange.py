@@ -1,7 +1,5 @@
 """Hand the exact splits to another code base, and bring its predictions back as ordinary records."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections import Counter
@@ -13,7 +11,7 @@ import numpy as np
 import pydantic
 
 from sstc_bench.data.corpus import Corpus
-from sstc_bench.data.files.columns import Columns
+from sstc_bench.data.files.columns import Columns, cell_text
 from sstc_bench.data.files.read import read_table
 from sstc_bench.data.load import DataLike
 from sstc_bench.data.split import Split
@@ -82,9 +80,7 @@ def export_splits(
         earlier = _read_manifest(folder)
         same_splits = all(earlier.splits.get(seed, name) == name for seed, name in manifest.splits.items())
         if not same_splits or (earlier.options, earlier.source) != (chosen, manifest.source):
-            raise InputError(
-                f"{folder} holds other splits, and predictions there would not fit these. Choose another --out."
-            )
+            raise InputError(f"{folder} holds other splits, whose predictions would not fit. Choose another --out.")
         manifest.splits = earlier.splits | manifest.splits
     for seed, split in splits.items():
         _write_split(folder / f"seed-{seed}", corpus, split)
@@ -125,17 +121,14 @@ def import_predictions(
     folder, method = Path(splits).expanduser(), method.strip()
     manifest = _read_manifest(folder)
     if method in ("", "none", *registry.discover()):
-        raise InputError(
-            f"An imported row cannot be called {method!r}. Give a name of its own, such as {method or 'my'}-external."
-        )
+        raise InputError(f"An imported row cannot be called {method!r}. Call it {method or 'my'}-external.")
     numbers = list(manifest.splits) if seeds is None else seed_list(seeds)
     if strangers := set(numbers) - set(manifest.splits):
         raise InputError(f"{folder} has no seed {min(strangers)}. Its seeds are {_some(sorted(manifest.splits))}.")
     if dataset is None and not manifest.source:
         raise InputError(f"The splits in {folder} came from a DataFrame. Give it again as `dataset`.")
-    planner = Planner(
-        Columns(manifest.text_column, manifest.label_column, **manifest.layout), None, manifest.fixed_test
-    )
+    columns = Columns(manifest.text_column, manifest.label_column, **manifest.layout)
+    planner = Planner(columns, fixed_test=manifest.fixed_test)
     sample, budget = manifest.options.to_sample(), manifest.options.to_budget()
     corpus = planner.corpus(manifest.source if dataset is None else dataset, sample=sample)
 
@@ -143,9 +136,7 @@ def import_predictions(
     for seed in numbers:
         split = planner.split(corpus, budget, seed)
         if split.digest != manifest.splits[seed]:
-            raise InputError(
-                f"{corpus.name} is not the data that {folder} was split from. Give that data with --dataset."
-            )
+            raise InputError(f"{corpus.name} is not the data that {folder} was split from. Give that with --dataset.")
         predicted = _read_predictions(folder / f"seed-{seed}" / "predictions.csv", split.test, corpus.classes)
         predictions = Predictions(split.test, split.scored.labels[split.test], predicted)
         record = Record(
@@ -171,11 +162,9 @@ def import_predictions(
 def _store(runs: Sequence[tuple[Record, Predictions]], results: ResultsFolder) -> list[Record]:
     earlier = {record.id: found for record, _ in runs if (found := results.get(record.id))}
     for record, predictions in runs:
-        if (found := earlier.get(record.id)) is None:
-            continue
-        if found.metrics != record.metrics or not np.array_equal(
-            (found.predictions or predictions).predicted, predictions.predicted
-        ):
+        found = earlier.get(record.id, record)
+        same = np.array_equal((found.predictions or predictions).predicted, predictions.predicted)
+        if found.metrics != record.metrics or not same:
             raise InputError(
                 f"{results.folder} already has other predictions of {record.method} for seed {record.seed}. "
                 "Give these another --method name, or another --out."
@@ -191,27 +180,21 @@ def _some(items: Sequence[object]) -> str:
     return ", ".join(map(repr, items[:5])) + (f" and {len(items) - 5:,} more" if len(items) > 5 else "")
 
 
-def _cell(value: object) -> str:
-    return "" if value is None else str(value).strip()
-
-
 def _whole(text: str) -> str:
-    """Spreadsheets and pandas write 7 as 7.0."""
+    """Turn 7.0, as spreadsheets and pandas write it, back into 7."""
     return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", text)
 
 
 def _read_predictions(path: Path, test_rows: np.ndarray, classes: list[str]) -> np.ndarray:
-    """The class of each test row, in the order of `test_rows`."""
+    """Read the class of each test row, in the order of `test_rows`."""
     if not path.is_file():
-        raise InputError(
-            f"There is no file {path}. Write it with the columns row and predicted, or name the other --seeds."
-        )
+        raise InputError(f"There is no file {path}. Write its columns row and predicted, or give other --seeds.")
     table = read_table(path, lambda name: name.strip().lower() in ("row", "predicted"))
     names = [str(name).strip().lower() for name in table.columns]
     if (names.count("row"), names.count("predicted")) != (1, 1):
         raise InputError(f"{path} needs one column named row and one named predicted. It has {_some(names)}.")
-    rows = [_whole(_cell(cell)) for cell in table.iloc[:, names.index("row")]]
-    labels = [_cell(cell) for cell in table.iloc[:, names.index("predicted")]]
+    rows = [_whole(cell_text(cell, str(path)).strip()) for cell in table.iloc[:, names.index("row")]]
+    labels = [cell_text(cell, str(path)).strip() for cell in table.iloc[:, names.index("predicted")]]
     labels = [label if label in classes else _whole(label) for label in labels]
     wanted, counts = [str(row) for row in test_rows], Counter(rows)
     blank = [row for row, label in zip(rows, labels, strict=True) if not label]

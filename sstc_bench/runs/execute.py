@@ -36,11 +36,11 @@ class Outcome:
     """Both by run ID."""
 
 
+@dataclass
 class InProcess:
     """A cluster of one, in the caller's process, where a debugger can follow."""
 
-    def __init__(self) -> None:
-        self.jobs: list[Job] = []
+    jobs: list[Job] = field(default_factory=list)
 
     def slots(self) -> int:
         return 1
@@ -57,7 +57,7 @@ class InProcess:
 
 
 def prepare(method: Method) -> Failure | None:
-    """Bad input stops the command. A method that merely breaks costs only its own runs."""
+    """Prepare a method. Bad input stops the command; a method that merely breaks costs only its own runs."""
     try:
         method.prepare()
     except InputError:
@@ -106,7 +106,7 @@ class Executor(contextlib.ExitStack):
 def execute(
     runs: Sequence[Run], out: str | Path, jobs: int | None = 1, threads: int = 1, scheduler: str | None = None
 ) -> Outcome:
-    """`jobs=None` suits the cores and the memory. A run that fails is logged and listed in the outcome."""
+    """Do the runs that `out` lacks. `jobs=None` suits the cores and the memory. The outcome lists any failures."""
     with Executor(out, jobs, threads, scheduler) as executor:
         return executor.execute(runs)
 
@@ -183,7 +183,7 @@ class Dispatcher:
 
 
 def _failed_run(run: Run, failure: Failure) -> FailedRun:
-    """It calls nothing of the method, which may be what broke."""
+    """Record a failure, calling nothing of the method, which may be what broke."""
     given, data = recordable(run.method.given), data_info(run.corpus)
     about: dict[str, Any] = {"format_version": FORMAT_VERSION, "id": run.id, "plugin": plugin_file(type(run.method))}
     return FailedRun(**run.identity, **about, given=given, data=data, error=failure.message)

@@ -1,12 +1,10 @@
 """An experiment is one method on one data set and budget. `run`, `tune` and the studies all plan in experiments."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from sstc_bench.data.audit import language_warning, symbol_warning
 from sstc_bench.data.corpus import NO_LABEL, Corpus
@@ -39,7 +37,7 @@ class Experiment:
     tuning: Tuning | None = None
 
     @classmethod
-    def of(cls, dataset: DataLike, method: Method | str, profile: str, options: Options, **rest: Any) -> Experiment:
+    def of(cls, dataset: DataLike, method: Method | str, profile: str, options: Options, **rest: Any) -> Self:
         reading = options.to_profile(profile)
         name, loaded = (method, None) if isinstance(method, str) else (method.name, method.adopt(reading))
         return cls(dataset, name, loaded, reading, options.to_budget(), options.to_sample(), **rest)

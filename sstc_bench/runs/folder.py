@@ -17,22 +17,16 @@ import pydantic
 from filelock import FileLock
 
 from sstc_bench.errors import InputError
-from sstc_bench.runs.parquet import PackedRun, read_packed
+from sstc_bench.runs.parquet import DamagedError, PackedRun, read_packed
 from sstc_bench.runs.record import FORMAT_VERSION, FailedRun, Predictions, Record
 from sstc_bench.storage.writing import atomic, write_text
 
 logger = logging.getLogger(__name__)
 
 
-class DamagedError(Exception):
-    pass
-
-
 def read_record(path: Path) -> Record:
     record = parse_record(path.read_bytes(), path.stem, str(path))
-    record.attach(
-        functools.partial(_predictions_or_none, path.with_suffix(".parquet"), record.data.classes, record.split.test)
-    )
+    record.attach(functools.partial(_predictions_or_none, path, record))
     return record
 
 
@@ -51,14 +45,15 @@ def parse_record(text: bytes, run_id: str, place: str) -> Record:
         raise DamagedError(f"{place} is damaged (it is not a whole record)") from None
 
 
-def read_predictions(path: Path, classes: list[str], count: int) -> Predictions | None:
-    """None if there is no such file."""
+def read_predictions(path: Path, record: Record) -> Predictions | None:
+    """Read the predictions that lie beside a record's file. Return None if there are none."""
+    path = path.with_suffix(".parquet")
     try:
         with pq.ParquetFile(path, read_dictionary=["label", "predicted"]) as file:
             table = file.read()
-        if table.num_rows != count:
+        if table.num_rows != record.split.test:
             raise DamagedError(f"{path} is damaged (rows are missing)")
-        number = {name: c for c, name in enumerate(classes)}
+        number = {name: c for c, name in enumerate(record.data.classes)}
         named = [table[column].combine_chunks() for column in ("label", "predicted")]
         numbered = [np.array([number[name] for name in each.dictionary.to_pylist()])[each.indices] for each in named]
         return Predictions(table["row"].to_numpy(), *numbered)
@@ -68,9 +63,9 @@ def read_predictions(path: Path, classes: list[str], count: int) -> Predictions 
         raise DamagedError(f"{path} is damaged (it is not a whole Parquet file of predictions)") from None
 
 
-def _predictions_or_none(path: Path, classes: list[str], count: int) -> Predictions | None:
+def _predictions_or_none(path: Path, record: Record) -> Predictions | None:
     try:
-        return read_predictions(path, classes, count)
+        return read_predictions(path, record)
     except DamagedError as error:
         logger.warning("%s. Repeat the command that made it.", error)
         return None
@@ -92,10 +87,10 @@ class ResultsFolder:
                 self._opened.add(path)
                 try:
                     self._packed |= {run.id: (path, run) for run in read_packed(path)}
-                except (pa.ArrowException, OSError, LookupError, AttributeError):
+                except DamagedError as error:
                     if path.exists():
-                        self._unreadable.append(f"{path} is damaged (it is not a whole file of packed runs)")
-                        self._warn_once(f"{self._unreadable[-1]}, so its runs count as not done.")
+                        self._unreadable.append(str(error))
+                        self._warn_once(f"{error}, so its runs count as not done.")
 
     def _unpacked(self, run_id: str) -> Record:
         path, run = self._packed[run_id]
@@ -109,15 +104,12 @@ class ResultsFolder:
             logger.warning(message)
 
     def get(self, run_id: str) -> Record | None:
-        """The finished run, if any. A damaged one is named and counts as not done. Predictions may be absent."""
+        """Return the finished run, if any. A damaged one is named and counts as not done. Predictions may be absent."""
         path = self.runs / f"{run_id}.json"
         try:
             with suppress(FileNotFoundError, NotADirectoryError):
                 record = read_record(path)
-                if (
-                    read_predictions(path.with_suffix(".parquet"), record.data.classes, record.split.test)
-                    or path.exists()
-                ):
+                if read_predictions(path, record) or path.exists():
                     return record
             self._open_packed()
             return self._unpacked(run_id) if run_id in self._packed else None
@@ -147,7 +139,7 @@ class ResultsFolder:
         return found
 
     def claim(self, run_id: str) -> FileLock:
-        """A lock that a command holds while it works on a run. The system releases it if the command dies."""
+        """Return the lock that a command holds while it works on a run. It is released if the command dies."""
         return FileLock(self.folder / ".locks" / f"{run_id}.lock", blocking=False)
 
     def check_writable(self) -> None:
@@ -159,7 +151,7 @@ class ResultsFolder:
             raise InputError(f"Cannot write in {self.folder} ({error.strerror}). Choose another --out.") from None
 
     def all(self) -> tuple[list[Record], list[str]]:
-        """Every readable record, loose or packed, and a sentence for each damaged one."""
+        """Return every readable record, loose or packed, and a sentence for each damaged one."""
         records, problems = {}, []
         for path in sorted(self.runs.glob("*.json")):
             try:
@@ -177,14 +169,12 @@ class ResultsFolder:
                 problems.append(str(error))
         for problem in problems:
             logger.warning("%s and was left out.", problem)
-        damaged = [
-            f"{problem} and was left out. Repeat the command that made it." for problem in problems + self._unreadable
-        ]
-        return [records[run_id] for run_id in sorted(records)], damaged
+        remedy = "and was left out. Repeat the command that made it."
+        return [records[key] for key in sorted(records)], [f"{each} {remedy}" for each in problems + self._unreadable]
 
 
 def load_records(folder: str | Path) -> tuple[list[Record], list[str]]:
-    """As `ResultsFolder.all`, for a folder that must hold results."""
+    """Do as `ResultsFolder.all`, for a folder that must hold results."""
     results = ResultsFolder(folder)
     records, damaged = results.all()
     if not records:

@@ -1,14 +1,12 @@
 """One run as a worker sees it: a method, a task and texts to predict. No true label travels with it."""
 
-from __future__ import annotations
-
 import copy
 import importlib.metadata
 import platform
 import time
 import traceback
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +16,8 @@ from sstc_bench.models import pretrained, usage
 from sstc_bench.models.precision import forcing
 from sstc_bench.plugins import loading, sources
 from sstc_bench.plugins.calling import checked_probabilities, controlled, explain
+from sstc_bench.runs.run import Run
 from sstc_bench.storage import cache
-
-if TYPE_CHECKING:
-    from sstc_bench.runs.run import Run
 
 WATCHED_TEXTS = 1000
 PACKAGES = ("sstc-bench", "torch", "transformers", "scikit-learn", "numpy", "scipy")
@@ -58,7 +54,7 @@ class Failure:
 
 
 def watched_positions(test_size: int) -> np.ndarray:
-    """The test texts on which curves and projections are measured; the same for every run."""
+    """Return the test texts on which curves and projections are measured; the same for every run."""
     return np.sort(np.random.default_rng(0).permutation(test_size)[:WATCHED_TEXTS])
 
 

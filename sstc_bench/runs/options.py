@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -47,7 +48,7 @@ class Options(Reading):
     @pydantic.field_validator("settings")
     @classmethod
     def _dotted(cls, settings: dict[str, Any]) -> dict[str, Any]:
-        """TOML reads an unquoted `pgpl.lam` as a table."""
+        """Flatten the settings, since TOML reads an unquoted `pgpl.lam` as a table."""
         flat = {key: value for key, value in settings.items() if not isinstance(value, dict)}
         for owner, table in settings.items():
             for key, value in table.items() if isinstance(table, dict) else ():
@@ -57,7 +58,7 @@ class Options(Reading):
 
     @classmethod
     def layered(cls, layers: Sequence["Options"]) -> Self:
-        """Each layer overrides those before it. Settings are left out, since they depend on the method."""
+        """Merge layers, each overriding those before it. Settings are left out, since they depend on the method."""
         merged: dict[str, Any] = {}
         for layer in layers:
             merged |= layer.model_dump(include=set(Options.model_fields) - {"settings"}, exclude_none=True)
@@ -68,20 +69,19 @@ class Options(Reading):
 
     def to_budget(self) -> Budget:
         ratio = USUAL_RATIO if self.imbalance_ratio is None else self.imbalance_ratio
-        return Budget(
-            self.labels, self.unlabeled, self.dev or 0, self.imbalance or "none", bool(self.holdout), ratio, self.stray
-        )
+        sizes = self.labels, self.unlabeled, self.dev or 0
+        return Budget(*sizes, self.imbalance or "none", bool(self.holdout), ratio, self.stray)
 
 
 def as_list(value: Any) -> list[Any]:
-    """One item, a list, or text with commas. A path that has a comma in it is one item."""
+    """Make a list of one item, a list, or text with commas. A path that has a comma in it is one item."""
     if isinstance(value, str) and not os.path.exists(value):
         return [item.strip() for item in value.split(",") if item.strip()]
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 def seed_list(seeds: Seeds) -> list[int]:
-    """A count N is the seeds 0 to N-1. Text may also list seeds and ranges, as in `3,7` or `10-19`."""
+    """List the seeds. A count N is 0 to N-1; text may also list seeds and ranges, as in `3,7` or `10-19`."""
     spans: list[Sequence[int]] = []
     if isinstance(seeds, int) or (isinstance(seeds, str) and re.fullmatch(r"-?[0-9]{1,12}", seeds.strip())):
         spans.append(range(int(seeds)))
@@ -102,7 +102,7 @@ def seed_list(seeds: Seeds) -> list[int]:
 
 
 def seeds_text(seeds: Sequence[int]) -> str:
-    """What --seeds must be to give these."""
+    """Return what --seeds must be to give these."""
     first, last = min(seeds), max(seeds)
     if len(set(seeds)) <= last - first:
         return ",".join(map(str, sorted(seeds)))
@@ -127,3 +127,13 @@ def settings_by_method(settings: Mapping[str, Any], kinds: Mapping[str, type[Met
         for name in owners:
             sorted_out[name][key] = value
     return sorted_out
+
+
+def command_line(words: Sequence[str], flags: Mapping[str, Any]) -> str:
+    """Spell a command. A flag whose value is True stands alone, a list repeats it, and None or False leave it out."""
+    spelt = ["sstc-bench", *words]
+    for flag, given in flags.items():
+        for value in given if isinstance(given, list) else [given]:
+            if value is not None and value is not False:
+                spelt += [f"--{flag.replace('_', '-')}"] + ([] if value is True else [str(value)])
+    return shlex.join(spelt)

@@ -5,12 +5,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
 from filelock import FileLock
 
 from sstc_bench.errors import InputError
-from sstc_bench.runs.folder import DamagedError, ResultsFolder, parse_record, read_predictions, read_record
-from sstc_bench.runs.parquet import PackedRun, read_packed, write_packed
+from sstc_bench.runs.folder import ResultsFolder, parse_record, read_predictions, read_record
+from sstc_bench.runs.parquet import DamagedError, PackedRun, read_packed, write_packed
 
 logger = logging.getLogger(__name__)
 
@@ -26,19 +25,15 @@ class Packing:
 
 
 def _runs_in(path: Path) -> list[tuple[str, PackedRun]]:
-    """Those of a loose record or of a packed file, each with its data set."""
-    if path.suffix == ".json":
-        record = read_record(path)
-        predictions = read_predictions(path.with_suffix(".parquet"), record.data.classes, record.split.test)
-        return [(record.dataset, PackedRun(path.stem, path.read_bytes(), predictions))]
-    try:
+    """Return the runs of a loose record or of a packed file, each with its data set."""
+    if path.suffix != ".json":
         return [(parse_record(run.text, run.id, str(path)).dataset, run) for run in read_packed(path)]
-    except (pa.ArrowException, OSError, LookupError, AttributeError):
-        raise DamagedError(f"{path} is damaged (it is not a whole file of packed runs)") from None
+    record = read_record(path)
+    return [(record.dataset, PackedRun(path.stem, path.read_bytes(), read_predictions(path, record)))]
 
 
 def pack(folder: str | Path) -> Packing:
-    """A file is deleted only once another that holds all of it has been written and read back."""
+    """Pack a folder's runs. A file is deleted only once another that holds all of it has been written and read back."""
     results = ResultsFolder(folder)
     if not (results.runs.is_dir() or results.packed.is_dir()):
         raise InputError(f"There are no results in {results.folder}. Give the --out folder of an earlier run.")
@@ -54,9 +49,8 @@ def pack(folder: str | Path) -> Packing:
                 taken.append(path)
             except DamagedError as error:
                 logger.warning("%s, so it stays where it is.", error)
-        files = [
-            write_packed(results.packed, name, [runs[key] for key in sorted(runs)]) for name, runs in by_dataset.items()
-        ]
+        ordered = {name: [runs[key] for key in sorted(runs)] for name, runs in by_dataset.items()}
+        files = [write_packed(results.packed, name, runs) for name, runs in ordered.items()]
 
         # Records go before their predictions, so that a kill leaves none without them.
         for path in {*taken, *results.packed.glob(".*.partial")} - set(files):

@@ -1,7 +1,5 @@
 """Turn a request into runs. Everything that can be wrong with the request is found here, before any training."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -28,7 +26,7 @@ logger = logging.getLogger(__name__)
 def choose_methods(
     methods: Methods, baseline: str | None, settings: Mapping[str, Any] | None, plugins: Iterable[str | Path]
 ) -> list[Method]:
-    """The baseline and the methods, each with its share of the settings."""
+    """Return the baseline and the methods, each with its share of the settings."""
     known = registry.discover(as_list(plugins) if isinstance(plugins, str | Path) else plugins)
     chosen = [registry.create(method, known, {}) for method in as_list(methods)]
     if not chosen:
@@ -40,7 +38,7 @@ def choose_methods(
 
 
 def by_budget(labels: Labels, **flags: Any) -> list[Options]:
-    """A command's flags, once for each label budget."""
+    """Return a command's flags, once for each label budget."""
     if flags.get("imbalance_ratio") is not None and flags.get("imbalance") in (None, "none"):
         raise InputError("--imbalance-ratio does nothing alone. Add --imbalance unlabeled, labeled or both.")
     return [Options.of(labels=None if each is None else str(each), **flags) for each in as_list(labels) or [None]]

@@ -30,7 +30,7 @@ class SplitInfo(_Part):
     digest: str
     overlap: float = 0.0
     pairing: str = ""
-    """A digest of the labelled and test rows alone. Empty in the oldest records."""
+    """A digest of the labelled and test rows alone. Empty in some records of format 1."""
 
     def pairs_with(self, other: "SplitInfo") -> bool:
         return self.digest == other.digest or self.pairing == other.pairing != ""
@@ -156,7 +156,7 @@ class Request(_Part):
     encoder: EncoderInfo = EncoderInfo()
     protocol: Protocol = Protocol()
     sample: tuple[int | None, int | None] | None = None
-    """A study's training texts per class and test texts in all. None in the oldest records."""
+    """A study's training texts per class and test texts in all. None in some records of format 1."""
     train_total: int | None = None
     """A study's training texts in all, drawn at the classes' own shares."""
     described: dict[str, str] = {}
@@ -197,7 +197,7 @@ class Record(Request):
         return attachment.value
 
     def score(self, metric: str) -> float | None:
-        """One of METRICS, `recall:CLASS`, `error:SOURCE` (of pseudo-labels) or `silhouette`, if the run has it."""
+        """Return one of METRICS, `recall:CLASS`, `error:SOURCE` (of pseudo-labels) or `silhouette`, if it has it."""
         kind, _, name = metric.partition(":")
         if kind == "recall":
             return self.per_class.get(name, {}).get("recall")

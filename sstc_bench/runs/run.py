@@ -1,7 +1,5 @@
 """One run, and the one definition of what tells it from another."""
 
-from __future__ import annotations
-
 import functools
 from dataclasses import dataclass
 from typing import Any
@@ -25,7 +23,7 @@ def encoder_info(profile: Profile) -> EncoderInfo:
 
 
 def method_identity(method: Method, ask_hub: bool = True) -> dict[str, Any]:
-    """The fields of a record that come from the method and can change its result. They need no data."""
+    """Return the fields of a record that come from the method and can change its result. They need no data."""
     models = {name: pretrained.expected_revision(name, ask_hub) for name in method.pretrained_models()}
     return {
         "method": method.name,
@@ -46,14 +44,7 @@ def protocol_of(budget: Budget, default_unlabeled: int | None, tuned: bool = Fal
 
 
 def data_info(corpus: Corpus) -> DataInfo:
-    return DataInfo(
-        digest=corpus.digest,
-        source=corpus.source,
-        columns=corpus.columns,
-        classes=corpus.classes,
-        classes_file=corpus.classes_file,
-        caveats=corpus.caveats,
-    )
+    return DataInfo(**{name: getattr(corpus, name) for name in DataInfo.model_fields})
 
 
 def split_info(split: Split) -> SplitInfo:
@@ -100,15 +91,13 @@ class Run:
         return digest(self.identity, self.split.digest)
 
     def request(self) -> dict[str, Any]:
-        """The fields of `record.Request`."""
-        given, chosen_by_tuning = self.method.given, self.tuning.chose if self.tuning else []
+        """Return the fields of `record.Request`."""
+        given, tuned = self.method.given, self.tuning.chose if self.tuning else []
         return self.identity | {
             "format_version": FORMAT_VERSION,
             "id": self.id,
             "given": recordable(given),
-            "idle": {
-                k: why for k, why in self.method.idle_settings().items() if k in given and k not in chosen_by_tuning
-            },
+            "idle": {key: why for key, why in self.method.idle_settings().items() if key in given and key not in tuned},
             "plugin": loading.plugin_file(type(self.method)),
             "details": self.method.describe(),
             "tuning": self.tuning,

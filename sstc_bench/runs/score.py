@@ -10,20 +10,14 @@ from sstc_bench.data.corpus import NO_LABEL
 from sstc_bench.method import Journal
 from sstc_bench.plugins.calling import check_pseudo_labels
 from sstc_bench.runs.job import Answer, watched_positions
-from sstc_bench.runs.record import (
-    Metrics,
-    Predictions,
-    Projection,
-    PseudoLabels,
-    Record,
-)
+from sstc_bench.runs.record import Metrics, Predictions, Projection, PseudoLabels, Record
 from sstc_bench.runs.run import Run, split_info
 
 CURVE_POINTS = 40
 
 
 def metrics(truth: np.ndarray, predicted: np.ndarray) -> Metrics:
-    """Macro averages are over the classes that are true or predicted at least once, as in scikit-learn."""
+    """Score predictions. As in scikit-learn, macro averages cover the classes that are true or predicted."""
     from sklearn.metrics import precision_recall_fscore_support
 
     precision, recall, f1, _ = precision_recall_fscore_support(truth, predicted, average="macro", zero_division=0)
@@ -31,21 +25,16 @@ def metrics(truth: np.ndarray, predicted: np.ndarray) -> Metrics:
 
 
 def scored(truth: np.ndarray, predicted: np.ndarray, classes: list[str]) -> dict[str, Any]:
-    """The fields of a record that follow from the predictions alone."""
+    """Return the fields of a record that follow from the predictions alone."""
     from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
     numbers = list(range(len(classes)))
-    by_class = np.round(
-        precision_recall_fscore_support(truth, predicted, labels=numbers, average=None, zero_division=0), 6
-    ).T
+    by_class = precision_recall_fscore_support(truth, predicted, labels=numbers, average=None, zero_division=0)
     keys = ("precision", "recall", "f1", "support")
-    return {
-        "metrics": metrics(truth, predicted),
-        "per_class": {
-            name: dict(zip(keys, row.tolist(), strict=True)) for name, row in zip(classes, by_class, strict=True)
-        },
-        "confusion": confusion_matrix(truth, predicted, labels=numbers).tolist(),
-    }
+    rows = (dict(zip(keys, row, strict=True)) for row in np.round(by_class, 6).T.tolist())
+    by_name = dict(zip(classes, rows, strict=True))
+    confusion = confusion_matrix(truth, predicted, labels=numbers).tolist()
+    return {"metrics": metrics(truth, predicted), "per_class": by_name, "confusion": confusion}
 
 
 def as_columns(predictions: Predictions, classes: list[str]) -> dict[str, Any]:
@@ -54,7 +43,7 @@ def as_columns(predictions: Predictions, classes: list[str]) -> dict[str, Any]:
 
 
 def score(run: Run, answer: Answer) -> tuple[Record, dict[str, Any]]:
-    """The run's record, and its predictions as columns."""
+    """Return the run's record, and its predictions as columns."""
     corpus, split = run.corpus, run.split
     predictions = Predictions(split.test, split.scored.labels[split.test], answer.predicted)
     watched = predictions.label[watched_positions(len(split.test))]
@@ -85,7 +74,7 @@ def _curves(journal: Journal, watched: np.ndarray) -> dict[str, list[tuple[int, 
 
 
 def pseudo_label_errors(journal: Journal, truth: np.ndarray) -> dict[str, PseudoLabels]:
-    """For each source: the share of wrong pseudo-labels, overall and in up to CURVE_POINTS spans of steps."""
+    """Return each source's share of wrong pseudo-labels, overall and in up to CURVE_POINTS spans of steps."""
     check_pseudo_labels(journal, len(truth))
     tallies: dict[str, list[tuple[int, int, int, int]]] = defaultdict(list)
     for source, step, rows, labels in journal.pseudo_labels:

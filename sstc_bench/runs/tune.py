@@ -4,8 +4,6 @@ Each trial is a few ordinary runs, kept in `DIR/trials`. The sampler is seeded, 
 same trials, finds them stored, and goes on from where it stopped.
 """
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -39,7 +37,7 @@ logger = logging.getLogger(__name__)
 
 
 def search_space(method: Method) -> SearchSpace:
-    """What its classes declare, less the settings that are fixed by the user or have no effect."""
+    """Return what its classes declare, less the settings that are fixed by the user or have no effect."""
     space: dict[str, Any] = {}
     for base in reversed(type(method).__mro__):
         space |= vars(base).get("search_space", {})
@@ -83,7 +81,7 @@ class Search:
         return min(max(rounded, values.low), values.high)
 
     def learn(self, settings: dict[str, Any], score: float | None) -> None:
-        """None is a trial that failed. It counts as the worst, so that the sampler moves away from it."""
+        """Tell the sampler a trial's score. None, a failure, counts as the worst, so that the search moves away."""
         if self.tried:
             self._study.tell(self._trial, score or 0.0)
         self.tried.append((settings, score))
@@ -113,9 +111,7 @@ class TuningResult:
 
     def __str__(self) -> str:
         effort = self.tuned.budget
-        lines = [
-            f"Best {METRICS[effort.metric]} on held-out training rows. These scores are optimistic: do not report them."
-        ]
+        lines = [f"Best {METRICS[effort.metric]} on held-out training rows. It is optimistic: do not report it."]
         for name, winner in self.tuned.methods.items():
             before = "failed" if winner.default_score is None else f"{winner.default_score:.1%}"
             chosen = ", ".join(f"{key}={value}" for key, value in winner.settings.items()) or "nothing to tune"

@@ -22,11 +22,7 @@ FILE_NAME = "tuned.toml"
 logger = logging.getLogger(__name__)
 
 
-class _Table(pydantic.BaseModel, extra="forbid"):
-    pass
-
-
-class Effort(_Table):
+class Effort(pydantic.BaseModel, extra="forbid"):
     """The same for every method."""
 
     trials: int
@@ -40,7 +36,7 @@ class Effort(_Table):
     """Different rows whose label any trial trained on or was scored by."""
 
 
-class Winner(_Table):
+class Winner(pydantic.BaseModel, extra="forbid"):
     trials: int
     """1 for a method that declares no search space."""
     score: float
@@ -52,7 +48,7 @@ class Winner(_Table):
     """What --set gave every trial."""
 
 
-class Tuned(_Table):
+class Tuned(pydantic.BaseModel, extra="forbid"):
     format_version: int = FORMAT_VERSION
     budget: Effort
     methods: dict[str, Winner]
@@ -63,7 +59,7 @@ class Tuned(_Table):
     def apply(
         self, methods: Sequence[Method], profile: Profile, seeds: Sequence[int], file: str
     ) -> tuple[list[Method], dict[str, Tuning]]:
-        """The methods with their winning settings, and what a table must say of each."""
+        """Return the methods with their winning settings, and what a table must say of each."""
         effort = self.budget
         if profile.name != effort.profile:
             raise InputError(f"{file} was tuned in the profile {effort.profile}. Add --profile {effort.profile}.")
@@ -83,13 +79,8 @@ class Tuned(_Table):
             if winner.code not in ("", loading.code_version(type(method))):
                 logger.warning("%s has changed since it was tuned.", method.name)
             changed.append(registry.create(method, {}, settings))
-            tunings[method.name] = Tuning(
-                trials=winner.trials,
-                datasets=effort.datasets,
-                labels_seen=effort.labels_seen,
-                chose=list(winner.settings),
-                file=file,
-            )
+            spent = effort.model_dump(include={"datasets", "labels_seen"})
+            tunings[method.name] = Tuning(trials=winner.trials, chose=list(winner.settings), file=file, **spent)
         return changed, tunings
 
 

@@ -16,7 +16,7 @@ def has_contributions(metric: str) -> bool:
 
 
 def contributions(metric: str, truth: np.ndarray, predicted: np.ndarray, only: int | None = None) -> np.ndarray:
-    """[seeds, texts]: each text's part in each run's score, so that a row's mean is that score.
+    """Return [seeds, texts]: each text's part in each run's score, so that a row's mean is that score.
 
     For accuracy it is whether the text is right. A macro average is no mean over texts, so a text gets its jackknife
     pseudo-value: the score, plus what it would lose without that text, times the number of other texts. `only`
@@ -29,13 +29,11 @@ def contributions(metric: str, truth: np.ndarray, predicted: np.ndarray, only: i
     classes = int(max(truth.max(), predicted.max(), only or 0)) + 1
     starts = classes * np.arange(runs)[:, None]
     own, guessed = starts + truth, starts + predicted  # positions in a flat [runs, classes] table
-    hits, support, guesses = (
-        np.bincount(each.ravel(), minlength=runs * classes) for each in (own[right], own, guessed)
-    )
+    hits, support, guesses = (np.bincount(x.ravel(), minlength=runs * classes) for x in (own[right], own, guessed))
     counted = np.tile(np.arange(classes) == only if only is not None else np.ones(classes, bool), runs)
 
     def by_class(hits: np.ndarray, support: np.ndarray, guesses: np.ndarray) -> np.ndarray:
-        """Each class's score, and whether the class enters the average."""
+        """Return each class's score, and whether the class enters the average."""
         base = {"macro_precision": guesses, "macro_f1": (support + guesses) / 2}.get(metric, support)
         return np.stack([hits / np.maximum(base, 0.5), support + guesses > 0]) * counted
 
@@ -43,9 +41,7 @@ def contributions(metric: str, truth: np.ndarray, predicted: np.ndarray, only: i
     less_hit = by_class(hits - 1, support - 1, guesses - 1) - whole
     less_miss, less_guess = by_class(hits, support - 1, guesses) - whole, by_class(hits, support, guesses - 1) - whole
     totals = whole.reshape(2, runs, classes).sum(2, keepdims=True)
-    sums, counts = (
-        totals[i] + np.where(right, less_hit[i][own], less_miss[i][own] + less_guess[i][guessed]) for i in (0, 1)
-    )
+    sums, counts = totals + np.where(right, less_hit[:, own], less_miss[:, own] + less_guess[:, guessed])
     without = sums / np.maximum(counts, 1)
     return totals[0] / np.maximum(totals[1], 1) + (texts - 1) * (without.mean(1, keepdims=True) - without)
 
@@ -95,8 +91,10 @@ class Crossed:
 def freedom(
     of_seeds: np.ndarray | float, of_texts: float, of_residuals: float, seeds: np.ndarray | int, texts: int
 ) -> np.ndarray:
-    """Satterthwaite's. With FEW_SEEDS, their variance often comes out too small, which would also raise the degrees
-    of freedom. So it enters here at its upper quartile."""
+    """Return Satterthwaite's degrees of freedom.
+
+    The variance of FEW_SEEDS is often too small, which would raise them. So it enters at its upper quartile.
+    """
     upper = np.where(np.asarray(seeds) <= FEW_SEEDS, (seeds - 1) / scipy.special.chdtri(seeds - 1, 0.75), 1)
     from_seeds, from_texts = upper * of_seeds / seeds, of_texts / texts
     noise = of_residuals / (seeds * texts) if of_texts else 0.0

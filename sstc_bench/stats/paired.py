@@ -45,7 +45,7 @@ class Paired:
 
 
 def paired_test(scores: Sequence[float], baseline: Sequence[float], overlap: float = 0.0) -> Paired:
-    """Two-sided tests. `overlap` is test rows over training rows where each seed draws its own.
+    """Make the two-sided tests. `overlap` is test rows over training rows where each seed draws its own.
 
     Then the t-test is Nadeau and Bengio's corrected one, and Wilcoxon's, which has no such correction, is left out.
     """
@@ -58,21 +58,13 @@ def paired_test(scores: Sequence[float], baseline: Sequence[float], overlap: flo
     if np.ptp(gaps) < 10.0 ** (1 - DIGITS):
         return Paired(*given, remark="the same on every seed, no test")
     error = gaps.std(ddof=1) * math.sqrt(1 / n + overlap)
-    half, p_ttest = (
-        scipy.special.stdtrit(n - 1, 1 - ALPHA / 2) * error,
-        2 * scipy.special.stdtr(n - 1, -abs(gaps.mean()) / error),
-    )
-    return Paired(
-        *given,
-        float(gaps.mean() - half),
-        float(gaps.mean() + half),
-        float(p_ttest),
-        None if overlap else _wilcoxon(gaps),
-    )
+    mean, half = float(gaps.mean()), float(scipy.special.stdtrit(n - 1, 1 - ALPHA / 2) * error)
+    p_ttest = float(2 * scipy.special.stdtr(n - 1, -abs(mean) / error))
+    return Paired(*given, mean - half, mean + half, p_ttest, None if overlap else _wilcoxon(gaps))
 
 
 def under_test(test: str, result: Paired, crossed: Crossed | None) -> Paired:
-    """The result under the chosen test. Where the crossed one cannot be made, the t-test stands in, and says so."""
+    """Apply the chosen test. Where the crossed one cannot be made, the t-test stands in, and says so."""
     if test != "crossed" or crossed is None:
         return replace(result, crossed=crossed, test="ttest" if test == "crossed" else test)
     if crossed.p is None:
@@ -83,7 +75,7 @@ def under_test(test: str, result: Paired, crossed: Crossed | None) -> Paired:
 
 
 def _wilcoxon(gaps: np.ndarray) -> float:
-    """For a few seeds, every choice of signs is tried. SciPy's own test gives the same p, a hundred times slower."""
+    """Return Wilcoxon's p. For a few seeds every choice of signs is tried, which is far faster than SciPy's way."""
     if len(gaps) > MOST_PERMUTED:
         return float(scipy.stats.wilcoxon(gaps).pvalue)
     moved = gaps[gaps != 0]
@@ -94,7 +86,7 @@ def _wilcoxon(gaps: np.ndarray) -> float:
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Holm's correction over the comparisons that have a test."""
+    """Apply Holm's correction over the comparisons that have a test."""
     rising = sorted((p, place) for place, p in enumerate(p_values) if p is not None)
     adjusted = np.maximum.accumulate([min(1.0, p * (len(rising) - rank)) for rank, (p, _) in enumerate(rising)])
     by_place = dict(zip((place for _, place in rising), adjusted.tolist(), strict=True))
@@ -106,22 +98,21 @@ def smallest_wilcoxon_p(seeds: int) -> float:
 
 
 def _enough_seeds(errors: np.ndarray, freedoms: np.ndarray, comparisons: int, effect: float) -> int | None:
-    """The arrays are by the number of seeds, from 2."""
+    """Return the fewest seeds that have the wanted power. The arrays are by the number of seeds, from 2."""
     shift = (effect / np.maximum(errors, 1e-12)).clip(max=30)
     enough = scipy.stats.nct.sf(scipy.stats.t.isf(ALPHA / comparisons / 2, freedoms), freedoms, shift) >= POWER
     return int(enough.argmax()) + 2 if enough.any() else None
 
 
 def seeds_to_detect(result: Paired, comparisons: int = 1, effect: float = 0.01) -> int | None:
-    """Seeds at which the t-test would find `effect` four times in five, at this spread. None if no number would."""
+    """Return the seeds at which the t-test would find `effect` four times in five, or None if no number would."""
     n = np.arange(2, MOST_SEEDS)
-    return _enough_seeds(
-        np.std(result.differences, ddof=1) * np.sqrt(1 / n + result.overlap), n - 1, comparisons, effect
-    )
+    errors = np.std(result.differences, ddof=1) * np.sqrt(1 / n + result.overlap)
+    return _enough_seeds(errors, n - 1, comparisons, effect)
 
 
 def size_to_detect(found: Crossed, comparisons: int = 1, effect: float = 0.01) -> tuple[int | None, int]:
-    """The same for the crossed test: seeds, and test texts.
+    """Return the seeds and test texts at which the crossed test would find `effect` four times in five.
 
     The texts stay as they are unless their own variance takes more than half of what the effect allows.
     """
@@ -132,6 +123,5 @@ def size_to_detect(found: Crossed, comparisons: int = 1, effect: float = 0.01) -
     of_seeds = max(0.0, found.of_seeds - found.of_residuals / found.texts) + found.of_residuals / texts
     n = np.arange(2, MOST_SEEDS)
     errors = np.sqrt(of_seeds / n + found.of_texts / texts)
-    return _enough_seeds(
-        errors, freedom(of_seeds, found.of_texts, found.of_residuals, n, texts), comparisons, effect
-    ), texts
+    freedoms = freedom(of_seeds, found.of_texts, found.of_residuals, n, texts)
+    return _enough_seeds(errors, freedoms, comparisons, effect), texts

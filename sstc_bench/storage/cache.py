@@ -40,7 +40,7 @@ def _files(section: str) -> Iterator[tuple[Path, os.stat_result]]:
 
 
 def usage() -> dict[str, int]:
-    """Bytes in each section."""
+    """Return bytes in each section."""
     return {section: sum(stat.st_size for _, stat in _files(section)) for section in SECTIONS}
 
 
@@ -69,8 +69,7 @@ def prune() -> None:
 class Stopwatch:
     """Counts the time spent filling the cache, so that a run's seconds do not depend on what was there."""
 
-    def __init__(self) -> None:
-        self.seconds = 0.0
+    seconds = 0.0
 
     @contextmanager
     def running(self) -> Iterator[None]:

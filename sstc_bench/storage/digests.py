@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def digest(*parts: object) -> str:
-    """A short, stable name for JSON-like values."""
+    """Return a short, stable name for JSON-like values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 

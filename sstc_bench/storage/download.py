@@ -42,7 +42,7 @@ class _Bar:
 
 
 def fetch(url: str, name: str, sha256: str | None = None, other_urls: Sequence[str] = ()) -> Path:
-    """The cached file `downloads/<name>`. One that the user put there is checked like a download.
+    """Return the cached file `downloads/<name>`. One that the user put there is checked like a download.
 
     Each address is tried in turn, in up to three rounds. One that refuses, or serves another file, is not asked again.
     """
@@ -79,7 +79,7 @@ def _retrieve(url: str, path: Path, sha256: str | None) -> Path:
 
 
 def _diagnose(error: Exception) -> tuple[str, bool]:
-    """The reason in a few words, and whether it may pass."""
+    """Return the reason in a few words, and whether it may pass."""
     if not isinstance(error, OSError):
         return "it does not match its SHA-256 digest", False
     status = getattr(getattr(error, "response", None), "status_code", None)

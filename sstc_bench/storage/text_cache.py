@@ -33,7 +33,7 @@ class TextCache:
         self._values: dict[bytes, memoryview] = {}
 
     def get(self, texts: Sequence[str], compute: Compute, activity: str, chunk: int = 512) -> list[memoryview]:
-        """The cached bytes of each text. Missing ones are computed and saved `chunk` at a time."""
+        """Return the cached bytes of each text. Missing ones are computed and saved `chunk` at a time."""
         keys = [text_key(text) for text in texts]
         if any(key not in self._values for key in keys):
             self._refresh()
@@ -50,7 +50,7 @@ class TextCache:
         return [self._values[key] for key in keys]
 
     def peek(self, texts: Sequence[str]) -> dict[str, memoryview]:
-        """Those of the texts that are cached already."""
+        """Return those of the texts that are cached already."""
         self._refresh()
         return {text: self._values[key] for text in texts if (key := text_key(text)) in self._values}
 
@@ -116,7 +116,7 @@ _open_cache = functools.lru_cache(maxsize=8)(TextCache)
 
 
 def open_cache(name: str, section: str = "features") -> TextCache:
-    """The cache of that name. The name must change with anything that changes its values."""
+    """Return the cache of that name. The name must change with anything that changes its values."""
     return _open_cache(cache.root() / section / Path(name).name)
 
 
@@ -125,7 +125,7 @@ def as_matrix(rows: Sequence[memoryview]) -> np.ndarray:
 
 
 def cached_vectors(name: str, texts: Sequence[str], compute: Callable[[list[str]], np.ndarray]) -> np.ndarray:
-    """`compute(texts)`, one float32 row per text, computed only for the texts that the cache lacks."""
+    """Return `compute(texts)`, one float32 row per text, computed only for the texts that the cache lacks."""
 
     def as_bytes(missing: list[str]) -> list[bytes]:
         return [row.tobytes() for row in np.asarray(compute(missing), np.float32)]

@@ -79,20 +79,10 @@ def fill(
 def _entry(study: Study, planned: PlannedCell, found: Found, failed: Failed) -> Entry:
     dataset, row, column, experiment = dataset_name(planned.dataset), planned.row, planned.column, planned.experiment
     records, failures = (found[experiment], failed[experiment]) if experiment else ([], [])
-    cell, quoted = (
-        Cell(row.name, column.metric, records, failures=failures),
-        study.quoted(dataset, row.name, column.name),
-    )
-    return Entry(
-        dataset,
-        column.name,
-        cell,
-        quoted,
-        column.labels,
-        bool(experiment),
-        bool(column.against),
-        bool(planned.references),
-    )
+    has_reference = bool(planned.references)
+    cell = Cell(row.name, column.metric, records, failures=failures)
+    entry = Entry(dataset, column.name, cell, study.quoted(dataset, row.name, column.name), column.labels)
+    return replace(entry, expected=bool(experiment), is_difference=bool(column.against), has_reference=has_reference)
 
 
 def _best_reference(planned: PlannedCell, found: Found) -> Cell | None:
@@ -103,7 +93,7 @@ def _best_reference(planned: PlannedCell, found: Found) -> Cell | None:
 
 
 def _name(reference: Experiment, own: Experiment) -> str:
-    """Its method, and what it has otherwise than the row."""
+    """Name a reference by its method, and by how it differs from the row."""
     given = reference.method.given if reference.method else reference.asked
     settings = own.method.settings if own.method else own.asked
     facts = [f"{key}={value}" for key, value in given.items() if settings.get(key) != value]

@@ -29,7 +29,7 @@ class PlannedCell:
 
 
 def dataset_name(source: object) -> str:
-    """What the records call it."""
+    """Return what records call the data set."""
     path = Path(str(source)).expanduser()
     return path.stem if path.is_file() else path.resolve().name if path.is_dir() else str(source)
 
@@ -43,7 +43,7 @@ class Grid:
         self._experiments: dict[str, Experiment] = {}
 
     def cells(self, datasets: Sequence[str], absent: Collection[str] = ()) -> Iterator[PlannedCell]:
-        """`absent` names the methods that need not be loaded."""
+        """Yield the planned cells. `absent` names the methods that need not be loaded."""
         study, self._absent = self.study, set(absent) - set(self.known)
         extras = EXTRAS.get(study.figure.kind, ()) if study.figure else ()
         for dataset in datasets:
@@ -62,15 +62,14 @@ class Grid:
                     if len(study.columns) > 1 and _lacks_labels(own):
                         yield PlannedCell(dataset, row, column, None)
                         continue
-                    references = [
-                        found for each in column.against if (found := self._reference(dataset, own, layers, each))
-                    ]
+                    found = (self._reference(dataset, own, layers, each) for each in column.against)
+                    references = list(filter(None, found))
                     yield PlannedCell(dataset, row, column, own, [] if references == [own] else references)
 
     def _reference(
         self, dataset: str, own: Experiment, layers: list[Options], reference: Reference
     ) -> Experiment | None:
-        """None if it asks for a setting that the row's method lacks, as that of an added row may."""
+        """Plan a reference. Return None if it asks for a setting that the row's method lacks, as an added row may."""
         if not reference.method:
             fits = own.method is None or set(reference.settings) <= set(own.method.settings)
             return self._experiment(dataset, own.name, [*layers, reference], ()) if fits else None
@@ -78,7 +77,8 @@ class Grid:
             name = reference.method.format(**(own.method.settings if own.method else own.asked))
         except (LookupError, ValueError):
             return None
-        for_any_method = [each.model_copy(update={"settings": _with_owner(each.settings)}) for each in layers]
+        owned = [{key: value for key, value in each.settings.items() if "." in key} for each in layers]
+        for_any_method = [each.model_copy(update={"settings": kept}) for each, kept in zip(layers, owned, strict=True)]
         return self._experiment(dataset, name, [*for_any_method, reference], ())
 
     def _experiment(self, dataset: str, name: str, layers: list[Options], extras: tuple[str, ...]) -> Experiment:
@@ -97,7 +97,7 @@ class Grid:
         return self._experiments.setdefault(key, made)
 
     def _settings(self, name: str, layers: list[Options]) -> dict[str, Any]:
-        """The method's own by their keys, and those for every method as `all.KEY`. Of the two, the later stays."""
+        """Gather the method's own settings by key, and every method's as `all.KEY`. Of the two, the later stays."""
         settings: dict[str, Any] = {}
         for layer in layers:
             for target, value in layer.settings.items():
@@ -112,10 +112,6 @@ class Grid:
 
 
 def _lacks_labels(experiment: Experiment) -> bool:
-    """It has none, and either its method needs some or there is no pool to learn from instead."""
+    """Return whether it has no labels, and either its method needs some or it has no pool to learn from."""
     budget, method = experiment.budget, experiment.method
     return budget.labels == "0" and (budget.unlabeled == "0" or bool(method and method.needs_labels))
-
-
-def _with_owner(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in settings.items() if "." in key}

@@ -21,7 +21,7 @@ def shipped(name: str) -> list[Record]:
 
 
 class ReferenceRows:
-    """They stand for a data set's rows if they hold its baseline. `own` names the methods that must still run."""
+    """Stored runs that replace new ones on data sets where they hold the baseline. Methods in `own` still run."""
 
     def __init__(
         self,
@@ -33,17 +33,14 @@ class ReferenceRows:
     ) -> None:
         stored, self.own = StoredRuns(records), own
         baselines = {cell.dataset: cell.experiment for cell in cells if cell.row.name == baseline and cell.experiment}
-        self.splits = {
-            str(dataset): {record.seed: record.split.digest for record in found}
-            for dataset, experiment in baselines.items()
-            if (found := stored.find(experiment, seeds))
-        }
+        found = {str(dataset): stored.find(experiment, seeds) for dataset, experiment in baselines.items()}
+        self.splits = {dataset: {r.seed: r.split.digest for r in runs} for dataset, runs in found.items() if runs}
 
     def stand_for(self, experiment: Experiment) -> bool:
         return str(experiment.dataset) in self.splits and experiment.name not in self.own
 
     def check(self, dataset: object, runs: Sequence[Run]) -> None:
-        """A new row must have the reference rows' splits."""
+        """Stop unless a new row has the reference rows' splits."""
         theirs = self.splits.get(str(dataset), {})
         if any(theirs.get(run.seed, run.split.digest) != run.split.digest for run in runs):
             raise UnavailableError(

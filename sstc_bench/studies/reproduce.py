@@ -23,7 +23,7 @@ from sstc_bench.reports.table import Table
 from sstc_bench.runs.execute import Outcome, execute, prepare
 from sstc_bench.runs.experiment import Experiment, Planner
 from sstc_bench.runs.folder import ResultsFolder
-from sstc_bench.runs.options import Options, Seeds, as_list, seed_list, seeds_text, settings_by_method
+from sstc_bench.runs.options import Options, Seeds, as_list, command_line, seed_list, seeds_text, settings_by_method
 from sstc_bench.runs.record import FailedRun, Record, Request
 from sstc_bench.runs.run import Run
 from sstc_bench.stats.paired import DEFAULT_TEST
@@ -95,15 +95,8 @@ class Reproduction:
         flags["test"] = test if test != DEFAULT_TEST else None
         flags["out"] = out if self.out.name != Path(study).stem else None  # a study's own folder may lie anywhere
         assignments = [f"{key}={value}" for key, value in chosen.items()]
-        words = [
-            word
-            for flag, value in flags.items()
-            if value not in (None, "")
-            for word in (f"--{flag.replace('_', '-')}", str(value))
-        ]
-        words += [word for plugin in plugins for word in ("--plugin", str(plugin))]
-        words += [word for assignment in assignments for word in ("--set", assignment)]
-        self.command = shlex.join(["sstc-bench", "reproduce", str(study), *words])
+        flags = {flag: value for flag, value in flags.items() if value != ""} | {"plugin": plugins, "set": assignments}
+        self.command = command_line(["reproduce", str(study)], flags)
         self.changed = [f"Settings changed from the study's: {', '.join(assignments)}."] if chosen else []
 
     def _lay_out(self, added: Sequence[str]) -> list[str]:
@@ -128,7 +121,7 @@ class Reproduction:
         return ReferenceRows(records, self.planned, self.study.baseline, own, self.seeds)
 
     def _with_shipped(self, records: list[Record]) -> list[Record]:
-        """The user's own runs of the baseline on a data set take the place of all shipped runs on it."""
+        """Add the shipped runs, except on data sets where the user has run the baseline."""
         baselines = {row.method for row in self.study.rows if row.name == self.study.baseline}
         own = {(record.dataset, record.profile) for record in records if record.method in baselines}
         further = shipped(self.study.reference) if self.study.reference else []
@@ -138,7 +131,7 @@ class Reproduction:
         return list({run.id: run for runs in self._plan().values() for run in runs}.values())
 
     def _plan(self) -> dict[Experiment, list[Run]]:
-        """A data set that cannot be had, or is too small for a cell, leaves its experiments out."""
+        """Plan each experiment's runs, leaving out data sets that cannot be had or are too small for a cell."""
         planner, planned = Planner(), {}
         problems: dict[object, InputError] = {}
         if unloaded := [each.name for each in self.experiments if each.method is None]:
@@ -203,23 +196,19 @@ class Reproduction:
             said.append(f"Left out, since the added rows have no run there: {notes.listing(left_out)}.")
         tables = layouts.tables(outline, filled, said + older_runs(stored.outdated, found), self.test)
         for table in tables:
-            table.authored = [
-                self.study.title,
-                *(row.name for row in self.study.rows),
-                *(c.name for c in self.study.columns),
-            ]
+            table.authored = [outline.title, *(r.name for r in self.study.rows), *(c.name for c in self.study.columns)]
         result = StudyResult(tables, list(map(csv_row, cells, filled)), outcome.failures, [])
         if any(each.cell.records for each in filled):
             self._write(result, filled)
         return result
 
     def _command_for(self, found: Found) -> str:
-        """The command as given, with the files of the plug-ins whose rows come from stored runs alone."""
+        """Return the command as given, with the files of the plug-ins whose rows come from stored runs alone."""
         files = {record.plugin for each, records in found.items() if each.method is None for record in records}
         return " ".join([self.command, *(f"--plugin {shlex.quote(file)}" for file in sorted(files) if file)])
 
     def _unjoined(self, found: Found, failed: Failed) -> list[str]:
-        """Data sets that have only reference rows. Without them, an added row is ranked with the rest."""
+        """Return the data sets that have only reference rows. Without them, an added row is ranked with the rest."""
         joined = {each.dataset for each in found if each.name in self._added and (found[each] or failed[each])}
         return [dataset for dataset in self._reference.splits if joined and dataset not in joined]
 
@@ -231,7 +220,7 @@ class Reproduction:
     def _gather(
         self, planned: dict[Experiment, list[Run]], outcome: Outcome, stored: StoredRuns
     ) -> tuple[Found, Failed]:
-        """Each experiment's records and failures: this command's, or else what is stored."""
+        """Return each experiment's records and failures: this command's, or else what is stored."""
         found, failed, loaded = {}, {}, {each.dataset for each in planned}
         for each in self.experiments:
             runs = planned.get(each, [])
@@ -286,5 +275,5 @@ def reproduce(
     scheduler: str | None = None,
     **options: Any,
 ) -> StudyResult:
-    """`options` are those of `Reproduction`. With `run=False`, the table is built from what is stored."""
+    """Run what a study lacks, and build its table; `run=False` only builds. `options` are the command's flags."""
     return Reproduction(study, **options).finish(run, jobs, threads, scheduler)

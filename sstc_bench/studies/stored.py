@@ -20,7 +20,7 @@ RequestKind = TypeVar("RequestKind", bound=Request)
 
 
 class StoredRuns:
-    """A run is current if it has the identity that a new one would. Failing those, older runs stand in."""
+    """Finds stored runs: those with the identity that a new run would have, or failing those, older ones."""
 
     def __init__(self, records: Sequence[Record], failures: Sequence[FailedRun] = ()) -> None:
         self.records, self.failures, self.cards = records, failures, all_cards()
@@ -55,7 +55,7 @@ class StoredRuns:
     def _answering(
         self, runs: Sequence[RequestKind], experiment: Experiment, seeds: Sequence[int] | None
     ) -> list[RequestKind]:
-        """Those of the experiment's method name, data set, budget, sample and way of reading."""
+        """Return the runs of the experiment's method name, data set, budget, sample and way of reading."""
         dataset, budget = dataset_name(experiment.dataset), experiment.budget
         card, encoder = self.cards.get(dataset), encoder_info(experiment.profile)
         labels = budget.labels or (card and card.labels)
@@ -77,13 +77,13 @@ class StoredRuns:
 
 
 def _is_current(run: Request, identity: dict[str, Any]) -> bool:
-    """A model that is not on this machine has no revision to differ from."""
+    """Return whether a run has this identity. A model that is not on this machine has no revision to differ from."""
     models = {name: revision or run.models.get(name, "") for name, revision in identity["models"].items()}
     return run.model_dump(include=set(identity)) == identity | {"models": models}
 
 
 def _version(record: Record) -> int:
-    """0 for a plug-in, whose code is a digest."""
+    """Return a built-in method's version, or 0 for a plug-in, whose code is a digest."""
     return int(record.code) if re.fullmatch(r"\d{1,6}", record.code) else 0
 
 
@@ -93,7 +93,7 @@ def _newest(records: list[Record]) -> list[Record]:
 
 
 def _was_given(run: Request, experiment: Experiment) -> bool:
-    """For a method that is not loaded, whose settings therefore cannot be parsed."""
+    """Return whether a run had the settings asked of a method that is not loaded, and so cannot parse them."""
     asked = {key.removeprefix(f"{EVERY_METHOD}."): value for key, value in experiment.asked.items()}
     asked = {key: value for key, value in asked.items() if key in run.settings}
     return set(asked) == set(run.given) and all(_alike(value, run.given[key]) for key, value in asked.items())
@@ -107,7 +107,7 @@ def _alike(asked: Any, given: Any) -> bool:
 
 
 def _has_sample(run: Request, sample: Sample) -> bool:
-    """The oldest records give their sample only as totals, in a caveat. Where there is none, all the data was used."""
+    """Return whether a run had this sample. Some records of format 1 give it only as totals, in a caveat."""
     if run.sample is not None:
         return (*run.sample, run.train_total) == sample
     assert isinstance(run, Record)

@@ -15,10 +15,6 @@ from sstc_bench.runs.record import METRICS
 FOLDER = Path(__file__).parent
 
 
-class _Table(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
-    pass
-
-
 class When(Options):
     profile: str | None = None
     datasets: list[str] = []
@@ -63,7 +59,7 @@ class Column(Options):
         return metric
 
 
-class Figure(_Table):
+class Figure(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
     kind: Literal["projection", "curves", "columns"]
     x: str = ""
     curves: dict[str, str] = {}
@@ -121,9 +117,7 @@ class Study(Options):
 
     def outline(self) -> Outline:
         controls = {row.name: row.control for row in self.rows if row.control}
-        return Outline(
-            self.title, self.layout, self.baseline, self.groups, self.source, self.notes, self.needs, controls
-        )
+        return Outline(**self.model_dump(include=set(Outline.__annotations__)), controls=controls)
 
     def cases(self, profile: str, dataset: str) -> list[When]:
         return [w for w in self.when if w.profile in (None, profile) and (not w.datasets or dataset in w.datasets)]

@@ -3,7 +3,7 @@
 Start with `NeuralMethod`, whose subclass writes `loss`, or `PseudoLabelMethod`, whose subclass writes `weigh`.
 """
 
-from sstc_bench.models.output import Output, Tensor
+from sstc_bench.models.output import Output, States, Tensor
 from sstc_bench.training.bases.adapting import Adapting
 from sstc_bench.training.bases.learner import Learner, LearnerMethod
 from sstc_bench.training.bases.on_words import WordMethod, vocabulary

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def _place(storage: Any, location: str) -> Any:
-    """What was on some GPU goes to this run's device, which may be another card or none."""
+    """Move what was on some GPU to this run's device, which may be another card or none."""
     return storage if location == "cpu" else storage.to(device=hardware.device())
 
 
@@ -37,17 +37,12 @@ class Checkpoint:
         try:
             with atomic(self.path) as partial:
                 torch.save((state, random), partial, pickle_module=cloudpickle)
-        except (
-            OSError,
-            RuntimeError,
-            TypeError,
-            pickle.PicklingError,
-        ):  # a full disk need not end a run that is going well
+        except (OSError, RuntimeError, TypeError, pickle.PicklingError):  # a full disk need not end a good run
             logger.warning("Could not write the checkpoint %s. Training goes on without it.", self.path)
         self.last = time.monotonic()
 
     def load(self) -> dict[str, Any] | None:
-        """The saved state, if any, with torch's random numbers put back where they were."""
+        """Return the saved state, if any, with torch's random numbers put back where they were."""
         if self.path is None or not self.path.exists():
             return None
         try:

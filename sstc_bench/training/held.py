@@ -24,7 +24,7 @@ def _walk(values: Mapping[Any, Any], path: str = "") -> Iterator[tuple[str, Any]
 
 
 def _is_table(container: Any) -> bool:
-    """Such as a vocabulary, which is too long to search at every step."""
+    """Return whether a container is too long to search at every step, as a vocabulary is."""
     first = next(iter(container.values() if isinstance(container, dict) else container), None)
     return len(container) > 100 and not isinstance(first, nn.Module | nn.Parameter)
 
@@ -40,11 +40,10 @@ def to_device(attributes: Attributes) -> None:
 
 
 def trainable(attributes: Attributes) -> tuple[list[nn.Parameter], list[nn.Parameter]]:
-    """The parameters of the networks' bodies, and all others. None is in an optimiser of the method's own."""
+    """Return the parameters of the networks' bodies, and all others, less those in a method's own optimiser."""
     held = [part for _, part in _walk(attributes)]
-    taken = {
-        p for part in held if isinstance(part, torch.optim.Optimizer) for g in part.param_groups for p in g["params"]
-    }
+    optimizers = [part for part in held if isinstance(part, torch.optim.Optimizer)]
+    taken = {weight for each in optimizers for group in each.param_groups for weight in group["params"]}
     in_body: dict[nn.Parameter, bool] = {}
     for part in held:
         if isinstance(part, nn.Parameter):
@@ -58,7 +57,7 @@ def trainable(attributes: Attributes) -> tuple[list[nn.Parameter], list[nn.Param
 
 
 def tensors(attributes: Attributes) -> dict[str, Tensor]:
-    """Every weight and buffer that training can change, by its path, such as `network.head.0.bias`."""
+    """Return every weight and buffer that training can change, by its path, such as `network.head.0.bias`."""
     found: dict[str, Tensor] = {}
     for path, part in parts(attributes).items():
         if isinstance(part, nn.Parameter):
@@ -74,7 +73,7 @@ def weights(attributes: Attributes) -> dict[str, np.ndarray]:
 
 
 def assign(attributes: Attributes, values: Mapping[str, np.ndarray]) -> None:
-    """Shapes follow the values, so a table may have been sized by another pool or vocabulary."""
+    """Set the weights. Shapes follow the values, so a table may have been sized by another pool or vocabulary."""
     for path, tensor in tensors(attributes).items():
         if path in values:
             tensor.data = torch.tensor(values[path], device=tensor.device)
@@ -82,7 +81,7 @@ def assign(attributes: Attributes, values: Mapping[str, np.ndarray]) -> None:
 
 @contextmanager
 def evaluating(attributes: Attributes) -> Iterator[None]:
-    """Dropout and gradients are off in the block."""
+    """Turn dropout and gradients off within the block."""
     modules = [part for part in parts(attributes).values() if isinstance(part, nn.Module)]
     modes = {inner: inner.training for module in modules for inner in module.modules()}
     for module in modules:

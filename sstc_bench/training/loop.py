@@ -20,7 +20,7 @@ EVALUATIONS = 20
 
 
 def rate_factor(step: int, total: int, warmup: float, decay: bool) -> float:
-    """A linear rise over the first `warmup` of the run; then level, or a linear fall to zero."""
+    """Return the rates' factor: a linear rise over the first `warmup`; then level, or a linear fall to zero."""
     rising = round(warmup * total)
     if step < rising:
         return (step + 1) / rising
@@ -81,9 +81,8 @@ class Loop:
         factor = rate_factor(number, method.steps, method.warmup, method.decay)
         for group, rate in zip(self.optimizer.param_groups, (method.learning_rate, method.head_rate), strict=True):
             group["lr"] = rate * factor
-        loss = method.objective(
-            Step(number, method.steps, method.ramp(number / method.steps), self.network, self.feed, self.reported)
-        )
+        ramp = method.ramp(number / method.steps)
+        loss = method.objective(Step(number, method.steps, ramp, self.network, self.feed, self.reported))
         self._follow_new_parts()
         self.optimizer.zero_grad()
         loss.backward()
@@ -91,7 +90,7 @@ class Loop:
         self.losses.append(loss.detach())
 
     def _follow_new_parts(self) -> None:
-        """A loss may make a module, or replace one, at any step."""
+        """Hand the optimiser any module that the loss has just made or replaced."""
         parts = list(held.parts(vars(self.method)).values())
         if list(map(id, parts)) != list(map(id, self._parts)):
             self._parts = parts
@@ -118,7 +117,7 @@ class Loop:
                 self.best = (accuracy, step, held.weights(vars(self.method)))
 
     def _state(self, step: int) -> dict[str, Any]:
-        """Pickled as one, so that the optimiser and the method still share their parameters afterwards."""
+        """Return the state, to be pickled as one, so that the optimiser and the method still share parameters."""
         return {
             "step": step,
             "method": vars(self.method),
@@ -130,7 +129,7 @@ class Loop:
     def _restore(self, state: dict[str, Any]) -> int:
         vars(self.method).update(state["method"])
         self.network, self.optimizer, self.best, self.losses, self.reported = state["loop"]
-        self.feed.network, self.feed.random.bit_generator.state = self.network, state["random"]
+        self.feed.random.bit_generator.state = state["random"]
         vars(self.task.journal).update(state["journal"])
         self.task.note(resumed_at_step=state["step"])
         return state["step"]

@@ -37,19 +37,19 @@ class Network(nn.Module):
         """The weights that never change, which a saved model need not hold."""
 
     def new_head(self, outputs: int | None = None) -> nn.Module:
-        """From this network's features to a logit for each class."""
+        """Make a head: from this network's features to a logit for each class."""
         layers = nn.Linear(self.width, HEAD_WIDTH), nn.Tanh(), nn.Linear(HEAD_WIDTH, outputs or self.classes)
         return nn.Sequential(*layers)
 
     def read(self, texts: Sequence[str]) -> Sequence[np.ndarray]:
-        """An array for each text, with a row per token: ids, vectors, or a single row."""
+        """Return an array for each text, with a row per token: ids, vectors, or a single row."""
         raise NotImplementedError
 
     def forward(self, states: States) -> Output:
         raise NotImplementedError
 
     def batch(self, inputs: Sequence[np.ndarray], noise: float, random: np.random.Generator | None) -> States:
-        """Noise drops that share of each text's tokens."""
+        """Join inputs into a batch. Noise drops that share of each text's tokens."""
         if noise and random:
             inputs = [drop_tokens(text, noise, random) for text in inputs]
         return States.of(inputs)
@@ -58,14 +58,14 @@ class Network(nn.Module):
         """See the labelled texts before training. The profiles' networks put their origin at these texts' mean."""
 
     def mixed(self, states: States, partners: np.ndarray, weight: float, layer: int) -> Output:
-        """Each text mixed with its partner, here before the first layer."""
+        """Run the network on each text mixed with its partner, here before the first layer."""
         return self(states.mix(partners, weight))
 
     def on_sphere(self, vectors: Tensor) -> Tensor:
         return nn.functional.normalize(vectors - self.centre) * RADIUS
 
     def layer_vectors(self, states: States) -> list[Tensor]:
-        """Each text's vector after each layer that trains. Without layers, the features."""
+        """Return each text's vector after each layer that trains. Without layers, the features."""
         return [self(states).features]
 
     def predict(self, texts: Sequence[str]) -> Output:
@@ -75,20 +75,20 @@ class Network(nn.Module):
     def infer(
         self, inputs: Sequence[np.ndarray], noise: float = 0, random: np.random.Generator | None = None
     ) -> Output:
-        """Every text, with dropout off, in batches of similar length."""
+        """Run the network on every text, with dropout off, in batches of similar length."""
         was_training = self.training
         self.eval()
         batches = list(by_length([len(text) for text in inputs]))
         outputs = [self(self.batch([inputs[i] for i in batch], noise, random)) for batch in batches]
         self.train(was_training)
-        order = hardware.to_device(torch.from_numpy(np.argsort(np.concatenate(batches))))
+        order = hardware.to_device(np.argsort(np.concatenate(batches)))
         return Output(*(torch.cat(parts)[order] for parts in zip(*outputs, strict=True)))
 
 
 def drop_tokens(
     text: np.ndarray, share: float, random: np.random.Generator, first: int = 0, last: int = 0
 ) -> np.ndarray:
-    """The `first` and `last` tokens stay."""
+    """Drop a share of a text's tokens, but none of the `first` and `last`."""
     body = np.arange(first, len(text) - last)
     return np.delete(text, random.permutation(body)[: int(share * len(body))], axis=0)
 
@@ -114,7 +114,7 @@ class AdapterNetwork(Network):
         vectors = self.on_sphere(states.values)
         if noise and random:
             kept = random.random(vectors.shape, dtype=np.float32) >= noise
-            vectors = vectors * hardware.to_device(torch.from_numpy(kept)) / (1 - noise)
+            vectors = vectors * hardware.to_device(kept) / (1 - noise)
         return states.holding(vectors)
 
     def forward(self, states: States) -> Output:

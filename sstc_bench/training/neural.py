@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -13,9 +13,9 @@ from sstc_bench.augment import NOISE, Augmenter, BackTranslation, get_augmenter
 from sstc_bench.features import check_encoder
 from sstc_bench.method import Method, Task
 from sstc_bench.models.output import Tensor
-from sstc_bench.settings import Count, Defaults, Positive, Range, Rate, SearchSpace, Share, Size, Weight
+from sstc_bench.settings import Count, Positive, Range, Rate, SearchSpace, Share, Size, Weight
 from sstc_bench.training.losses import cross_entropy
-from sstc_bench.training.step import Step
+from sstc_bench.training.step import NoUnlabeledError, Step
 
 if TYPE_CHECKING:
     from sstc_bench.training.feed import Feed
@@ -46,7 +46,7 @@ class NeuralBase(Method):
     labeled_noise: Rate = 0.5
     """Noise on labelled inputs, which regularises the baseline and the others alike."""
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {"steps": 300, "labeled_batch": 32, "learning_rate": 3e-4, "dropout": 0.0, "labeled_noise": 0.8},
         "strong": {"steps": 200},
         "paper": {
@@ -67,16 +67,16 @@ class NeuralBase(Method):
         "labeled_noise": Range(0.0, 0.9),
     }
 
-    brief: ClassVar[Mapping[str, Any]] = {"steps": 12}
+    brief = {"steps": 12}
 
     network: Network
 
     def loss(self, step: Step) -> Tensor:
-        """The number to minimise at this step."""
+        """Return the number to minimise at this step."""
         return cross_entropy(step.forward(step.labeled).logits, step.labels).mean()
 
     def make_network(self, task: Task) -> Network:
-        """A new network: the profile's, unless you return another."""
+        """Make a new network: the profile's, unless you return another."""
         from sstc_bench.training.network import build_network
 
         return build_network(task.profile, len(task.classes), self.dropout, self.attention_dropout)
@@ -85,11 +85,11 @@ class NeuralBase(Method):
         """Set up whatever `loss` remembers. Modules and parameters among the attributes are trained and saved."""
 
     def predict_logits(self, texts: Sequence[str]) -> Tensor:
-        """What predicts, with dropout and gradients off. Override it to join several heads or networks."""
+        """Return the logits that predict, with dropout and gradients off. Override it to join heads or networks."""
         return self.network.predict(texts).logits
 
     def new_network(self, task: Task) -> Network:
-        """A network from `make_network`, ready to train. Call it in `start` for a second one."""
+        """Return a network from `make_network`, ready to train. Call it in `start` for a second one."""
         from sstc_bench.models import hardware
 
         network = self.make_network(task).to(hardware.device())
@@ -105,7 +105,7 @@ class NeuralBase(Method):
         self.adopt(task.profile)
         torch.manual_seed(task.seed)
         self.network = self.new_network(task)
-        feed = Feed(self, task, self.network)
+        feed = Feed(task, self.steps, self.labeled_batch, self.labeled_noise)
         self._add_unlabeled(feed, task)
         self.start(task)
         Loop(self, task, self.network, feed).run()
@@ -129,7 +129,7 @@ class NeuralBase(Method):
         return {} if self._overrides("make_network") else self.idle_dropout()
 
     def idle_dropout(self) -> dict[str, str]:
-        """For a method that reads texts through the profile's network."""
+        """Return the dropout settings if they have no effect on the profile's network."""
         if self.profile.trained_layers != 0:
             return {}
         return dict.fromkeys(("dropout", "attention_dropout"), f"{self.profile.name} trains no layer that has dropout")
@@ -158,7 +158,7 @@ class NeuralBase(Method):
     # For the loop.
 
     def _add_unlabeled(self, feed: Feed, task: Task) -> None:
-        """The labelled-only network takes none."""
+        """Give the feed its unlabelled batches. A network of the labels alone takes none."""
 
     def ramp(self, progress: float) -> float:
         return 1.0
@@ -183,7 +183,7 @@ class NeuralMethod(NeuralBase):
     ramp_end: Share = 0.3
     """The share of the run at which they have their full weight."""
 
-    profile_defaults: ClassVar[Defaults] = {
+    profile_defaults = {
         "quick": {"unlabeled_batch": 128, "noise": 0.3},
         "strong": {"unlabeled_batch": 96},
         "paper": {"unlabeled_batch": 16, "augmenter": "backtranslation", "ramp_start": 0.0, "ramp_end": 0.0},
@@ -196,7 +196,7 @@ class NeuralMethod(NeuralBase):
         return True
 
     def named_augmenters(self) -> dict[str, str]:
-        """Each augmenter that `loss` asks for, by the role that it plays, as in `step.augmented(by="weak")`."""
+        """Return each augmenter that `loss` asks for, by the role that it plays, as in `step.augmented(by="weak")`."""
         return {"augmenter": self.augmenter} if self.uses_unlabeled else {}
 
     @cached_property
@@ -220,10 +220,8 @@ class NeuralMethod(NeuralBase):
         }
 
     def pretrained_models(self) -> list[str]:
-        return [
-            *super().pretrained_models(),
-            *(name for each in self._rewriters.values() if each for name in each.pretrained_models()),
-        ]
+        rewriters = filter(None, self._rewriters.values())
+        return [*super().pretrained_models(), *(name for each in rewriters for name in each.pretrained_models())]
 
     def idle_settings(self) -> dict[str, str]:
         idle, rewriters = super().idle_settings(), self._rewriters.values()
@@ -241,8 +239,7 @@ class NeuralMethod(NeuralBase):
     def _add_unlabeled(self, feed: Feed, task: Task) -> None:
         self._pool_is_empty, self._needs_pool = not len(task.unlabeled), False
         if self.uses_unlabeled:
-            feed.others = self._rewriters
-            feed.add_unlabeled(self.unlabeled_batch, next(iter(self._rewriters.values()), None), self.noise)
+            feed.add_unlabeled(self.unlabeled_batch, self._rewriters, self.noise)
 
     def ramp(self, progress: float) -> float:
         if progress >= self.ramp_end:
@@ -250,12 +247,10 @@ class NeuralMethod(NeuralBase):
         return 0.0 if progress <= self.ramp_start else (progress - self.ramp_start) / (self.ramp_end - self.ramp_start)
 
     def objective(self, step: Step) -> Tensor:
-        """With an empty pool, the method's own terms on labelled texts still train, so only the pool is missing.
+        """Return the loss. With an empty pool, the method's terms on labelled texts still train.
 
         They are its loss with the ramp at zero. A loss that reads the pool even then gives way to the supervised one.
         """
-        from sstc_bench.training.feed import NoUnlabeledError
-
         if not (self._pool_is_empty and self.uses_unlabeled):
             return self.loss(step)
         if not self._needs_pool:

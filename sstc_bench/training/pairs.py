@@ -43,7 +43,7 @@ class ReaderModule(torch.nn.Module):
 def tune_on_pairs(
     reader: EncoderSettings, pairs: Sequence[tuple[str, str, float]], batch: int, learning_rate: float, seed: int
 ) -> dict[str, np.ndarray]:
-    """One pass that pulls each pair's cosine towards its score. Returns the encoder's weights."""
+    """Train for one pass, pulling each pair's cosine towards its score. Return the encoder's weights."""
     module = ReaderModule(reader)
     model = SentenceTransformer(modules=[module], device=hardware.device().type)
     data = Dataset.from_dict(dict(zip(("first", "second", "label"), map(list, zip(*pairs, strict=True)), strict=True)))
@@ -70,4 +70,4 @@ def tune_on_pairs(
 
 class _Trainer(SentenceTransformerTrainer):
     def add_model_card_callback(self, *_: Any, **__: Any) -> None:
-        """No model card is written, so nothing is looked up on the Hub for one."""
+        """Write no model card, so that nothing is looked up on the Hub for one."""

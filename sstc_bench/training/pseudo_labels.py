@@ -1,10 +1,8 @@
 """The base of the FixMatch family: guess a hard label from a text, and train on it with a weight."""
 
-from typing import ClassVar
-
 from sstc_bench.method import Task
 from sstc_bench.models.output import Output, Tensor
-from sstc_bench.settings import Range, SearchSpace, Share, Weight
+from sstc_bench.settings import Range, Share, Weight
 from sstc_bench.training.losses import cross_entropy
 from sstc_bench.training.neural import NeuralMethod
 from sstc_bench.training.step import Step
@@ -20,21 +18,21 @@ class PseudoLabelMethod(NeuralMethod):
     memory: Share = 0.05
     """The share of the run that a moving average remembers."""
 
-    search_space: ClassVar[SearchSpace] = {"weight": Range(0.25, 8.0, log=True)}
+    search_space = {"weight": Range(0.25, 8.0, log=True)}
 
     labeled_guess: Tensor
     """The probabilities of this step's labelled batch."""
 
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
-        """From the unlabelled batch's probabilities: a label and a weight for each text."""
+        """Return a label and a weight for each text, from the unlabelled batch's probabilities."""
         raise NotImplementedError
 
     def views(self, step: Step) -> tuple[Tensor, Output]:
-        """The guess, and the output that is trained towards it."""
+        """Return the guess, and the output that is trained towards it."""
         return step.guess(step.unlabeled).probabilities, step.forward(step.augmented())
 
     def penalty(self, trained: Output, weights: Tensor) -> Tensor | float:
-        """A further term of the unlabelled loss."""
+        """Return a further term of the unlabelled loss."""
         return 0.0
 
     def start(self, task: Task) -> None:

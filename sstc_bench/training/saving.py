@@ -16,7 +16,7 @@ MAIN = "network."
 
 
 def pack(attributes: Mapping[str, Any], with_values: bool, saved_types: tuple[type | str, ...]) -> dict[str, Any]:
-    """`with_values` adds what is no weight: tensors, arrays, plain values, estimators and `saved_types`."""
+    """Return the weights. `with_values` adds tensors, arrays, plain values, estimators and `saved_types`."""
     weights = held.weights(attributes)
     state: dict[str, Any] = {
         "classes": attributes["network"].classes,
@@ -27,9 +27,8 @@ def pack(attributes: Mapping[str, Any], with_values: bool, saved_types: tuple[ty
         state["held"] = {path: each for path, each in weights.items() if not path.startswith(MAIN)}
         state["tensors"] = {name: each.detach().cpu().numpy() for name, each in public.items() if type(each) is Tensor}
         state["values"] = _plain(public, saved_types)
-        state["values_of_parts"] = {
-            path: _plain(_public(vars(part)), saved_types) for path, part in held.parts(attributes).items()
-        }
+        parts = held.parts(attributes)
+        state["values_of_parts"] = {path: _plain(_public(vars(part)), saved_types) for path, part in parts.items()}
     return state
 
 
@@ -68,7 +67,7 @@ def restore(attributes: Mapping[str, Any], state: Mapping[str, Any]) -> None:
 
 
 def placeholder_task(classes: int, profile: Profile) -> Task:
-    """What `make_network` and `start` get when a saved model is opened, before its weights fill their modules."""
+    """Make the task that `make_network` and `start` get when a saved model is opened, before it fills them."""
     labels = np.arange(4 * classes) % classes
     texts = [f"placeholder text{row} of class{label}" for row, label in enumerate(labels)]
     return Task([f"class{c}" for c in range(classes)], Labeled(texts, labels), Unlabeled(texts), profile=profile)

@@ -8,12 +8,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sstc_bench.augment.augmenters import Augmenter
+from sstc_bench.errors import unknown
 from sstc_bench.models.output import Output, Tensor
 
 if TYPE_CHECKING:
     from sstc_bench.models.states import States
-    from sstc_bench.training.feed import Feed
+    from sstc_bench.training.feed import Feed, Inputs, PoolBatches
     from sstc_bench.training.network import Network
+
+
+class NoUnlabeledError(AttributeError):
+    """A loss asked for unlabelled texts, and the run has none."""
 
 
 @dataclass
@@ -40,17 +46,17 @@ class Step:
         return self.feed.random
 
     def using(self, network: Network) -> Step:
-        """The same step for another network: the same texts, as that network reads them, with noise of its own."""
+        """Return this step for another network: the same texts, as that network reads them, with its own noise."""
         return replace(self, network=network)
 
     @cached_property
     def labeled(self) -> States:
         """A class-balanced batch of labelled texts."""
-        return self.feed.labeled(self.number, self.network)
+        return self.labeled_with(self.feed.labeled_noise)
 
     def labeled_with(self, noise: float) -> States:
-        """The same texts with another share of noise, or none."""
-        return self.feed.labeled(self.number, self.network, noise)
+        """Return the labelled batch with another share of noise, or none."""
+        return self._batch(self._all_labeled(), self.feed.labeled_rows[self.number], noise)
 
     @property
     def labels(self) -> Tensor:
@@ -59,31 +65,39 @@ class Step:
     @cached_property
     def unlabeled(self) -> States:
         """A batch of unlabelled texts, unchanged."""
-        return self.feed.unlabeled(self.number, self.network)
+        return self.noisy(0)
 
     @property
     def rows(self) -> Tensor:
         """Where the unlabelled batch is in `task.unlabeled.texts`."""
-        return self.feed.batch_rows[self.number]
+        return self._drawn().rows_on_device[self.number]
 
     def augmented(self, view: int = 0, by: str | None = None) -> States:
-        """The unlabelled batch, augmented. `by` picks one of `named_augmenters()`; the default is the first."""
-        return self.feed.augmented(self.number, view, by, self.network)
+        """Return the unlabelled batch, augmented. `view` numbers the variant; `by` is one of `named_augmenters()`."""
+        drawn, augmenter = self._drawn(), self._augmenter(by)
+        if augmenter is None:
+            return self.noisy()
+        inputs = self.feed.read(self.network, (augmenter, view), lambda: augmenter(drawn.texts, view))
+        return self._batch(inputs, drawn.places[self.number])
 
     def noisy(self, noise: float | None = None) -> States:
-        """The unlabelled batch with fresh noise, whatever the augmenter. The default share is the method's."""
-        return self.feed.unlabeled(self.number, self.network, self.feed.noise if noise is None else noise)
+        """Return the unlabelled batch with fresh noise, whatever the augmenter. The default share is the method's."""
+        inputs = self.feed.read(self.network, "drawn", lambda: self._drawn().texts)
+        return self._batch(inputs, self._drawn().places[self.number], self.feed.noise if noise is None else noise)
 
     def augmented_labeled(self, by: str | None = None) -> States:
-        """The labelled batch, rewritten by a text augmenter. With noise it is `labeled` itself, which has some."""
-        return self.feed.rewritten_labeled(self.number, by, self.network) or self.labeled
+        """Return the labelled batch, rewritten by a text augmenter. With noise it is `labeled` itself."""
+        if (augmenter := self._augmenter(by)) is None:
+            return self.labeled
+        inputs = self.feed.read(self.network, (augmenter, "labeled"), lambda: augmenter(self.feed.task.labeled.texts))
+        return self._batch(inputs, self.feed.labeled_rows[self.number])
 
     def forward(self, *batches: States) -> Output:
         """Run the network on one batch, or on several end to end."""
         return self.network(batches[0].join(batches))
 
     def guess(self, batch: States) -> Output:
-        """The same without gradient."""
+        """Run the network on a batch, without gradient."""
         import torch
 
         with torch.no_grad():
@@ -99,29 +113,46 @@ class Step:
         return list(range(self.network.frozen + 1, self.network.depth + 1)) or [0]
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        """An array, on the device that trains."""
-        import torch
-
+        """Move an array to the device that trains."""
         from sstc_bench.models.hardware import to_device
 
-        return to_device(torch.from_numpy(array))
+        return to_device(array)
 
     def all_labeled(self) -> tuple[Tensor, Tensor]:
-        """The features of every labelled text, without noise, dropout or gradient, and their labels."""
-        return self.network.infer(self.feed.all_labeled(self.network)).features, self.feed.labels
+        """Return the features of every labelled text, without noise, dropout or gradient, and their labels."""
+        return self.network.infer(self._all_labeled()).features, self.feed.labels
 
     def all_unlabeled(self, noise: float = 0, rows: np.ndarray | None = None) -> Output:
-        """A pass over the whole pool, or these rows of it, in their order, without dropout or gradient."""
-        inputs = self.feed.pool(self.network)
+        """Run the network on the whole pool, or these rows of it, in their order, without dropout or gradient."""
+        inputs = self._whole_pool()
         return self.network.infer(inputs if rows is None else [inputs[row] for row in rows], noise, self.random)
 
     def chosen(self, rows: np.ndarray | Tensor, noise: float = 0) -> States:
-        """These texts of the pool as a batch."""
-        inputs = self.feed.pool(self.network)
-        return self.network.batch([inputs[row] for row in rows.tolist()], noise, self.random)
+        """Return these texts of the pool as a batch."""
+        return self._batch(self._whole_pool(), rows, noise)
 
     def report(self, labels: Tensor, weights: Tensor | None = None, rows: np.ndarray | Tensor | None = None) -> None:
         """Say which pseudo-labels the unlabelled batch, or `rows`, got. Those of weight 0 were not trained on."""
-        texts = self.feed.unlabeled_rows[self.number] if rows is None else np.array(rows.tolist(), int)
+        texts = self._drawn().rows[self.number] if rows is None else np.array(rows.tolist(), int)
         kept = labels >= 0 if weights is None else weights > 0
         self.reported.append((self.number, texts, labels.detach(), kept))
+
+    def _batch(self, inputs: Inputs, rows: np.ndarray | Tensor, noise: float = 0) -> States:
+        return self.network.batch([inputs[row] for row in rows.tolist()], noise, self.random)
+
+    def _all_labeled(self) -> Inputs:
+        return self.feed.read(self.network, "labeled", lambda: self.feed.task.labeled.texts)
+
+    def _whole_pool(self) -> Inputs:
+        self._drawn()
+        return self.feed.read(self.network, "pool", lambda: self.feed.task.unlabeled.texts)
+
+    def _drawn(self) -> PoolBatches:
+        if self.feed.unlabeled is None:
+            raise NoUnlabeledError("There are no unlabelled batches. They need a pool, and a subclass of NeuralMethod")
+        return self.feed.unlabeled
+
+    def _augmenter(self, by: str | None) -> Augmenter | None:
+        if by is not None and by not in self.feed.augmenters:
+            raise unknown("augmenter", by, self.feed.augmenters, "Name it in the method's named_augmenters().")
+        return next(iter(self.feed.augmenters.values()), None) if by is None else self.feed.augmenters[by]

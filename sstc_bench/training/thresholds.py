@@ -9,7 +9,7 @@ SMOOTHING = 0.997
 
 
 def margins(logits: Tensor) -> Tensor:
-    """Each class's logit less the largest of the others."""
+    """Return each class's logit less the largest of the others."""
     top = logits.topk(2, dim=-1).values
     first, second = top[..., :1], top[..., 1:]
     return logits - second.where(logits == first, first)

@@ -13,15 +13,15 @@ from sstc_bench.models.states import States
 from sstc_bench.profiles import Profile
 from sstc_bench.training.network import Network
 
+Words = Sequence[str]
+
 
 class WordNetwork(Network):
     """The mean of a text's word vectors. It reads the known words among the first `max_tokens`; 0 stands for none."""
 
     from_scratch = True
 
-    def __init__(
-        self, profile: Profile, classes: int, words: Sequence[str], vectors: np.ndarray, width: int = 0
-    ) -> None:
+    def __init__(self, profile: Profile, classes: int, words: Words, vectors: np.ndarray, width: int = 0) -> None:
         super().__init__(profile, classes, width or vectors.shape[1])
         self.numbers = {word: number for number, word in enumerate(words, 1)}
         table = torch.tensor(np.pad(vectors, ((1, 0), (0, 0))), dtype=torch.float32)
@@ -36,8 +36,8 @@ class WordNetwork(Network):
         return [np.array([self.numbers[word] for word in each if word in self.numbers] or [0]) for each in words]
 
     def counts(self, states: States) -> Tensor:
-        """[texts, words]: the bag of words."""
-        owners = to_device(torch.from_numpy(states.places()[0]))
+        """Return [texts, words]: the bag of words."""
+        owners = to_device(states.places()[0])
         counts = self.centre.new_zeros(len(states), len(self.embedding.weight))
         return counts.index_put_((owners, states.values), counts.new_ones(()), accumulate=True)[:, 1:]
 
@@ -53,20 +53,14 @@ class TextCNN(WordNetwork):
     """Kim's (2014): filters of each width, ReLU, and the maximum over the text. The features are in that order."""
 
     def __init__(
-        self,
-        profile: Profile,
-        classes: int,
-        words: Sequence[str],
-        vectors: np.ndarray,
-        widths: Sequence[int],
-        filters: int,
+        self, profile: Profile, classes: int, words: Words, vectors: np.ndarray, widths: Sequence[int], filters: int
     ) -> None:
         super().__init__(profile, classes, words, vectors, len(widths) * filters)
         self.widths, self.filters = list(widths), filters
         self.convolutions = nn.ModuleList(nn.Linear(width * vectors.shape[1], filters) for width in widths)
 
     def encode(self, states: States) -> Tensor:
-        """A window starts at each word, and reads zeros past its text's end.
+        """Return each filter's maximum. A window starts at each word, and reads zeros past its text's end.
 
         It is a sum of its words' shares, which are worked out once for each distinct word. The maximum reads one
         window per filter, so only those are added up with a gradient.
@@ -74,7 +68,7 @@ class TextCNN(WordNetwork):
         words, places = states.values.unique(return_inverse=True)
         vectors = nn.functional.pad(self.embedding(words), (0, 0, 0, 1))
         windows = nn.functional.pad(places, (0, 1), value=len(words))[self._windows(states)]
-        starts, features = to_device(torch.from_numpy(states.starts))[:, None], []
+        starts, features = to_device(states.starts)[:, None], []
         for width, layer in zip(self.widths, self.convolutions, strict=True):
             by_offset = layer.get_parameter("weight").unflatten(1, (width, -1)).transpose(0, 1)
             shares = nn.functional.linear(vectors, by_offset.flatten(0, 1)).view(-1, self.filters)
@@ -89,17 +83,17 @@ class TextCNN(WordNetwork):
         return torch.cat(features, 1).relu()
 
     def _windows(self, states: States) -> Tensor:
-        """[tokens, widest]: the tokens from each one on. Past its text's end stands the number of tokens."""
+        """Return [tokens, widest]: the tokens from each one on. Past its text's end stands the number of tokens."""
         owner, position = states.places()
         offsets = np.arange(max(self.widths))
         inside = position[:, None] + offsets < states.lengths[owner, None]
-        return to_device(torch.from_numpy(np.where(inside, np.arange(len(owner))[:, None] + offsets, len(owner))))
+        return to_device(np.where(inside, np.arange(len(owner))[:, None] + offsets, len(owner)))
 
 
 class AttentiveLSTM(WordNetwork):
     """A one-way LSTM whose states are averaged by attention. Its word vectors stay as they are."""
 
-    def __init__(self, profile: Profile, classes: int, words: Sequence[str], vectors: np.ndarray, width: int) -> None:
+    def __init__(self, profile: Profile, classes: int, words: Words, vectors: np.ndarray, width: int) -> None:
         super().__init__(profile, classes, words, vectors, width)
         self.embedding.requires_grad_(False)
         self.lstm, self.query = nn.LSTM(vectors.shape[1], width, batch_first=True), nn.Linear(width, 1, bias=False)
@@ -108,7 +102,7 @@ class AttentiveLSTM(WordNetwork):
         nn.init.zeros_(self.query.weight)
 
     def attend(self, states: States) -> tuple[Tensor, Tensor]:
-        """[texts, longest, width] states, and [texts, longest] weights that are 0 at padding."""
+        """Return [texts, longest, width] states, and [texts, longest] weights that are 0 at padding."""
         hidden, _ = self.lstm(states.pad(self.embedding(states.values)))
         return hidden, (self.query(hidden)[:, :, 0] + states.presence().log()).softmax(1)
 
@@ -118,7 +112,7 @@ class AttentiveLSTM(WordNetwork):
 
     @torch.no_grad()
     def by_attention(self, texts: Sequence[str]) -> list[list[str]]:
-        """Each text's words, the most attended first."""
+        """Return each text's words, the most attended first."""
         words, inputs, ranked = ["", *self.numbers], self.read(texts), []
         for start in range(0, len(inputs), 64):
             weights = self.attend(States.of(batch := inputs[start : start + 64]))[1].cpu().numpy()

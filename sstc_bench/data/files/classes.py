@@ -10,7 +10,7 @@ from sstc_bench.errors import InputError, unknown
 
 
 def read_classes(path: Path) -> dict[str, str]:
-    """Each label's description, which may be empty."""
+    """Return each label's description, which may be empty."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. --classes takes a table with the columns label and description.")
     table = read_table(path, lambda name: name.strip().lower() in ("label", "description"))
@@ -29,7 +29,7 @@ def read_classes(path: Path) -> dict[str, str]:
 
 
 def with_classes(corpus: Corpus, file: str | Path) -> Corpus:
-    """The file's descriptions take the place of the card's."""
+    """Replace the corpus's descriptions of its classes with the file's."""
     found = read_classes(Path(file).expanduser())
     for label in sorted(set(found) - set(corpus.classes)):
         raise unknown(f"class of {corpus.name}", label, corpus.classes, f"Correct it in {file}.")

@@ -67,11 +67,9 @@ class Columns:
         other = str((self.label if role == "text" else self.text) or "")
         taken = {_plain(other), *map(_plain, other.split(","))} if other else set()
         free = [i for i, column in enumerate(columns) if _plain(column) not in taken]
-        matches = (
-            [i for i in free if given and columns[i] == given]
-            or [i for i in free if _plain(columns[i]) == names[0]]
-            or [i for i in free if _plain(columns[i]) in names]
-        )
+        exact = [i for i in free if given and columns[i] == given]
+        best = [i for i in free if _plain(columns[i]) == names[0]]
+        matches = exact or best or [i for i in free if _plain(columns[i]) in names]
         if len(matches) > 1 and "suspect" in columns:  # an output of `label`, whose own column holds numbers
             matches = [i for i in matches if columns[i] != "review"]
         if len(matches) == 1:
@@ -113,7 +111,7 @@ USUAL_COLUMNS = Columns()
 
 
 def class_names(cells: list[str]) -> list[str]:
-    """In one Unicode form. pandas writes a column of integers and blanks as 1.0, 2.0, and people then add 1 and 2."""
+    """Normalise labels: one Unicode form, and 1 for the 1.0 that pandas writes in a column with blanks."""
     names = [unicodedata.normalize("NFC", cell).strip() for cell in cells]
     distinct = set(names)
     has_fractions = any(re.fullmatch(r"-?\d*\.\d*[1-9]\d*", name) for name in distinct)
@@ -123,7 +121,7 @@ def class_names(cells: list[str]) -> list[str]:
 
 
 def _lacks_header(table: pd.DataFrame) -> bool:
-    """Some column's name is also one of its cells, or is a sentence."""
+    """Return whether the header looks like data: a column's name is one of its cells, or is a sentence."""
     usual = " ".join(USUAL.values()).split()
     if any(_plain(name) in usual for name in table.columns):
         return False
@@ -132,7 +130,7 @@ def _lacks_header(table: pd.DataFrame) -> bool:
 
 
 def _only(value: Any) -> Any:
-    """Annotation tools write each row's labels as a list."""
+    """Unwrap a list of at most one label, as annotation tools write them."""
     if isinstance(value, list | tuple | np.ndarray) and len(value) < 2:
         return value[0] if len(value) else None
     return value

@@ -12,10 +12,11 @@ from sstc_bench.data.files.text import read_text
 from sstc_bench.errors import InputError
 
 UNLABELED_FOLDERS = ("unlabeled", "unlabelled", "unsup")
+NOT_TEXT = (".pdf", ".docx", ".xlsx", ".parquet", ".png", ".jpg")
 
 
 def read_source(path: Path, columns: Columns = USUAL_COLUMNS) -> pd.DataFrame:
-    """A file's table, or that of a folder with one subfolder of text files per class."""
+    """Read a file's table, or that of a folder with one subfolder of text files per class."""
     if not path.exists():
         raise InputError(f"There is no file {path}. Check the path.")
     if path.is_dir():
@@ -24,7 +25,7 @@ def read_source(path: Path, columns: Columns = USUAL_COLUMNS) -> pd.DataFrame:
 
 
 def read_folder(folder: Path, columns: Columns = USUAL_COLUMNS) -> tuple[Rows, Rows | None]:
-    """The training and test rows of a folder that holds `train.*` and `test.*`, or class folders."""
+    """Read the training and test rows of a folder that holds `train.*` and `test.*`, or class folders."""
 
     def read(path: Path) -> Rows:
         return (USUAL_COLUMNS if path.is_dir() else columns).rows(read_source(path, columns), str(path))
@@ -55,15 +56,9 @@ def _read_class_folders(folder: Path) -> pd.DataFrame:
     files = [path for sub in _subfolders(folder) for path in sorted(sub.iterdir()) if path.is_file() and _visible(path)]
     if not files:
         raise InputError(f"{folder} has no train.* file and no folder of text files per class. Give one or the other.")
-    if other := next(
-        (p for p in files if p.suffix.lower() in (".pdf", ".docx", ".xlsx", ".parquet", ".png", ".jpg")), None
-    ):
+    if other := next((path for path in files if path.suffix.lower() in NOT_TEXT), None):
         raise InputError(f"{other} is not a text file. A class's folder holds one plain text file per text.")
     limits.check_size(sum(path.stat().st_size for path in files), folder)
-    return pd.DataFrame(
-        {
-            "file": [path.relative_to(folder).as_posix() for path in files],
-            "text": [read_text(path) for path in files],
-            "label": ["" if path.parent.name.lower() in UNLABELED_FOLDERS else path.parent.name for path in files],
-        }
-    )
+    labels = ["" if path.parent.name.lower() in UNLABELED_FOLDERS else path.parent.name for path in files]
+    names = [path.relative_to(folder).as_posix() for path in files]
+    return pd.DataFrame({"file": names, "text": [read_text(path) for path in files], "label": labels})

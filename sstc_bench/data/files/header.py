@@ -19,7 +19,7 @@ def filled(row: list[Any]) -> list[str]:
 
 
 def find_header(rows: Iterable[list[Any]], is_known: IsKnown) -> tuple[int, int]:
-    """How many names that we know the likeliest header has, and its position.
+    """Return how many names that we know the likeliest header has, and its position.
 
     A title above the table is narrower than the table.
     """
@@ -35,7 +35,7 @@ def find_header(rows: Iterable[list[Any]], is_known: IsKnown) -> tuple[int, int]
 
 
 def as_table(rows: list[list[Any]], is_known: IsKnown, path: Path, has_header: bool = True) -> pd.DataFrame:
-    """Without a header, the columns are named 1, 2 and so on."""
+    """Make a table of the rows under the header. Without a header, the columns are named 1, 2 and so on."""
     position = find_header(rows, is_known)[1] if has_header else -1
     body = [(number, row) for number, row in enumerate(rows[position + 1 :], position + 2) if filled(row)]
     if not body:

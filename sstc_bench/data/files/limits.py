@@ -20,10 +20,8 @@ def check_size(size: int, path: Path) -> None:
 def check_texts(texts: list[str], source: str) -> None:
     for row, text in enumerate(texts, 1):
         if len(text) > MAX_TEXT_CHARACTERS:
-            raise InputError(
-                f"Text {row} of {source} has {len(text):,} characters; "
-                f"the limit is {MAX_TEXT_CHARACTERS:,}. Shorten it."
-            )
+            size = f"{len(text):,} characters; the limit is {MAX_TEXT_CHARACTERS:,}"
+            raise InputError(f"Text {row} of {source} has {size}. Shorten it.")
 
 
 def check_labels(labels: list[str | None], source: str) -> None:

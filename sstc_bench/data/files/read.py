@@ -25,7 +25,7 @@ FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
 
 def read_table(path: Path, is_known: IsKnown, has_header: bool = True, sheet: str | None = None) -> pd.DataFrame:
-    """Every column, with cells as the file has them. `is_known` recognises the names that mark a header row."""
+    """Read every column, with cells as the file has them. `is_known` recognises the names that mark a header."""
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(f"Cannot read {path.name}. Save it as .csv, .tsv, .jsonl, .parquet or .xlsx.")
@@ -65,7 +65,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 
 def _read_json(text: str, path: Path) -> pd.DataFrame:
-    """Values one after another, on a line each or not. A single one may hold the whole table."""
+    """Read JSON values that follow one another, on a line each or not. A single one may hold the whole table."""
     values: list[Any] = []
     decoder, start, end = json.JSONDecoder(), re.compile(r"\S"), 0
     while found := start.search(text, end):
@@ -93,7 +93,7 @@ def _read_delimited(text: str, path: Path, is_known: IsKnown) -> list[list[str]]
         return csv.reader(io.StringIO(text), delimiter=separator, **dialect)
 
     def fit(separator: str) -> tuple[int, float]:
-        """The known names in the header, and the share of rows that have its width."""
+        """Return the known names in the header, and the share of rows that have its width."""
         quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
         top = [row for row in itertools.islice(rows(separator, quoting=quoting), HEADER_WITHIN) if filled(row)]
         known, position = find_header(top, is_known)
@@ -121,7 +121,7 @@ def _read_delimited(text: str, path: Path, is_known: IsKnown) -> list[list[str]]
 
 
 def _is_quoted(parsed: list[list[str]], text: str, width: int) -> bool:
-    """False if what looks like a quoted cell of several lines is a run of whole rows between two stray marks."""
+    """Return False if what looks like a quoted cell of several lines is whole rows between two stray marks."""
     spanning = [cell for row in parsed for cell in row if "\n" in cell]
     if not spanning or not all("\t" in cell for cell in spanning):
         return True

@@ -6,7 +6,7 @@ from sstc_bench.errors import InputError
 
 
 def read_text(path: Path) -> str:
-    """By its byte-order mark; else as UTF-8 if it is valid; else as Windows-1252."""
+    """Decode a file by its byte-order mark; else as UTF-8 if it is valid; else as Windows-1252."""
     from bs4.dammit import UnicodeDammit
 
     read = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"])

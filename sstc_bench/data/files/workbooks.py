@@ -13,7 +13,7 @@ logger = logging.getLogger(__name__)
 
 
 def read_sheet(path: Path, is_known: IsKnown, name: str | None) -> list[list[Any]]:
-    """The named sheet; or else the longest of those that have a column name that we know."""
+    """Read the named sheet, or else the longest of those that have a column name that we know."""
     import openpyxl
 
     try:
@@ -43,7 +43,7 @@ def read_sheet(path: Path, is_known: IsKnown, name: str | None) -> list[list[Any
 
 
 def _cells(sheet: Any) -> list[list[Any]]:
-    """A cell that is merged down a column fills each of its rows."""
+    """Return a sheet's cells. One that is merged down a column fills each of its rows."""
     from openpyxl.utils.escape import unescape
 
     def seen(value: Any) -> Any:

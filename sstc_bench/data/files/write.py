@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 def _rows(table: pd.DataFrame) -> list[list[Any]]:
-    """The header and the cells as Python values, with None for a blank."""
+    """Return the header and the cells as Python values, with None for a blank."""
 
     def plain(cell: Any) -> Any:
         if isinstance(cell, str):
@@ -56,12 +56,9 @@ def check_targets(inputs: list[Any], outputs: list[str | Path | None]) -> None:
     taken = [Path(each).expanduser().resolve() for each in inputs if isinstance(each, str | Path)]
     for given in filter(None, outputs):
         path = Path(given).expanduser().resolve()
-        if any(
-            path.is_relative_to(other) or (path.exists() and other.exists() and path.samefile(other)) for other in taken
-        ):
-            raise InputError(
-                f"Writing {given} would overwrite or change a file that this command uses. Choose another name."
-            )
+        is_linked = path.exists() and any(other.exists() and path.samefile(other) for other in taken)
+        if is_linked or any(path.is_relative_to(other) for other in taken):
+            raise InputError(f"Writing {given} would overwrite or change a file in use here. Choose another name.")
         if path.is_dir():
             raise InputError(f"{given} is a folder. Give the name of a file.")
         try:
@@ -90,9 +87,8 @@ def _write_delimited(rows: list[list[Any]], path: Path, separator: str) -> None:
     safe = [[spreadsheet_safe(cell) for cell in row] for row in rows]
     if changed := sum(a is not b for pair in zip(rows, safe, strict=True) for a, b in zip(*pair, strict=True)):
         logger.warning(
-            "%d cells got a leading apostrophe, so that a spreadsheet does not run them as formulas. "
-            "An --out of .xlsx, .jsonl or .parquet needs none.",
-            changed,
+            f"{changed} cells got a leading apostrophe, so that a spreadsheet does not run them as formulas. "
+            "An --out of .xlsx, .jsonl or .parquet needs none."
         )
     plain = all(str(cell).isascii() for row in rows for cell in row)
     with path.open("w", encoding="utf-8" if plain else "utf-8-sig", newline="") as stream:  # Excel needs the mark
@@ -129,6 +125,6 @@ def _write_parquet(table: pd.DataFrame, path: Path) -> None:
 
 
 def spreadsheet_safe(value: Any) -> Any:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula. Numbers need none."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula. Numbers need none."""
     risky = isinstance(value, str) and re.match(r"[\t\r]*[=+\-@].", value, re.DOTALL)
     return f"'{value}" if risky and not re.fullmatch(r"[+-]?[\d.,]+([eE][+-]?\d+)?%?", value) else value

@@ -16,12 +16,12 @@ SAMPLED_EVERY = 997
 
 
 def _fingerprint(layer: torch.nn.Module) -> bytes:
-    """Changes when the layer trains. Optimisers write in ways that torch's own version counters miss."""
+    """Sample the weights, to see when a layer has trained. torch's version counters miss optimisers' writes."""
     return torch.cat([weight.detach().view(-1)[::SAMPLED_EVERY] for weight in layer.parameters()]).numpy().tobytes()
 
 
 def _equal_lengths(lengths: np.ndarray) -> Iterator[tuple[int, int]]:
-    """Consecutive texts in batches that need no padding, as (texts, length)."""
+    """Yield (texts, length) for batches of consecutive texts that need no padding."""
     for length, run in itertools.groupby(lengths.tolist()):
         count, most = len(list(run)), max(1, BATCH_TOKENS // length)
         for done in range(0, count, most):
@@ -48,7 +48,7 @@ class Engine:
         only: tuple[int, ...],
         drop: Callable[[Tensor], Tensor] | None,
     ) -> Tensor:
-        """`layers` are numbered. With `only`, the last computes those tokens of each text. `drop` is dropout."""
+        """Apply the numbered `layers`. With `only`, the last computes those tokens of each text. `drop` is dropout."""
         shapes = list(_equal_lengths(states.lengths))
         batches = [part.numpy() for part in states.values.detach().float().split([n * length for n, length in shapes])]
         biases = {}

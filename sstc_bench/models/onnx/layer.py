@@ -85,7 +85,7 @@ class LayerGraph:
         return self._apply("Add", *self._product(name, x))
 
     def _product(self, name: str, x: str) -> tuple[str, Tensor]:
-        """A linear layer's product, and the bias that is still to be added."""
+        """Return a linear layer's product, and the bias that is still to be added."""
         dense = getattr(self.layer, name)
         weight, bias = dense.weight.detach(), dense.bias.detach()
         if self.spread is None:
@@ -106,7 +106,6 @@ class LayerGraph:
         step, zero = self._apply("Mul", peak, np.float32(1 / 127)), np.uint8(128)
         zeros = self._apply("Expand", zero, self._apply("Shape", step))
         quantized = self._apply("QuantizeLinear<axis=0>", x, step, zeros)
-        product = self._apply(
-            "com.microsoft.MatMulIntegerToFloat", quantized, integers, np.float32(1), weight_step, zero
-        )
+        operands = quantized, integers, np.float32(1), weight_step, zero
+        product = self._apply("com.microsoft.MatMulIntegerToFloat", *operands)
         return self._apply("Mul", product, self._apply("Unsqueeze", step, [1]))

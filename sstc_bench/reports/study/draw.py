@@ -53,14 +53,12 @@ def _projections(canvas: Canvas, panels: Panels, names: list[str]) -> None:
                 continue
             figures.projection(axes, record.projection, record.data.classes)
             axes.set_title(f"{dataset}: {figures.short(name, 24)}, seed {record.seed}")
-        handles = line[0].get_legend_handles_labels()
-        line[-1].legend(
-            *handles, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=6.5, labelspacing=0.2, markerscale=2
-        )
+        layout = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "fontsize": 6.5, "labelspacing": 0.2}
+        line[-1].legend(*line[0].get_legend_handles_labels(), markerscale=2, **layout)
 
 
 def _curve(record: Record, name: str) -> figures.Curve:
-    """Pseudo-label errors are averaged in spans: one step labels few texts."""
+    """Return a recorded curve. Pseudo-label errors are averaged in spans, since one step labels few texts."""
     kind, _, source = name.partition(":")
     if kind != "error":
         return record.curves.get(name, [])

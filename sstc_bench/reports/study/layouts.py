@@ -28,7 +28,7 @@ def tables(outline: Outline, entries: Sequence[Entry], said: list[str], test: st
 
 
 def _texts(entries: Sequence[Entry], spread: bool = True) -> dict[tuple[str, str], str]:
-    """Of one data set, by row and column. The best of each column is marked, unless it shows differences."""
+    """Return one data set's texts by row and column. A column's best is marked, unless it shows differences."""
     texts: dict[tuple[str, str], str] = {}
     for column, part in grouped(entries, "column").items():
         best = [cell.label for cell in best_of(each.cell for each in part if not each.is_difference)]
@@ -38,7 +38,7 @@ def _texts(entries: Sequence[Entry], spread: bool = True) -> dict[tuple[str, str
 
 
 def _quoted_beside(outline: Outline, entries: Sequence[Entry], corner: str, down: str, across: str) -> Table:
-    """A column that has published figures is followed by a column of them."""
+    """Lay out a table in which a column that has published figures is followed by a column of them."""
     has_quoted = {name: any(each.quoted for each in part) for name, part in grouped(entries, across).items()}
     header = [corner]
     for name in has_quoted:
@@ -60,7 +60,7 @@ def _quoted_beside(outline: Outline, entries: Sequence[Entry], corner: str, down
 
 
 def _quoted_below(outline: Outline, entries: Sequence[Entry]) -> Table:
-    """For many columns: no spread, and a row's published figures on the next line."""
+    """Lay out a table of many columns: no spread, and a row's published figures on the next line."""
     columns, groups = list(grouped(entries, "column")), []
     for dataset, part in grouped(entries, "dataset").items():
         texts, lines = _texts(part, spread=False), []

@@ -28,9 +28,8 @@ def sentences(
         said.append(f'Figures marked "{QUOTED}" are from {outline.source}, as printed. We did not produce them.')
     said += [*outline.notes, *(notes.reading(record) for record in firsts if not record.imported)]
     said += _models(cells) if outline.layout == "below" else notes.methods(cells, with_settings=False)
-    if outline.layout == "below" and (
-        readers := notes.unique(c.label for c in cells if c.records[0].read_descriptions)
-    ):
+    readers = notes.unique(cell.label for cell in cells if cell.records[0].read_descriptions)
+    if outline.layout == "below" and readers:
         said.append(f"{notes.listing(readers)}: read the class names.")
     said += [caveat for caveat in _caveats(firsts) if outline.layout != "suite" or not SAMPLED.search(caveat)]
     has_differences = any(each.is_difference for each in entries)
@@ -59,7 +58,7 @@ def _scores(outline: Outline, cells: Sequence[Cell], has_quoted: bool) -> str:
 
 
 def _caveats(records: Sequence[Record]) -> list[str]:
-    """Among several data sets, each must say which it is about."""
+    """Return the data sets' caveats. Among several data sets, each names its own."""
     several = len({record.dataset for record in records}) > 1
     return [
         f"{record.dataset}: {caveat}" if several and record.dataset.lower() not in caveat.lower() else caveat
@@ -69,7 +68,7 @@ def _caveats(records: Sequence[Record]) -> list[str]:
 
 
 def _models(cells: Sequence[Cell]) -> list[str]:
-    """Where the rows' names say what each method is made of, only the models behind them need naming."""
+    """Name the pretrained models behind rows whose names already say what they are made of."""
     users: dict[str, list[str]] = {}
     for cell in cells:
         record = cell.records[0]

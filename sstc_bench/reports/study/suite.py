@@ -76,7 +76,7 @@ def ranking_table(board: Board, group: str) -> Table:
 
 
 def groups_table(board: Board) -> Table:
-    """Only the methods that ran everywhere, so that a column ranks the same ones as the next."""
+    """Tabulate mean ranks by group, of the methods that ran everywhere, so that all columns rank the same ones."""
     names = [each.name for each in board.overall.ranked]
     scores = [(each.dataset, each.cell) for each in board.entries if each.row in names]
     groups = {group: rank(scores, found.datasets) for group, found in board.rankings.items()}
@@ -94,9 +94,8 @@ def scores_table(board: Board) -> Table:
     texts = {(each.row, each.dataset): each.text() for each in board.entries}
     names = notes.unique([*(each.name for each in board.overall.ranked), *(each.row for each in board.entries)])
     lines = [[name, *(texts.get((name, dataset), "") for dataset in board.overall.datasets)] for name in names]
-    return Table(
-        f"{board.outline.title}: {board.column}, mean ± sd", ["Method", *board.overall.datasets], [("", lines)], []
-    )
+    title = f"{board.outline.title}: {board.column}, mean ± sd"
+    return Table(title, ["Method", *board.overall.datasets], [("", lines)], [])
 
 
 def sizes_table(board: Board) -> Table:
@@ -111,7 +110,7 @@ def sizes_table(board: Board) -> Table:
 
 
 def summary(made: Sequence[Board]) -> list[Table]:
-    """For each column, the ranking and the ranks by group."""
+    """Return each column's ranking, and its ranks by group."""
     tables = []
     for board in made:
         tables.append(ranking_table(board, EVERYTHING))
@@ -124,6 +123,6 @@ def summary(made: Sequence[Board]) -> list[Table]:
 
 
 def details(made: Sequence[Board]) -> list[Table]:
-    """The samples, every score, and each group's whole ranking."""
+    """Return the samples, every score, and each group's whole ranking."""
     tables = [sizes_table(made[0]), *map(scores_table, made)]
     return tables + [ranking_table(board, group) for board in made for group in board.rankings if group != EVERYTHING]

@@ -40,16 +40,13 @@ def _board(board: suite.Board) -> list[Part | None]:
 
 
 def _ranking(board: suite.Board, group: str, number: int) -> Part:
-    table, (leaders, headline) = (
-        suite.ranking_table(board, group),
-        _leaders(board.rankings[group], board.outline.baseline),
-    )
+    table = suite.ranking_table(board, group)
+    leaders, headline = _leaders(board.rankings[group], board.outline.baseline)
     for row in table.groups[0][1][:leaders]:
         row[0] = Shaded.of(row[0], "leader")
     title = f"Ranking by {board.column}" + (f": {group}" if number else "")
-    return Part(
-        "section", [Part("finding", [Part("text", headline)]), Part("table", table)], title, {"data-group": number}
-    )
+    finding = Part("finding", [Part("text", headline)])
+    return Part("section", [finding, Part("table", table)], title, {"data-group": number})
 
 
 def _leaders(ranking: Ranking, baseline: str) -> tuple[int, str]:

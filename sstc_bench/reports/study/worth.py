@@ -10,7 +10,7 @@ from sstc_bench.reports.table import Table
 
 
 def labels_needed(curve: Mapping[int, float], score: float, start: int) -> float:
-    """Where the curve first reaches `score` after `start`, read linearly against log(1 + labels). Infinite if never."""
+    """Return where the curve first reaches `score` after `start`, read against log(1 + labels), or infinity."""
     last = start
     for labels in sorted(count for count in curve if count > start):
         if curve[labels] >= score:

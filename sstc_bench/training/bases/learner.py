@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,7 @@ class Learner:
     def __init__(self, spec: Any, profile: Profile) -> None:
         parts = spec.rsplit("+", 1) if isinstance(spec, str) else spec
         if not isinstance(parts, list | tuple) or len(parts) != 2:
-            raise InputError(
-                f"{spec!r} is not a featurizer and a classifier. Write featurizer+classifier, such as tfidf+svm."
-            )
+            raise InputError(f"{spec!r} is not a featurizer and a classifier. Join them with +, as in tfidf+svm.")
         self.featurizer, self.classifier = make_view(parts[0], profile), make_classifier(parts[1])
         if self.classifier.reads_tokens and not self.featurizer.has_tokens:
             able = " or ".join(f"{name}+cnn" for name, kind in FEATURIZERS.items() if kind.has_tokens)
@@ -44,13 +42,13 @@ class Learner:
         self.featurizer.fit(task.labeled.texts, task.unlabeled.texts)
 
     def features(self, texts: Sequence[str]) -> Any:
-        """Something that a list of row numbers can index."""
+        """Return the texts' features, in a form that a list of row numbers can index."""
         if self.classifier.reads_tokens:
             return np.fromiter(self.featurizer.tokens(texts), object, len(texts))
         return self.featurizer.vectors(texts)
 
     def fit(self, features: Any, labels: np.ndarray, warm: bool = False) -> None:
-        """The classifier sees the classes that are present as 0, 1, ..."""
+        """Fit the classifier, which sees the classes that are present as 0, 1, ..."""
         self.present, numbers = np.unique(labels, return_inverse=True)
         if len(self.present) > 1:
             (self.classifier.refit if warm else self.classifier.fit)(features, numbers)
@@ -76,7 +74,7 @@ class Learner:
 class LearnerMethod(Method):
     """A subclass names its pairs in `specs`, and gets them, ready to fit, from `start`."""
 
-    saved_types: ClassVar[tuple[type | str, ...]] = ("xgboost.core.Booster", "xgboost.sklearn.XGBClassifier")
+    saved_types = ("xgboost.core.Booster", "xgboost.sklearn.XGBClassifier")
 
     def specs(self) -> dict[str, Any]:
         """Return each pair by its role: `featurizer+classifier`, or a tuple of names or scikit-learn objects."""
@@ -90,7 +88,7 @@ class LearnerMethod(Method):
         return {name: Learner(spec, self.profile) for name, spec in self.specs().items()}
 
     def start(self, task: Task) -> dict[str, Learner]:
-        """New learners, their featurizers fitted on the training texts."""
+        """Build new learners, and fit their featurizers on the training texts."""
         self.learners = self.adopt(task.profile)._build()
         for learner in self.learners.values():
             learner.start(task)

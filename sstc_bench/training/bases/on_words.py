@@ -2,23 +2,21 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from sstc_bench.features import word_vectors
 from sstc_bench.features.words import CHARACTERS_PER_WORD, words_of
 from sstc_bench.method import Task
-from sstc_bench.settings import Defaults, Size
+from sstc_bench.settings import Size
 from sstc_bench.training.neural import NeuralMethod
 
 
 def vocabulary(task: Task, most: int, keep: Callable[[str], bool] = bool) -> list[str]:
-    """The words that occur in the most training texts."""
-    texts = [*task.labeled.texts, *task.unlabeled.texts]
-    counts = Counter(
-        word for text in texts for word in set(words_of(text[: CHARACTERS_PER_WORD * task.profile.max_tokens]))
-    )
+    """Return the words that occur in the most training texts."""
+    texts, most_read = [*task.labeled.texts, *task.unlabeled.texts], CHARACTERS_PER_WORD * task.profile.max_tokens
+    counts = Counter(word for text in texts for word in set(words_of(text[:most_read])))
     return sorted(filter(keep, counts), key=lambda word: (-counts[word], word))[:most] or ["the"]
 
 
@@ -30,12 +28,12 @@ class WordMethod(NeuralMethod):
     most_words: Size = 15_000
     """The size of the vocabulary."""
 
-    profile_defaults: ClassVar[Defaults] = {"paper": {"dimensions": 300, "most_words": 50_000}}
+    profile_defaults = {"paper": {"dimensions": 300, "most_words": 50_000}}
 
     _opening = False
 
     def word_table(self, task: Task) -> tuple[Sequence[str], np.ndarray]:
-        """The training texts' words, and their vectors."""
+        """Return the training texts' words, and their vectors."""
         words = vocabulary(task, self.most_words)
         if self._opening:  # a saved model holds its vectors, and needs no file
             return words, np.zeros((len(words), self.dimensions))

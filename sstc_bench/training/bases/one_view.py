@@ -14,17 +14,14 @@ class OneViewMethod(Method):
     """How texts become vectors: `NAME` or `NAME:MODEL` as in co-training, or from Python a transformer."""
 
     def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:
-        """A fitted estimator. The labelled rows come first; the others have the label -1."""
+        """Return a fitted estimator. The labelled rows come first; the others have the label -1."""
         raise NotImplementedError
 
     def fit(self, task: Task) -> None:
         featurizer = make_view(self.view, self.adopt(task.profile).profile)
         featurizer.fit(task.labeled.texts, task.unlabeled.texts)
-        self.view_state, self.classes, self.present = (
-            featurizer.state,
-            len(task.classes),
-            np.unique(task.labeled.labels),
-        )
+        self.view_state, self.classes = featurizer.state, len(task.classes)
+        self.present = np.unique(task.labeled.labels)
         labels = np.concatenate([task.labeled.labels, np.full(len(task.unlabeled), -1)])
         self.estimator = self.train(task, featurizer.vectors(task.labeled.texts + task.unlabeled.texts), labels)
 

@@ -19,7 +19,7 @@ class RoundsMethod(NeuralMethod):
     """Texts that a round looks at, from those that no round has labelled."""
 
     def choose(self, step: Step, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Those of these pool rows that get a label, and their labels."""
+        """Return those of these pool rows that get a label, and their labels."""
         raise NotImplementedError
 
     def start(self, task: Task) -> None:
@@ -27,7 +27,7 @@ class RoundsMethod(NeuralMethod):
         self._labels, self._rounds = np.full(len(task.unlabeled), -1), np.zeros(len(task.unlabeled), int)
 
     def taught(self, step: Step, latest: bool = False) -> tuple[np.ndarray, Tensor] | None:
-        """A batch of the rows that rounds have labelled, or that the latest to label any has, with their labels."""
+        """Draw a batch of pseudo-labelled rows, with their labels. `latest` keeps to the last round that gave any."""
         if not step.ramp:
             return None
         now = 1 + int((step.progress - self.ramp_start) / (1 - self.ramp_start) * self.rounds)
@@ -43,7 +43,7 @@ class RoundsMethod(NeuralMethod):
         return rows, step.tensor(self._labels[rows])
 
     def draws(self) -> int | None:
-        """How many texts this round looks at. None is all."""
+        """Return how many texts this round looks at. None is all."""
         return self.drawn
 
     def ramp(self, progress: float) -> float:

@@ -1,16 +1,10 @@
 """The base of methods that have a second augmenter."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, ClassVar
-
 from sstc_bench.augment import NOISE
-from sstc_bench.settings import Defaults, Rate
+from sstc_bench.models.output import States
+from sstc_bench.settings import Rate
 from sstc_bench.training.neural import NeuralMethod
 from sstc_bench.training.step import Step
-
-if TYPE_CHECKING:
-    from sstc_bench.models.states import States
 
 WEAK = "weak_augmenter"
 
@@ -21,7 +15,7 @@ class TwoAugmenters(NeuralMethod):
     weak_noise: Rate = 0.1
     """The share that its noise drops."""
 
-    profile_defaults: ClassVar[Defaults] = {"paper": {"weak_augmenter": "synonyms"}}
+    profile_defaults = {"paper": {"weak_augmenter": "synonyms"}}
 
     def named_augmenters(self) -> dict[str, str]:
         return super().named_augmenters() | {WEAK: self.weak_augmenter}
@@ -31,10 +25,10 @@ class TwoAugmenters(NeuralMethod):
         return super().idle_settings() | {key: "its augmenter rewrites texts" for key in rewrites if rewrites[key]}
 
     def weak(self, step: Step) -> States:
-        """The unlabelled batch, weakly augmented."""
+        """Return the unlabelled batch, weakly augmented."""
         return step.noisy(self.weak_noise) if self.weak_augmenter == NOISE else step.augmented(by=WEAK)
 
     def both_labeled(self, step: Step) -> tuple[States, States]:
-        """The labelled batch from the weak augmenter, and from the other."""
+        """Return the labelled batch from the weak augmenter, and from the other."""
         weak = step.labeled_with(self.weak_noise) if self.weak_augmenter == NOISE else step.augmented_labeled(WEAK)
         return weak, step.labeled_with(self.noise) if self.augmenter == NOISE else step.augmented_labeled()
