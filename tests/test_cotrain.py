@@ -111,7 +111,7 @@ def test_doc2vec_is_the_same_under_any_hash_seed(spawn, tmp_path):
     ("pair", "message"),
     [
         ("tfidf+cnn", "Use bert+cnn or elmo+cnn"),
-        ("tfidf", "Write featurizer+classifier"),
+        ("tfidf", "Join them with +"),
         ("tfdif+svm", "Did you mean tfidf"),
         ("elmo:.+svm", "not an ELMo folder"),
         ("use:.+svm", "no saved_model.pb"),

@@ -12,8 +12,10 @@ from sklearn.metrics import recall_score
 from toys import record
 
 from sstc_bench import compare
-from sstc_bench.reports import notes, prose
+from sstc_bench.reports import prose
+from sstc_bench.reports.cell import Cell
 from sstc_bench.reports.pairs import all_pairs
+from sstc_bench.reports.ranking import rank
 from sstc_bench.runs.record import Predictions
 from sstc_bench.runs.score import metrics
 from sstc_bench.stats.crossed import MACRO, Crossed, contributions
@@ -123,7 +125,9 @@ def test_all_pairs_share_one_correction():
 def test_friedman_comes_before_nemenyi(datasets):
     scores = np.round(np.random.default_rng(0).normal(size=(datasets, 4)) + np.arange(4), 0)
     assert friedman(scores) == approx(reference.friedmanchisquare(*scores.T).pvalue)
-    assert ("Nemenyi" in notes.ranking(scores)) == (datasets == 12)
+    means = ((row, name, score) for row, line in enumerate(scores) for name, score in zip("abcd", line, strict=True))
+    cells = ((str(row), Cell(name, "accuracy", [record(name, 0, 0.5 + score / 100)])) for row, name, score in means)
+    assert ("Nemenyi" in rank(cells).verdict) == (datasets == 12)
 
 
 @given(st.lists(st.integers(-3, 3), min_size=2, max_size=7).filter(lambda gaps: len(set(gaps)) > 1))

@@ -1,15 +1,27 @@
+import importlib
+import pydoc
 import re
 import runpy
+import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+import pytest
+from toys import WORDS
+
+import sstc_bench
+from benchmarks.__main__ import PARTS
+from sstc_bench.data.cards import all_cards
 from sstc_bench.plugins import registry
+from sstc_bench.profiles import PROFILES, get_profile
 from sstc_bench.studies.study import load_study
 
 ROOT = Path(__file__).parents[1]
 
 
 def test_every_link_leads_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             path = page.parent / (target or page.name)
             assert path.exists(), f"{page.name}: {target}"
@@ -46,3 +58,46 @@ def test_the_page_for_researchers_runs_as_it_is_written(cli, data, encoder):
             printed += cli(*words, *small.get(words[0], [])).stdout
     latex = printed.partition(r"\begin{table}")[2]
     assert all(part in latex for part in ("naive-bayes &", "Tuned with 2 trials", "was it the unlabelled text?"))
+
+
+def test_the_walk_for_analysts_runs_as_it_is_written(cli, encoder, monkeypatch):
+    """A mirror holds toy texts under the names of hwu64's classes."""
+    classes, random = all_cards()["hwu64"].classes, np.random.default_rng(0)
+    topics = {name: random.choice(WORDS[8:], 3) for name in classes}
+    Path("mirror/hwu64").mkdir(parents=True)
+    for part, count in (("train", 36), ("test", 1)):
+        rows = [
+            (" ".join([*words, *random.choice(WORDS[8:], 3)]), name)
+            for name, words in topics.items()
+            for _ in range(count)
+        ]
+        pd.DataFrame(rows, columns=["text", "label"]).to_csv(f"mirror/hwu64/{part}.csv", index=False)
+    monkeypatch.setenv("SSTC_BENCH_DATA", "mirror")
+    monkeypatch.setitem(PROFILES, "quick", get_profile("quick", encoder))
+    page, printed = (ROOT / "docs/analysts.md").read_text(), []
+    for line in "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines():
+        program, *words = line.split()
+        if program == "python":
+            monkeypatch.setattr(sys, "argv", words)
+            runpy.run_path(ROOT / words[0])
+        else:
+            printed.append(cli(*words).stdout)
+    assert "accuracy is unknown" in printed[0]
+    assert "Estimated accuracy" in printed[1]
+    assert pd.read_csv("3.csv").label.count() == 150 + 60
+    assert {"accepted", "reviewed"} <= set(pd.read_csv("3.csv"))
+    assert pd.read_csv("week.csv").unfamiliar.any()
+    exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], scope := {})
+    assert scope["classifier"].classes_.tolist() == ["billing", "delivery"]
+
+
+def test_the_api_reference_lists_what_the_package_offers():
+    listed = re.findall(r"^::: (.*)", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
+    assert [name for name in listed if pydoc.locate(name) is None] == []
+    assert {name.split(".")[1] for name in listed if name.count(".") == 1} >= set(sstc_bench.__all__) - {"plan"}
+
+
+@pytest.mark.parametrize("name", [*PARTS, "hard_variants"])
+def test_every_benchmark_imports(name):
+    module = importlib.import_module(f"benchmarks.{name}")
+    assert callable(module.measure if name in PARTS else module.main)

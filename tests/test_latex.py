@@ -33,7 +33,7 @@ def table():
 
 
 def compiled(latex, *options):
-    start = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern,booktabs}\begin{document}"
+    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
     Path("t.tex").write_text(start + latex + r"\end{document}")
     subprocess.run(["pdflatex", "-interaction=batchmode", "-halt-on-error", "t.tex"], check=True, capture_output=True)
     assert not re.findall("Overfull.*|Float too large.*", Path("t.log").read_text(errors="replace"))
@@ -60,8 +60,15 @@ def test_only_a_study_s_own_titles_hold_mathematics():
 
 @needs_tex
 def test_it_compiles_to_the_names_within_the_line():
+    drawn = str.maketrans("_^~", " ˆ˜")  # in TeX's own fonts an underscore is a rule, and the other two are accents
     text = compiled(table())
-    assert all(name in text for name in NAMES)
+    assert [name for name in NAMES if name.translate(drawn) not in text] == []
+
+
+@needs_tex
+def test_notes_that_are_longer_than_a_page_go_on_overleaf():
+    notes = [f"Note {number} says a good deal about how the runs behind this table were made." for number in range(90)]
+    assert "Note 89" in compiled(as_latex(Table("T", ["Method", "Score"], [("", [["a", "1.0"]])], notes)))
 
 
 @needs_tex

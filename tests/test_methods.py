@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from toys import noisy_frame, offline, predictions, toy_frame
+from toys import fitted, noisy_frame, offline, predictions, toy_frame
 
 from sstc_bench import check_method, load_model
 from sstc_bench.labeling.model import Model
@@ -12,7 +12,7 @@ from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.models.readers import Reader
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.calling import controlled
-from sstc_bench.plugins.contract import toy_task, toy_texts
+from sstc_bench.plugins.contract import TOPICS, toy_task, toy_texts
 from sstc_bench.profiles import get_profile
 from sstc_bench.training import NeuralBase, WordMethod
 
@@ -24,6 +24,10 @@ PAIRS = ["tfidf+mlp", "tfidf+rf", "tfidf+xgb", "bert+cnn", "bert+rf", "doc2vec+m
 # With a few labels, co-training gives ever more texts to one class and loses to its own start, here as on real data.
 OTHERWISE = ("supervised", "setfit", "cotrain", "zeroshot", "tapt", *ON_WORDS)
 SEMI_SUPERVISED = [name for name in LISTED if name not in OTHERWISE and "+" not in name]
+
+
+def enough_to_learn(name):
+    return dict(KNOWN[name].brief) | ({"steps": 400 if name == "vampire" else 60} if name in NEURAL else {})
 
 
 @pytest.mark.parametrize("name", LISTED + PAIRS)
@@ -39,8 +43,7 @@ def test_the_contract_when_layers_train(name, profile, encoder):
 
 @pytest.mark.parametrize("name", [name for name in LISTED + PAIRS if name != "zeroshot"])
 def test_it_learns_and_survives_saving(name, quick, fp32):
-    settings = dict(KNOWN[name].brief) | ({"steps": 400 if name == "vampire" else 60} if name in NEURAL else {})
-    method, task = KNOWN[name](**settings), toy_task(quick)
+    method, task = KNOWN[name](**enough_to_learn(name)), toy_task(quick)
     if name.startswith("doc2vec"):  # it learns its words from the pool
         task.unlabeled = Unlabeled(toy_texts(300, 1).texts)
     with controlled(0, 1):
@@ -110,28 +113,61 @@ CHANGES = {
     "mixtext": {"weight": 9, "entropy_weight": 1, "view_weight": 1, "temperature": 0.1, "alpha": 0.3, "tmix": True},
     "fixmatch": {"threshold": 0.4},
     "freematch": {"fairness": 1, "weight": 9, "memory": 0.9},
-    "softmatch": {"sigmas": 9},
+    "softmatch": {"sigmas": 9, "memory": 0.9},
     "ust": {"weight": 9, "share": 0.1, "passes": 2, "rounds": 1},
     "sat": {"weight": 9, "threshold": 0.2, "chooser": "classifier", "weak_noise": 0.4, "weak_augmenter": "tfidf"},
     "cest": {"contrast_weight": 9, "labeled_weight": 1, "share": 0.9, "head_dropout": 0.1, "adapt_steps": 1},
     "salnet": {"weight": 9, "threshold": 0.3, "classifier": "cnn"},
-    "flitext": {"output_weight": 9, "feature_weight": 999, "consistency_weight": 9, "weight": 99, "inspiring": 0.8},
+    "flitext": {
+        "output_weight": 9,
+        "feature_weight": 999,
+        "consistency_weight": 9,
+        "weight": 99,
+        "inspiring": 0.8,
+        "temperature": 0.1,
+        "tsa": "exp",
+    },
     "vampire": {"kl_weight": 9, "topics": 5, "pretraining": 0.5},
     "deltatrain": {"weight": 9, "members": 1, "label_rest": False},
-    "marginmatch": {"weight": 9, "decoys": 0.3},
+    "marginmatch": {"weight": 9, "decoys": 0.3, "threshold": 0.3},
     "multimatch": {"weight": 9, "hard_weight": 0.1, "epochs": 1},
     "jointmatch": {"weight": 1, "delta": 0.1, "disagreement": "labels", "threshold": 0.3},
     "tapt": {"adapt_steps": 0, "adapt_rate": 1e-3},
+    "flexmatch": {"threshold": 0.4},
+    "adamatch": {"threshold": 0.2},
+    "pseudolabel": {"threshold": 0.35},
+    "chorus": {
+        "names": False,
+        "lexical": False,
+        "neighbors": 2,
+        "spread": 0.1,
+        "refinement": 0.1,
+        "anchor": 9,
+        "shrinkage": 9,
+        "most_texts": 30,
+    },
+    "protograph": {"neighbors": 2, "ridge": 9, "most_texts": 9},
+    "labelspread": {"view": "tfidf", "neighbors": 3, "alpha": 0.9},
+    "selftrain": {"view": "tfidf", "threshold": 0.99, "rounds": 0, "c": 0.1},
+    "cotrain": {"h1": "tfidf+rf", "h2": "bert+mlp", "iterations": 1, "pool": 3},
+    "setfit": {"steps": 3, "batch": 2, "learning_rate": 0.01, "c": 0.1},
+    "zeroshot": {"statement": "it was {}", "pool": 0},
+    "tfidf+svm": {"c": 0.01},
+    "tfidf+bsvm": {"c": 0.01},
+    "bert+svm": {"c": 0.01},
 }
 
 
-@pytest.mark.parametrize("name", CHANGES)
-def test_every_setting_changes_the_model(name, quick):
-    base = {"steps": 25} | {"pgpl": {"tsa_margin": 0.02}, "tapt": {"adapt_steps": 3}}.get(name, {})
-    usual = predictions(KNOWN[name](**base), quick)
-    assert np.array_equal(usual, predictions(KNOWN[name](**base), quick))
+@pytest.mark.parametrize("name", LISTED)
+def test_each_method_s_settings_change_its_model(name, quick):
+    """CHANGES has every setting that the method's own class offers for tuning, and more."""
+    assert set(vars(KNOWN[name]).get("search_space", {})) <= set(CHANGES[name])
+    base = {"steps": 25} if name in NEURAL else dict(KNOWN[name].brief)
+    base |= {"pgpl": {"tsa_margin": 0.02}, "tapt": {"adapt_steps": 3}}.get(name, {})
+    usual = predictions(KNOWN[name](**base), quick, TOPICS)
+    assert np.array_equal(usual, predictions(KNOWN[name](**base), quick, TOPICS))
     for key, value in CHANGES[name].items():
-        assert np.abs(predictions(KNOWN[name](**base | {key: value}), quick) - usual).max() > 1e-5, key
+        assert np.abs(predictions(KNOWN[name](**base | {key: value}), quick, TOPICS) - usual).max() > 1e-5, key
 
 
 def test_without_its_parts_pgpl_is_the_baseline(quick):
@@ -148,27 +184,26 @@ def test_neural_methods_share_the_baseline_s_budget(profile):
         assert KNOWN[name]().adopt(get_profile(profile)).settings.items() >= baseline.items()
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "pgpl",
-        "mixtext",
-        "flexmatch",
-        "cotrain",
-        "protograph",
-        "chorus",
-        "labelspread",
-        "sat",
-        "marginmatch",
-        "multimatch",
-        "cest",
-        *ON_WORDS,
-    ],
-)
-def test_no_unlabelled_text_is_needed(name, quick):
-    method = KNOWN[name](**KNOWN[name].brief)
-    method.fit(replace(toy_task(quick), unlabeled=Unlabeled()))
-    assert method.predict_proba(toy_frame(2).text.tolist()).sum(1) == pytest.approx(np.ones(6))
+@pytest.mark.parametrize("name", [name for name in LISTED if name not in ("zeroshot", "setfit")])
+def test_with_no_pool_it_still_learns_the_labels(name, quick):
+    method, test = KNOWN[name](**enough_to_learn(name)), toy_texts(20, 5)
+    with controlled(0, 1):
+        method.fit(replace(toy_task(quick), labeled=toy_texts(12, 0), unlabeled=Unlabeled()))
+    assert (method.predict_proba(test.texts).argmax(1) == test.labels).mean() > 0.6
+
+
+def test_reusing_work_equals_a_fresh_fit(quick):
+    """As in cross-validation: the same texts, some of which have lost their labels."""
+    whole, task = fitted(KNOWN["chorus"](), quick)
+    few = Labeled(task.labeled.texts[4:], task.labeled.labels[4:])
+    fold = replace(task, labeled=few, unlabeled=Unlabeled(task.unlabeled.texts + task.labeled.texts[:4]))
+    for other, reuses in ((fold, True), (replace(task, labeled=few), False)):
+        fresh, reusing = KNOWN["chorus"](), KNOWN["chorus"]()
+        reusing.reuse_work_of(whole)
+        fresh.fit(other), reusing.fit(other)
+        assert (reusing.ensemble is whole.ensemble) == reuses
+        texts = noisy_frame(4, 7).text.tolist()
+        assert np.array_equal(reusing.predict_proba(texts), fresh.predict_proba(texts))
 
 
 def test_dev_labels_pick_the_checkpoint(quick):

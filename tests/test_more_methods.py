@@ -60,8 +60,16 @@ def test_cest_s_loss_and_its_slope_are_continuous_at_a_tenth():
     assert p.grad.tolist() == pytest.approx([-2, -10, -10, -10], abs=1e-2)
 
 
-def test_without_dropout_cest_has_no_doubt():
-    assert bald(tensor([[[0.3, 0.7]]] * 4)).item() == pytest.approx(0, abs=1e-6)
+@pytest.mark.parametrize(("noise", "has_doubt"), [(0.0, False), (0.5, True)])
+def test_cest_has_doubt_only_where_there_is_noise(quick, noise, has_doubt):
+    method, task = fitted(cest.CEST(steps=20, noise=noise, head_dropout=noise), quick)
+    assert sum(len(rows) for _, _, rows, _ in task.journal.pseudo_labels) > 0
+    assert (method._variance.max() > 1e-9) == has_doubt
+
+
+def test_bald_is_the_disagreement_between_passes():
+    passes = tensor([[[0.3, 0.7], [1.0, 0.0]], [[0.3, 0.7], [0.0, 1.0]]])
+    assert bald(passes).tolist() == pytest.approx([0, log(2)], abs=1e-6)
 
 
 def test_cest_s_partners_are_the_most_reliable_other_rows():

@@ -55,3 +55,9 @@ def test_one_offline_file_in_which_names_stay_text(cli):
     for command in commands:
         assert "0 to run, 2 already stored" in cli(*shlex.split(command), "--dry-run").stdout
     assert Path(cli("report", "out").stdout.strip()) == Path("out/report.html")
+
+
+def test_the_command_of_a_row_names_how_its_file_was_read():
+    data = {"source": "a.xlsx", "columns": {"sheet": "May", "text": "2", "no_header": "True"}}
+    said = prose.command([record("mine", 0, 0.5, data=data, given={"c": 2})], "out")
+    assert all(part in said for part in ("--sheet May", "--text-column 2", "--no-header", "--set mine.c=2"))

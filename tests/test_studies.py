@@ -160,8 +160,11 @@ def test_a_difference_column_is_from_the_better_reference(data):
     assert row["diff"] == pytest.approx(means["cotrain"] - max(means["tfidf+svm"], means["tfidf+mlp"]))
 
 
-def test_every_study_can_be_planned():
-    assert all(Reproduction(name).planned for name in built_in())
+@pytest.mark.parametrize("name", built_in())
+def test_every_study_plans_only_methods_that_exist(name):
+    experiments = Reproduction(name).experiments
+    assert experiments
+    assert [each.name for each in experiments if each.method is None] == []
 
 
 def test_an_empty_table_names_the_profile_that_has_runs(study):
@@ -180,3 +183,18 @@ def test_a_study_runs_on_several_views(cli, data, views):
     words = ("--profile", "strong", "--views", views, "--dataset", data, "--labels", 10, "--seeds", 1, "--jobs", 1)
     printed = cli("reproduce", "pgpl-table2", *words, "--set", "all.steps=3", "--format", "csv").stdout
     assert {row["n"] for row in cells(printed).values()} == {"1"}
+
+
+@pytest.mark.parametrize("words", [(), ("--no-run",), ("--dry-run",)])
+def test_a_misspelt_method_is_refused(study, words):
+    Path("own.toml").write_text(STUDY.replace("tfidf+rf", "fixmtach"))
+    assert "Did you mean fixmatch" in study(*words, status=2).stderr
+
+
+def test_leaderboard_is_another_name_of_the_layout_suite(study):
+    printed = []
+    for layout in ("suite", "leaderboard"):
+        Path("own.toml").write_text(f'layout = "{layout}"{STUDY}')
+        printed.append(study("--dataset", "toy", "--labels", 2).stdout)
+    assert printed[0] == printed[1]
+    assert "Mean rank" in printed[0]

@@ -1,9 +1,11 @@
 """Data and models small enough to build in a test."""
 
+import json
 import shutil
 import threading
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -66,6 +68,13 @@ def save_masked_model(folder):
     return str(folder)
 
 
+def save_prompted_encoder(folder):
+    """The same with prompts, of which it puts one before every text."""
+    config = {"prompts": {"usual": "it was ", "query": "today "}, "default_prompt_name": "usual"}
+    Path(save_encoder(folder), "config_sentence_transformers.json").write_text(json.dumps(config))
+    return str(folder)
+
+
 def offline(kind, profile):
     """Settings with which a method downloads nothing in `paper`, and takes seconds."""
     small = {"augmenter": "tfidf", "weak_augmenter": "noise", "passes": 2, "dimensions": 8, "filters": 4}
@@ -73,18 +82,18 @@ def offline(kind, profile):
     return {key: value for key, value in chosen.items() if key in kind().settings}
 
 
-def fitted(method, profile, seed=0):
+def fitted(method, profile, seed=0, described=None):
     """The method after `fit` on the contract's toy task, and that task."""
     from sstc_bench.plugins.calling import controlled
     from sstc_bench.plugins.contract import toy_task
 
     with controlled(seed, 1):
-        method.adopt(profile).fit(task := toy_task(profile, seed))
+        method.adopt(profile).fit(task := replace(toy_task(profile, seed), described=described or {}))
     return method, task
 
 
-def predictions(method, profile):
-    return fitted(method, profile)[0].predict_proba(noisy_frame(4, 7).text.tolist())
+def predictions(method, profile, described=None):
+    return fitted(method, profile, 0, described)[0].predict_proba(noisy_frame(4, 7).text.tolist())
 
 
 def record(method, seed, accuracy, **fields):
