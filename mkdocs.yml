@@ -39,7 +39,9 @@ nav:
       - docs/performance.md
   - Reference:
       - reference/commands.md
-      - reference/api.md
+      - docs/api.md
+      - docs/glossary.md
       - docs/datasets.md
       - docs/augmenters.md
       - docs/results.md
+      - CHANGELOG.md
