@@ -20,8 +20,6 @@ class AdaMatch(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {"quick": {"noise": 0.8, "threshold": 0.7}}
-
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         target = self.average("labeled", self.labeled_guess.mean(0), 1 / step.classes)
         confidence, labels = self.align(guess, target).max(1)

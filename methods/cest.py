@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,18 @@ def draw_by_class(weights: np.ndarray, labels: np.ndarray, most: int, random: np
     return np.concatenate([order[labels[order] == c][:most] for c in np.unique(labels)])
 
 
+def factorise(layer: tuple[Tensor, Tensor], first: Any, second: Any) -> None:
+    """Set two linear layers so that together they have this weight and bias, as far as their width allows."""
+    import torch
+
+    weight, bias = layer
+    left, values, right = torch.linalg.svd(weight, full_matrices=False)
+    roots = values[: (rank := min(len(values), WIDTH))].sqrt()
+    with torch.no_grad():
+        first.weight[:rank], first.bias[:rank] = roots[:, None] * right[:rank], 0
+        second.weight[:, :rank], second.weight[:, rank:], second.bias[:] = left[:, :rank] * roots, 0, bias
+
+
 class CEST(Adapting, RoundsMethod):
     """Self-training on texts that dropout agrees about, with a loss that tolerates noise (Tsai et al., 2022)."""
 
@@ -67,25 +80,8 @@ class CEST(Adapting, RoundsMethod):
     search_space = {"contrast_weight": Range(0.05, 3.0, log=True), "share": Range(0.1, 0.9)}
 
     profile_defaults = {
-        "quick": {
-            "drawn": 1000,
-            "noise": 0.856,
-            "ramp_start": 0.2,
-            "learning_rate": 1.72e-05,
-            "head_rate": 0.00283,
-            "labeled_noise": 0.129,
-            "contrast_weight": 0.424,
-            "share": 0.432,
-        },
+        "quick": {"drawn": 1000, "ramp_start": 0.2},
         "laptop": {"rounds": 4, "passes": 3, "ramp_start": 0.3},
-        "strong": {
-            "learning_rate": 3.01e-05,
-            "head_rate": 0.00327,
-            "labeled_noise": 0.325,
-            "noise": 0.877,
-            "contrast_weight": 0.239,
-            "share": 0.147,
-        },
         "paper": {"adapt_steps": 5000, "drawn": 8000, "passes": 30, "rounds": 30, "ramp_start": 0.05, "noise": 0.1},
     }
 
@@ -95,6 +91,8 @@ class CEST(Adapting, RoundsMethod):
         super().start(task)
         self.project = nn.Linear(self.network.width, WIDTH)
         self.classify = nn.Sequential(nn.Dropout(self.head_dropout), nn.Linear(WIDTH, len(task.classes)))
+        if solution := getattr(self.network, "solution", None):
+            factorise(solution, self.project, self.classify[1])
         self._variance = np.zeros(len(task.unlabeled), np.float32)
 
     def predict_logits(self, texts: Sequence[str]) -> Tensor:

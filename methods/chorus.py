@@ -12,21 +12,32 @@ from sstc_bench.classifiers import best_scale, contrast, log_loss, mean_confiden
 from sstc_bench.classifiers.discriminant import refine
 from sstc_bench.errors import NeedsLabelsError
 from sstc_bench.features import check_encoder, view_names
-from sstc_bench.features.ensemble import LSA, PARTS, Ensemble, ViewFeatures
+from sstc_bench.features.ensemble import PARTS, Ensemble, ViewFeatures
+from sstc_bench.features.views import LSA, fit_views, sample_texts
 from sstc_bench.settings import Count, Positive, Range, Share, Size, Weight
-from sstc_bench.storage.digests import text_key
 
 REFINED_WIDTH, ROUNDS = 96, 10
 FADING_LABELS = 100
 """At this many labels per class, the pool has half of its say."""
 TRUST, MASK_ODDS = 0.7, 0.5
 STAND_INS, USUAL_CONTRAST = 25, 1.2
+RIGHT_NAME_SCORE, RIGHT_NAME_ODDS = 0.7, 20
+"""What a text is expected to score for its class's name, if that is right; and the odds of that before any label."""
 CHUNK = 4096
 
 
 def are_informative(descriptions: Sequence[str]) -> bool:
     """Return False for class names such as 0, 1, 2, or A, B, C, or LABEL_0, LABEL_1."""
     return len({tuple(re.findall(r"[^\W\d_]{2,}|[^\x00-\x7f]", each)) for each in descriptions}) > 1
+
+
+def name_trust(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the probability that each class's name is right, from how its labelled texts score for that name.
+
+    A text's score is normal with variance 1, about RIGHT_NAME_SCORE for a right name and about 0 for a wrong one.
+    """
+    evidence = RIGHT_NAME_SCORE * (scores[np.arange(len(labels)), labels] - RIGHT_NAME_SCORE / 2)
+    return scipy.special.expit(np.log(RIGHT_NAME_ODDS) + np.bincount(labels, evidence, scores.shape[1]))
 
 
 def clearest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -40,13 +51,14 @@ class Chorus(Method):
     """The labels decide which views of a text to believe; then the pool refines the classes (ours)."""
 
     name = "chorus"
+    version = 2
     needs_labels = False
     saved_types = PARTS
 
     names: bool = True
     """Read the classes' names or descriptions."""
     lexical: bool = True
-    """Add TF-IDF and its main directions to the profile's views."""
+    """Read the lexical view of the shared inputs too."""
     neighbors: Count = 15
     """Neighbours of each text in the graphs. 0 smooths nothing."""
     spread: Weight = 2.0
@@ -69,6 +81,7 @@ class Chorus(Method):
     }
 
     ensemble: Ensemble
+    trust: np.ndarray
     _features: ViewFeatures
     _asked: tuple[Any, ...] = ()
     _reusable: "Chorus | None" = None
@@ -89,6 +102,9 @@ class Chorus(Method):
         # Steps 1 to 3: the views, their smoothed copies and the names' scores.
         pool = self._featurize(task, descriptions)
         labeled = self.ensemble(task.labeled.texts, self.profile) if len(labels) else pool.take(labels)
+        self.trust = np.ones(self.classes)
+        if descriptions:
+            self.trust = name_trust(np.mean(list(labeled.names.values()), axis=0), labels)
         if descriptions and pool.size:
             rows, named = self._stand_ins(pool, labels)
             labeled, labels = labeled.join(pool.take(rows)), np.append(labels, named)
@@ -112,14 +128,15 @@ class Chorus(Method):
 
     def _featurize(self, task: Task, descriptions: list[str]) -> ViewFeatures:
         """Fit the ensemble to the training texts, and return the pool's features."""
-        texts = sorted({*task.labeled.texts, *task.unlabeled.texts}, key=text_key)[: self.most_texts]
-        in_pool = set(task.unlabeled.texts)
+        training = [*task.labeled.texts, *task.unlabeled.texts]
+        texts, in_pool = sample_texts(training, self.most_texts), set(task.unlabeled.texts)
         neighbours = min(self.neighbors, max(3, len(texts) // self.classes // 8), len(texts) - 2) if in_pool else 0
         asked = texts, descriptions, neighbours, self.lexical, self.profile
         if self._reusable and self._reusable._asked == asked:
             self.ensemble, self._features = self._reusable.ensemble, self._reusable._features
         else:
-            self.ensemble = Ensemble(descriptions, max(0, neighbours), self.lexical)
+            views = fit_views(training, self.profile.readers)
+            self.ensemble = Ensemble(views, descriptions, max(0, neighbours), self.lexical)
             self._features = self.ensemble.fit(texts, self.profile)
         self._asked, self._reusable = asked, None
         return self._features.take(np.flatnonzero([text in in_pool for text in texts]))
@@ -140,7 +157,7 @@ class Chorus(Method):
     def _regress(self, labeled: ViewFeatures, labels: np.ndarray) -> np.ndarray:
         """Weigh the views and fit the labels. Return each labelled text's scores, were it left out."""
         views, targets = list(labeled.views.values()), process.centred_labels(labels, self.classes)
-        guesses = np.array(list(labeled.names.values())).reshape(-1, *targets.shape)
+        guesses = np.array([self._trusted(each) for each in labeled.names.values()]).reshape(-1, *targets.shape)
         weights = process.weigh(views, guesses, targets, self.spread)
         residuals = targets - np.tensordot(weights.guesses, guesses, 1)
         coefficients, self.intercept, errors = process.regress(views, weights, residuals)
@@ -192,10 +209,15 @@ class Chorus(Method):
         summary = "; ".join(f"{weight:.0%} {name}" for name, weight in leading if weight >= 0.01)
         task.note(chose=f"{summary}; classes refined on the pool by {share:.0%}", refined=round(share, 3))
         task.note(view_weights={name: round(weight, 4) for name, weight in self.weights.items()})
+        task.note(doubted_names=[task.classes[c] for c in np.flatnonzero(self.trust < 0.5)])
         task.note(name_weights={name: round(weight, 4) for name, weight in self.name_weights.items()})
 
+    def _trusted(self, scores: np.ndarray) -> np.ndarray:
+        """Scale each name's scores by the trust in it. Rows still sum to 0."""
+        return (trusted := self.trust * scores) - trusted.mean(1, keepdims=True)
+
     def _scores(self, features: ViewFeatures) -> np.ndarray:
-        from_names = sum(weight * features.names[name] for name, weight in self.name_weights.items())
+        from_names = sum(weight * self._trusted(features.names[name]) for name, weight in self.name_weights.items())
         return _linear(features, self.coefficients, self.intercept) + from_names
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:

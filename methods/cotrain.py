@@ -1,13 +1,13 @@
 """Algorithm 1 of Chen and Sun's poster, for any number of classes."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from sstc_bench import Task, progress
 from sstc_bench.settings import Count, Range, Size
-from sstc_bench.training import Learner, LearnerMethod
+from sstc_bench.training import LearnerMethod
 
 WATCH_EVERY = 5
 FLOOR = 1e-9  # a forest's zero must not silence the other classifier
@@ -32,18 +32,37 @@ class Candidates:
         self.members = np.arange(min(size, unlabeled))
         self._next = len(self.members)
 
-    def take(self, confidence: np.ndarray, count: int) -> np.ndarray:
-        """Remove the most confident members and replenish. Returns where they stood among `members`."""
-        best = np.argsort(-confidence, kind="stable")[:count]
-        fresh = np.arange(self._next, min(self._next + len(best), len(self.queue)))
-        self.members, self._next = np.concatenate([np.delete(self.members, best), fresh]), self._next + len(fresh)
-        return best
+    def take(self, places: np.ndarray) -> None:
+        """Remove the members at these places, and replenish."""
+        fresh = np.arange(self._next, min(self._next + len(places), len(self.queue)))
+        self.members, self._next = np.concatenate([np.delete(self.members, places), fresh]), self._next + len(fresh)
+
+
+def most_confident(probabilities: np.ndarray, count: int) -> np.ndarray:
+    """Return the `count` surest rows, whatever their class: the poster's rule."""
+    return np.argsort(-probabilities.max(1), kind="stable")[:count]
+
+
+def class_by_class(probabilities: np.ndarray, count: int, shares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return `count` rows, each the surest of the class that is furthest below its share (Blum and Mitchell, 1998).
+
+    `sizes` counts the texts that each class was given so far. A class that no row is given to waits for its turn.
+    """
+    waiting, guesses = most_confident(probabilities, len(probabilities)), probabilities.argmax(1)
+    chosen, sizes = [], sizes.copy()
+    for _ in range(min(count, len(waiting))):
+        place = ((sizes + 0.5) / shares.clip(min=1e-9))[guesses[waiting]].argmin()
+        chosen.append(waiting[place])
+        sizes[guesses[waiting[place]]] += 1
+        waiting = np.delete(waiting, place)
+    return np.array(chosen, int)
 
 
 class CoTraining(LearnerMethod):
     """Two classifiers with different featurizers label texts for each other; their product predicts (Chen and Sun)."""
 
     name = "cotrain"
+    version = 2
     citation = """@misc{chen_cotraining,
   author = {Zhiwei Chen and Aixin Sun},
   title = {{TFIDF} meets Deep Document Representation: A Re-Visit of Co-Training for Text Classification},
@@ -58,10 +77,12 @@ class CoTraining(LearnerMethod):
     """Rounds in which each classifier labels texts for both."""
     pool: Size = 400
     """Unlabelled texts that a round chooses from."""
+    selection: Literal["classes", "confidence"] = "classes"
+    """Take texts class by class, in the labels' proportions; or, as the poster does, the surest of any class."""
     warm_start: bool = True
     """Refits between the first and the last go on from the one before. Those two always start afresh."""
 
-    search_space = {"iterations": Range(0, 80), "pool": Range(100, 2000, log=True)}
+    search_space = {"iterations": Range(10, 60), "pool": Range(100, 2000, log=True)}
 
     brief = {"iterations": 3}
 
@@ -77,6 +98,8 @@ class CoTraining(LearnerMethod):
         first = len(task.labeled)  # the row of `features` at which the queue begins
         rows, labels = list(range(first)), task.labeled.labels.tolist()
 
+        shares = np.bincount(labels, minlength=len(task.classes)) / first
+
         def refit(warm: bool) -> None:
             for name, learner in learners.items():
                 learner.fit(features[name][rows], np.array(labels), warm)
@@ -87,7 +110,12 @@ class CoTraining(LearnerMethod):
             if done % WATCH_EVERY == 0:
                 task.watch(done, self.predict_proba)
             for name, learner in learners.items():
-                members, guesses = self._choose(candidates, learner, features[name], first, picks(done))
+                if not len(candidates.members):
+                    break
+                probabilities = learner.predict(features[name][first + candidates.members])
+                best = self._choose(probabilities, picks(done), shares, labels[first:])
+                members, guesses = candidates.members[best], probabilities[best].argmax(1)
+                candidates.take(best)
                 task.report_pseudo_labels(candidates.queue[members], guesses, done + 1, name)
                 rows += (first + members).tolist()
                 labels += guesses.tolist()
@@ -98,16 +126,10 @@ class CoTraining(LearnerMethod):
         task.watch(done, self.predict_proba)
         task.note(added=len(rows) - first)
 
-    @staticmethod
-    def _choose(
-        candidates: Candidates, learner: Learner, features: Any, first: int, count: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        members = candidates.members
-        if not len(members):
-            return members, members
-        probabilities = learner.predict(features[first + members])
-        best = candidates.take(probabilities.max(1), count)
-        return members[best], probabilities[best].argmax(1)
+    def _choose(self, probabilities: np.ndarray, count: int, shares: np.ndarray, added: list[int]) -> np.ndarray:
+        if self.selection == "confidence":
+            return most_confident(probabilities, count)
+        return class_by_class(probabilities, count, shares, np.bincount(added, minlength=len(shares)))
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
         return product(*(learner.predict_texts(texts) for learner in self.learners.values()))

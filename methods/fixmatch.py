@@ -20,8 +20,6 @@ class FixMatch(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {"quick": {"noise": 0.6, "threshold": 0.7}}
-
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         confidence, labels = guess.max(1)
         return labels, confidence >= self.threshold

@@ -21,8 +21,6 @@ class FlexMatch(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {"quick": {"noise": 0.6, "threshold": 0.7}}
-
     def start(self, task: Task) -> None:
         self._curriculum = Curriculum(min(len(task.unlabeled), self.steps * self.unlabeled_batch), len(task.classes))
 

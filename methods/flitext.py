@@ -75,20 +75,7 @@ class FLiText(WordMethod):
         "consistency_weight": Range(0.1, 4.0, log=True),
     }
 
-    profile_defaults = {
-        "quick": {"steps": 500, "noise": 0.6, "tsa": "none", "temperature": 0.4},
-        "strong": {
-            "learning_rate": 0.000125,
-            "head_rate": 0.00368,
-            "labeled_noise": 0.542,
-            "noise": 0.536,
-            "weight": 1.09,
-            "temperature": 0.717,
-            "tsa": "exp",
-            "consistency_weight": 1.86,
-        },
-        "paper": {"steps": 25_000, "filters": 200, "temperature": 1.0},
-    }
+    profile_defaults = {"quick": {"steps": 500}, "paper": {"steps": 25000, "filters": 200, "temperature": 1.0}}
 
     def make_network(self, task: Task) -> Network:
         from sstc_bench.training.word_networks import TextCNN
@@ -99,7 +86,7 @@ class FLiText(WordMethod):
         from torch import nn
 
         self.inspirer = super().make_network(task)
-        self.inspirer.centre_on(self.inspirer.read(task.labeled.texts))
+        self.inspirer.fit_to(task)
         self.inspirer.train()
         self.w = [nn.Linear(self.filters, SHARED_WIDTH) for _ in range(PAIRS)]
         self.v = [nn.Linear(self.inspirer.width, SHARED_WIDTH) for _ in range(PAIRS)]

@@ -26,8 +26,6 @@ class FreeMatch(PseudoLabelMethod):
 
     search_space = {"fairness": Range(1e-4, 0.1, log=True), "memory": Range(0.02, 0.5, log=True)}
 
-    profile_defaults = {"quick": {"noise": 0.8}}
-
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         (confidence, labels), uniform = guess.max(1), 1 / step.classes
         tau = self.average("tau", confidence.mean(), uniform)

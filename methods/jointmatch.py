@@ -45,25 +45,6 @@ class JointMatch(TwoAugmenters):
 
     search_space = {"weight": Range(1.0, 50.0, log=True), "threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {
-        "quick": {
-            "noise": 0.536,
-            "threshold": 0.816,
-            "learning_rate": 0.000125,
-            "head_rate": 0.00368,
-            "labeled_noise": 0.542,
-            "weight": 5.25,
-        },
-        "strong": {
-            "learning_rate": 1.78e-05,
-            "head_rate": 0.00441,
-            "labeled_noise": 0.152,
-            "noise": 0.867,
-            "weight": 29.0,
-            "threshold": 0.651,
-        },
-    }
-
     def start(self, task: Task) -> None:
         self.second = self.new_network(task)
         self.status: Tensor | float = 1 / len(task.classes)

@@ -30,27 +30,6 @@ class MarginMatch(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99), "decoys": Range(0.005, 0.05, log=True)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 0.000607,
-            "head_rate": 0.0088,
-            "labeled_noise": 0.345,
-            "noise": 0.733,
-            "weight": 1.56,
-            "threshold": 0.778,
-            "decoys": 0.0421,
-        },
-        "strong": {
-            "learning_rate": 0.000111,
-            "head_rate": 0.00128,
-            "labeled_noise": 0.238,
-            "noise": 0.719,
-            "weight": 1.21,
-            "threshold": 0.779,
-            "decoys": 0.00522,
-        },
-    }
-
     def start(self, task: Task) -> None:
         self._curriculum = Curriculum(min(len(task.unlabeled), self.steps * self.unlabeled_batch), len(task.classes))
         pool = len(task.unlabeled)

@@ -62,15 +62,6 @@ class MixText(NeuralMethod):
 
     profile_defaults = {
         "laptop": {"unlabeled_batch": 16},
-        "strong": {
-            "learning_rate": 0.000397,
-            "head_rate": 0.00151,
-            "labeled_noise": 0.702,
-            "noise": 0.195,
-            "weight": 2.3,
-            "temperature": 0.315,
-            "alpha": 25.4,
-        },
         "paper": {"translators": "de,ru", "ramp_end": 1.0, "alpha": 16.0, "temperature": 0.5, "weight": 1.0},
     }
 

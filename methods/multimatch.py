@@ -46,25 +46,7 @@ class MultiMatch(PseudoLabelMethod):
 
     search_space = {"hard_weight": Range(0.25, 5.0, log=True)}
 
-    profile_defaults = {
-        "quick": {
-            "noise": 0.856,
-            "learning_rate": 1.72e-05,
-            "head_rate": 0.00283,
-            "labeled_noise": 0.129,
-            "weight": 1.53,
-            "hard_weight": 0.866,
-        },
-        "strong": {
-            "learning_rate": 1.72e-05,
-            "head_rate": 0.00283,
-            "labeled_noise": 0.129,
-            "noise": 0.856,
-            "weight": 1.53,
-            "hard_weight": 0.866,
-        },
-        "paper": {"ramp_start": 0.05, "ramp_end": 0.05},
-    }
+    profile_defaults = {"paper": {"ramp_start": 0.05, "ramp_end": 0.05}}
 
     def start(self, task: Task) -> None:
         super().start(task)

@@ -89,11 +89,6 @@ class PGPL(NeuralMethod):
         "lam": Range(0.1, 2.0, log=True),
     }
 
-    profile_defaults = {
-        "quick": {"noise": 0.6},
-        "strong": {"learning_rate": 1.1e-05, "head_rate": 0.00556, "labeled_noise": 0.7, "noise": 0.796},
-    }
-
     def idle_settings(self) -> dict[str, str]:
         idle = super().idle_settings()
         for part, keys in (("tsa", ["tsa_margin"]), ("pac", ["beta2", "lam"]), ("pgp", ["history"])):

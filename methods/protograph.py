@@ -8,7 +8,7 @@ import scipy
 
 from sstc_bench import Method, Task
 from sstc_bench.classifiers import best_scale, contrast, log_loss
-from sstc_bench.features import check_encoder, embed, links, smooth, unit
+from sstc_bench.features import Inputs, check_encoder, links, smooth, unit
 from sstc_bench.settings import Count, Positive, Range, Size
 
 SEARCH_WIDTH, SMOOTH_WIDTH, EMPHASIS = 128, 256, 0.15
@@ -91,6 +91,7 @@ class Protograph(Method):
     """Class prototypes on vectors smoothed over a neighbour graph, as far as the labels bear that out (ours)."""
 
     name = "protograph"
+    version = 2
 
     neighbors: Size = 15
     """Neighbours of each text in the graph."""
@@ -111,7 +112,8 @@ class Protograph(Method):
         self.adopt(task.profile)
         labels, classes = task.labeled.labels, len(task.classes)
         rows = np.sort(np.random.default_rng(task.seed).permutation(len(task.unlabeled))[: self.most_texts])
-        vectors = unit(embed(task.labeled.texts + [task.unlabeled.texts[row] for row in rows], self.profile))
+        self.inputs = Inputs(task)
+        vectors = self.inputs(task.labeled.texts + [task.unlabeled.texts[row] for row in rows])
         self.count = min(self.neighbors, max(3, len(vectors) // classes // 8), len(vectors) - 2) if len(rows) else 0
         parts = [vectors, *(self._build_graph(vectors) if self.count else [])]
         balance = 1 / np.bincount(labels)[labels]
@@ -193,7 +195,7 @@ class Protograph(Method):
 
     def _scores(self, texts: Sequence[str]) -> np.ndarray:
         """Score new texts. Each borrows from its nearest training texts, never from other new ones."""
-        parts = [unit(embed(texts, self.profile))]
+        parts = [self.inputs(texts)]
         if self.count:
             projected, queries = self._project(parts[0])
             graph = links(queries, self.nodes, self.count)

@@ -22,8 +22,6 @@ class PseudoLabel(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {"quick": {"threshold": 0.6}}
-
     def named_augmenters(self) -> dict[str, str]:
         return {}
 

@@ -84,17 +84,6 @@ class SALNet(WordMethod, RoundsMethod):
 
     search_space = {"threshold": Range(0.5, 0.99), "weight": Range(0.25, 8.0, log=True)}
 
-    profile_defaults = {
-        "strong": {
-            "learning_rate": 1.72e-05,
-            "head_rate": 0.00283,
-            "labeled_noise": 0.129,
-            "noise": 0.856,
-            "threshold": 0.756,
-            "weight": 1.05,
-        }
-    }
-
     def make_network(self, task: Task) -> Network:
         from sstc_bench.training.word_networks import TextCNN
 

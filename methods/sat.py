@@ -43,18 +43,7 @@ class SAT(TwoAugmenters):
 
     search_space = {"weight": Range(0.1, 8.0, log=True), "threshold": Range(0.3, 0.99)}
 
-    profile_defaults = {
-        "quick": {"noise": 0.8, "threshold": 0.7},
-        "strong": {
-            "learning_rate": 0.000125,
-            "head_rate": 0.00368,
-            "labeled_noise": 0.542,
-            "noise": 0.536,
-            "weight": 0.64,
-            "threshold": 0.746,
-        },
-        "paper": {"weight": 0.1, "chooser_width": 768},
-    }
+    profile_defaults = {"paper": {"weight": 0.1, "chooser_width": 768}}
 
     def start(self, task: Task) -> None:
         from torch import nn

@@ -20,8 +20,6 @@ class SoftMatch(PseudoLabelMethod):
 
     search_space = {"sigmas": Range(0.5, 4.0), "memory": Range(0.02, 0.5, log=True)}
 
-    profile_defaults = {"quick": {"noise": 0.6, "weight": 4.0}}
-
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         confidence = self.align(guess, 1 / step.classes).amax(1)
         mean = self.average("mean", confidence.mean(), 1 / step.classes)

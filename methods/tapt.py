@@ -18,9 +18,6 @@ class TAPT(Adapting):
 
     search_space = {"adapt_rate": Range(2e-6, 2e-4, log=True)}
 
-    profile_defaults = {
-        "quick": {"learning_rate": 1.1e-05, "head_rate": 0.00556, "labeled_noise": 0.7, "adapt_rate": 0.00011},
-        "paper": {"adapt_steps": 10_000, "adapt_rate": 0.0001},
-    }
+    profile_defaults = {"quick": {"adapt_rate": 0.00011}, "paper": {"adapt_steps": 10000, "adapt_rate": 0.0001}}
 
     brief = {"steps": 12, "adapt_steps": 2}

@@ -32,19 +32,7 @@ class UDA(NeuralMethod):
         "tsa": ["none", "linear", "exp", "log"],
     }
 
-    profile_defaults = {
-        "quick": {"noise": 0.6, "tsa": "none", "temperature": 0.4},
-        "strong": {
-            "learning_rate": 0.000383,
-            "head_rate": 0.00192,
-            "labeled_noise": 0.511,
-            "noise": 0.84,
-            "weight": 0.32,
-            "temperature": 0.27,
-            "tsa": "log",
-        },
-        "paper": {"tsa": "linear", "temperature": 1.0, "weight": 1.0},
-    }
+    profile_defaults = {"paper": {"tsa": "linear", "temperature": 1.0, "weight": 1.0}}
 
     def loss(self, step: Step) -> Tensor:
         eta = tsa_threshold(self.tsa, step.progress, step.classes)

@@ -40,19 +40,6 @@ class UST(NeuralMethod):
 
     search_space = {"weight": Range(0.25, 8.0, log=True), "share": Range(0.2, 1.0), "rounds": Range(3, 50, log=True)}
 
-    profile_defaults = {
-        "quick": {"noise": 0.6, "rounds": 30},
-        "strong": {
-            "learning_rate": 1.37e-05,
-            "head_rate": 0.000322,
-            "labeled_noise": 0.421,
-            "noise": 0.571,
-            "weight": 2.8,
-            "share": 0.305,
-            "rounds": 16,
-        },
-    }
-
     def named_augmenters(self) -> dict[str, str]:
         return {"augmenter": "noise"}
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sstc_bench import settings as _settings
-from sstc_bench.profiles import PROFILES, Profile
+from sstc_bench.profiles import DEFAULT_PROFILE, PROFILES, Profile
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,14 @@ class Task:
     unlabeled: Unlabeled = field(default_factory=Unlabeled)
     dev: Labeled = field(default_factory=Labeled)
     seed: int = 0
-    profile: Profile = PROFILES["laptop"]
+    profile: Profile = PROFILES[DEFAULT_PROFILE]
     checkpoint: Path | None = None
     """Where a long run may keep its state. If the file exists, the run was interrupted."""
     journal: Journal = field(default_factory=Journal)
     described: Mapping[str, str] = field(default_factory=dict)
     """What the card or `--classes` says of some classes. Read it through `descriptions`."""
+    commonest: int | None = None
+    """The commonest class of the training file. Only a method that sets `knows_commonest` is told."""
     _watched: Sequence[str] = ()
 
     @property
@@ -99,6 +101,8 @@ class Method:
     """BibTeX, for the report."""
     needs_labels: ClassVar[bool] = True
     """False lets it run at `--labels 0`."""
+    knows_commonest: ClassVar[bool] = False
+    """True asks for `task.commonest`. That is knowledge beyond the labels, so tables say so."""
     listed: ClassVar[bool] = True
     """False keeps one of a large family out of `sstc-bench list` and of a plain `sstc-bench check`."""
     listed_as: ClassVar[tuple[str, str] | None] = None

@@ -15,8 +15,9 @@ MPNET = "sentence-transformers/all-mpnet-base-v2"
 ROBERTA = "FacebookAI/roberta-base"
 POOLINGS = ("mean", "cls", "last")
 KEEPS = ("start", "end", "ends")
-TEMPLATE_TOKENS = 512
-"""How much of a text `quick` reads with a template. It encodes a text once, and a mask gains from seeing more."""
+FROZEN_TOKENS, WINDOW = 512, 128
+"""How much of a text a frozen encoder reads, and in what passes. Sentence encoders were trained on short texts."""
+DEFAULT_PROFILE = "quick"
 MASKED = "mask:"
 """In `--views`, it marks a masked language model, which is read at the masks of a template."""
 SUFFIX = "{text} Category: {mask}. It is a {mask}. Overall, it was {mask}."
@@ -46,7 +47,8 @@ class Profile:
 
     @property
     def max_tokens(self) -> int:
-        return self.reader.max_tokens
+        """The tokens of one pass of the first reader."""
+        return self.reader.one_pass.max_tokens
 
     @property
     def encoders(self) -> list[str]:
@@ -54,13 +56,15 @@ class Profile:
 
 
 def _named_reader(name: str) -> Reader:
-    return Reader(name.removeprefix(MASKED), SUFFIX_TOKENS, SUFFIX, "ends") if name.startswith(MASKED) else Reader(name)
+    if name.startswith(MASKED):
+        return Reader(name.removeprefix(MASKED), SUFFIX_TOKENS, SUFFIX, "ends")
+    return Reader(name, FROZEN_TOKENS, window=WINDOW)
 
 
 PROFILES = {
-    "quick": Profile("quick", (Reader(MINILM),), 0, ("quick",), 1.5),
+    "quick": Profile("quick", (_named_reader(MINILM),), 0, ("quick",), 1.5),
     "laptop": Profile("laptop", (Reader(MINILM),), TOP_LAYERS, ("laptop",), 2.0),
-    "strong": Profile("strong", (Reader(MPNET), _named_reader(MASKED + ROBERTA)), 0, ("quick", "strong"), 3.0),
+    "strong": Profile("strong", (_named_reader(MPNET), _named_reader(MASKED + ROBERTA)), 0, ("quick", "strong"), 3.0),
     "paper": Profile("paper", (Reader("google-bert/bert-base-uncased", 256),), None, ("paper",), 12.0),
 }
 
@@ -72,6 +76,7 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
     template: str | None = None
     keep: str | None = None
     max_tokens: int | None = None
+    window: int | None = None
     pooling: str | None = None
     prefix: str | None = None
     views: str | None = None
@@ -96,8 +101,9 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
             raise unknown("profile", name, PROFILES)
         if self.keep not in (None, *KEEPS):
             raise unknown("part to keep", str(self.keep), KEEPS)
-        if self.max_tokens is not None and self.max_tokens < 8:
-            raise InputError(f"--max-tokens is {self.max_tokens}. Give 8 or more.")
+        for flag, tokens in (("--max-tokens", self.max_tokens), ("--window", self.window)):
+            if tokens is not None and tokens < 8:
+                raise InputError(f"{flag} is {tokens}. Give 8 or more.")
         if self.pooling not in (None, OWN_POOLING, *POOLINGS):
             raise unknown("pooling", str(self.pooling), POOLINGS)
         if self.template is not None and (self.template.count("{text}") != 1 or "{mask}" not in self.template):
@@ -105,8 +111,15 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
         base = PROFILES[name]
         first, *others = self._one_reader(base) if self.views is None and not base.readers[1:] else self._readers(base)
         readers = [replace(first, encoder=self.encoder or first.encoder), *others]
-        cut = [replace(r, keep=self.keep or r.keep, max_tokens=self.max_tokens or r.max_tokens) for r in readers]
-        return replace(base, readers=tuple(cut))
+        if self.window and not any(reader.window for reader in readers):
+            raise InputError("Only a frozen sentence encoder reads in windows. Leave out --window.")
+        return replace(base, readers=tuple(map(self._cut, readers)))
+
+    def _cut(self, reader: Reader) -> Reader:
+        """Apply the limits on length. A reader whose window holds all that it reads has none."""
+        tokens, window = self.max_tokens or reader.max_tokens, reader.window and (self.window or reader.window)
+        window = window if window and window < tokens else None
+        return replace(reader, keep=self.keep or reader.keep, max_tokens=tokens, window=window)
 
     def _one_reader(self, base: Profile) -> list[Reader]:
         """Change a profile's only reader. A template whose mask follows the text keeps the text's end."""
@@ -118,8 +131,8 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
         if self.pooling in POOLINGS:
             raise InputError("A template reads the state at its mask, so it has no pooling. Leave out --pooling.")
         keep = "end" if self.template.index("{mask}") > self.template.index("{text}") else "start"
-        tokens = reader.max_tokens if base.trained_layers != 0 else TEMPLATE_TOKENS
-        return [replace(reader, keep=keep, max_tokens=tokens)]
+        tokens = reader.max_tokens if base.trained_layers != 0 else FROZEN_TOKENS
+        return [replace(reader, keep=keep, max_tokens=tokens, window=None)]
 
     def _readers(self, base: Profile) -> list[Reader]:
         """Change several readers. The template goes to the masked models; the pooling and the prefix, to the others."""
@@ -141,6 +154,6 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
         return [replace(r, template=self.template or r.template) if r.masks else replace(r, **plain) for r in readers]
 
 
-def get_profile(name: str = "laptop", encoder: str | None = None, **reading: Any) -> Profile:
+def get_profile(name: str = DEFAULT_PROFILE, encoder: str | None = None, **reading: Any) -> Profile:
     """Return a named profile. The other arguments are the fields of `Reading`."""
     return Reading.of(encoder=encoder, **reading).to_profile(name)

@@ -33,10 +33,8 @@ def centred_labels(labels: np.ndarray, classes: int) -> np.ndarray:
     return (np.eye(classes)[labels] - 1 / classes) * np.sqrt(classes)
 
 
-def _gram(view: Any) -> np.ndarray:
-    product = view @ view.T
-    product = product.toarray() if hasattr(product, "toarray") else product
-    return product + ROUNDING * np.eye(len(product))
+def _gram(view: np.ndarray) -> np.ndarray:
+    return view @ view.T + ROUNDING * np.eye(len(view))
 
 
 def _inverse(matrix: np.ndarray) -> tuple[np.ndarray, float]:
@@ -68,15 +66,22 @@ def surprise(kernels: np.ndarray, weights: np.ndarray, guesses: np.ndarray, targ
     return value, weights * np.tensordot(kernels, free * inverse - solved @ solved.T, 2) / 2, best
 
 
-def weigh(views: Sequence[Any], guesses: np.ndarray, targets: np.ndarray, spread: float) -> Weights:
+def weigh(
+    views: Sequence[np.ndarray],
+    guesses: np.ndarray,
+    targets: np.ndarray,
+    spread: float,
+    prior: np.ndarray | None = None,
+) -> Weights:
     """Return the most probable weights, where a view's log weight has a normal prior with that `spread`.
 
-    `guesses` is [guesses, labels, classes]. The cost is cubic, so many labels are sampled.
+    The weights' medians are `prior`, or else equal. `guesses` is [guesses, labels, classes]. The cost is cubic, so
+    many labels are sampled.
     """
     rows = np.random.default_rng(0).permutation(len(targets))[:WEIGHING_LABELS]
     kernels = np.stack([*(_gram(view[rows]) for view in views), np.ones((len(rows),) * 2), np.eye(len(rows))])
     sample = guesses[:, rows].astype(float), targets[rows]
-    centre = np.log([*[1 / len(views)] * len(views), BIAS, NOISE])
+    centre = np.log([*([1 / len(views)] * len(views) if prior is None else prior), BIAS, NOISE])
     spreads = np.array([*[spread] * len(views), 1, 1])
 
     def cost(z: np.ndarray) -> tuple[float, np.ndarray]:
@@ -89,7 +94,7 @@ def weigh(views: Sequence[Any], guesses: np.ndarray, targets: np.ndarray, spread
     return Weights(weights[:-2], weights[-2], weights[-1], surprise(kernels, weights, *sample)[2])
 
 
-def regress(views: Sequence[Any], weights: Weights, residuals: np.ndarray) -> Fit:
+def regress(views: Sequence[np.ndarray], weights: Weights, residuals: np.ndarray) -> Fit:
     """Return each view's coefficients, the intercept, and each row's error were it left out."""
     if len(residuals) > DUAL_LABELS:
         return _regress_primal(views, weights, residuals)
@@ -100,18 +105,14 @@ def regress(views: Sequence[Any], weights: Weights, residuals: np.ndarray) -> Fi
     return coefficients, weights.bias * solved.sum(0), solved / inverse.diagonal()[:, None]
 
 
-def _regress_primal(views: Sequence[Any], weights: Weights, residuals: np.ndarray) -> Fit:
-    """Do `regress` in time that is linear in the labels. A sparse view is too wide for that, and counts as noise."""
-    dense = np.array([isinstance(view, np.ndarray) for view in views])
+def _regress_primal(views: Sequence[np.ndarray], weights: Weights, residuals: np.ndarray) -> Fit:
+    """Do `regress` in time that is linear in the labels."""
     roots = np.sqrt(weights.views).astype(np.float32)
     ones = np.full((len(residuals), 1), np.sqrt(weights.bias), np.float32)
-    x = np.hstack([*(root * view for root, view, kept in zip(roots, views, dense, strict=True) if kept), ones])
-    inverse, _ = _inverse(_gram(x.T) + (weights.noise + weights.views[~dense].sum()) * np.eye(x.shape[1]))
+    x = np.hstack([*(root * view for root, view in zip(roots, views, strict=True)), ones])
+    inverse, _ = _inverse(_gram(x.T) + weights.noise * np.eye(x.shape[1]))
     solved = (inverse @ (x.T @ residuals.astype(np.float32))).astype(np.float32)
     leverage = ((x @ inverse.astype(np.float32)) * x).sum(1, keepdims=True)
-    coefficients, start = [], 0
-    for root, view, kept in zip(roots, views, dense, strict=True):
-        width = view.shape[1]
-        coefficients.append(root * solved[start : start + width] if kept else np.zeros((width, solved.shape[1]), "f"))
-        start += width * kept
-    return coefficients, np.sqrt(weights.bias) * solved[-1], (residuals - x @ solved) / (1 - leverage).clip(min=1e-3)
+    *parts, bias = np.split(solved, np.cumsum([view.shape[1] for view in views]))
+    coefficients = [root * part for root, part in zip(roots, parts, strict=True)]
+    return coefficients, np.sqrt(weights.bias) * bias[0], (residuals - x @ solved) / (1 - leverage).clip(min=1e-3)

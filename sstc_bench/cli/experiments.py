@@ -10,6 +10,7 @@ from typer import Argument, Option
 import sstc_bench
 from sstc_bench.cli import options as flag
 from sstc_bench.cli.console import FAILED, say
+from sstc_bench.profiles import DEFAULT_PROFILE
 
 
 @flag.taking(flag.MethodOptions, flag.Budget, flag.Reading, flag.Columns, flag.Testing, flag.Workers)
@@ -18,7 +19,7 @@ def run(
     dataset: flag.Datasets = "demo",
     labels: flag.Labels = None,
     seeds: flag.Seeds = "6",
-    profile: flag.Profile = "laptop",
+    profile: flag.Profile = DEFAULT_PROFILE,
     out: Annotated[Path, Option(metavar="DIR", help="Where results are stored.")] = Path("sstc-results"),
     format: flag.Format = "text",
     control: Annotated[bool, Option("--control", help="Also run each method with no pool, and test the pair.")] = False,
@@ -115,8 +116,8 @@ def tune(
     labels: flag.Labels = None,
     trials: Annotated[int, Option(help="For each method, the baseline included. The first is its defaults.")] = 20,
     seeds: Annotated[int, Option(help="How many seeds score a trial. They are none that `run` uses.")] = 2,
-    metric: Annotated[str, Option(help="accuracy, macro_f1, macro_precision or macro_recall.")] = "accuracy",
-    profile: flag.Profile = "laptop",
+    metric: Annotated[str, Option(help="accuracy, macro_f1, macro_precision or macro_recall.")] = "macro_f1",
+    profile: flag.Profile = DEFAULT_PROFILE,
     baseline: flag.Baseline = "supervised",
     train_sample: Annotated[int | None, Option(help="Use at most this many training texts per class.")] = None,
     classes: flag.Classes = None,

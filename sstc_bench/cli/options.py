@@ -34,7 +34,8 @@ class Reading:
     encoder: Annotated[str | None, Option(help="A Hub name or a folder, in place of the profile's encoder.")] = None
     template: Annotated[str | None, Option(help='Read each text at a mask: "{text} Overall, it was {mask}."')] = None
     keep: Annotated[str | None, Option(help="The part of a long text to keep: start, end or ends.")] = None
-    max_tokens: Annotated[int | None, Option(help="Tokens to read of each text.")] = None
+    max_tokens: Annotated[int | None, Option(help="The most tokens to read of each text.")] = None
+    window: Annotated[int | None, Option(help="Tokens in each pass of a frozen sentence encoder.")] = None
     pooling: Annotated[str | None, Option(help="mean, cls or last, in place of the model's own pooling.")] = None
     prefix: Annotated[str | None, Option(help='Put before each text, such as "query: " for E5.')] = None
     views: Annotated[str | None, Option(metavar="MODEL,mask:MODEL", help="Frozen encoders, side by side.")] = None

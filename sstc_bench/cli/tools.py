@@ -10,6 +10,7 @@ from typer import Argument, Option
 from sstc_bench.cli import options as flag
 from sstc_bench.cli.console import FAILED, say
 from sstc_bench.errors import InputError, UnavailableError
+from sstc_bench.profiles import DEFAULT_PROFILE
 
 if TYPE_CHECKING:
     from sstc_bench.method import Method
@@ -34,7 +35,7 @@ def _print_settings(name: str, method: "Method") -> None:
 
 def list_(
     method: Annotated[str | None, Argument(help="Show this method's settings and their meanings instead.")] = None,
-    profile: flag.Profile = "laptop",
+    profile: flag.Profile = DEFAULT_PROFILE,
     plugins: flag.Plugins = None,
 ) -> None:
     """Show the methods, data sets, profiles and studies."""

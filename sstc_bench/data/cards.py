@@ -3,7 +3,7 @@
 import importlib
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import pydantic
 
@@ -23,6 +23,8 @@ class Portion(pydantic.BaseModel, extra="forbid"):
     """In a JSON object: the key of the rows."""
     lines: tuple[int, int] | None = None
     """The first and last row, from 1, of a file that holds both portions."""
+    format: dict[str, Any] = {}
+    """Keys of the card, such as `address` and `layout`, that are otherwise for this portion's files."""
 
 
 class Card(pydantic.BaseModel, extra="forbid"):
@@ -62,8 +64,14 @@ class Card(pydantic.BaseModel, extra="forbid"):
     """What the files call the classes, if not by their names."""
     single_label: bool = False
     """Leave out the texts that have several labels."""
+    drop_tested: bool = False
+    """Leave out the training texts that have the letters and digits of a test text. `rows` counts the rest."""
     train: Portion
     test: Portion
+
+    def of(self, portion: Portion) -> "Card":
+        """Return the card as it applies to one portion's files."""
+        return Card(**dict(self) | portion.format)
 
 
 def all_cards() -> dict[str, Card]:

@@ -19,6 +19,7 @@ from sstc_bench.data.corpus import Rows
 
 
 def read_portion(card: Card, portion: Portion, paths: list[Path]) -> Rows:
+    card = card.of(portion)
     names = dict(zip(card.codes or card.classes, card.classes, strict=True))
     if card.layout == "parquet":
         return _read_parquet(paths, card.text_columns, card.label_column, card.classes)
@@ -48,7 +49,10 @@ def _lines(text: str) -> list[str]:
 def _records(card: Card, portion: Portion, texts: list[str]) -> Iterable[Mapping[str, Any]]:
     if card.layout == "parallel-lines":
         return ({"text": text, "label": label} for text, label in zip(*map(_lines, texts), strict=True))
-    (text,) = texts
+    return (record for text in texts for record in _records_of_file(card, portion, text))
+
+
+def _records_of_file(card: Card, portion: Portion, text: str) -> Iterable[Mapping[str, Any]]:
     if card.layout == "delimited":
         quoting: Any = csv.QUOTE_MINIMAL if card.quoted else csv.QUOTE_NONE
         return csv.DictReader(io.StringIO(text, "\n"), card.header or None, delimiter=card.separator, quoting=quoting)

@@ -31,7 +31,6 @@ def mirror(name: str) -> Path | None:
 
 def load_card(card: Card) -> Corpus:
     train, test = _from_mirror(card, folder) if (folder := mirror(card.name)) else _download(card)
-    train, test = (Rows([_prepared(text, card) for text in rows.texts], rows.labels) for rows in (train, test))
     caveats = [card.caveat] if card.caveat else []
     if not card.test.files:
         caveats.append(f"{card.name} has no published split. Ours drops repeats and tests on a fifth of each class.")
@@ -44,6 +43,21 @@ def load_card(card: Card) -> Corpus:
         )
     corpus = Corpus(card.name, *encode(train, test, card.name, card.classes), card.labels, card.unlabeled, caveats)
     return replace(corpus, citation=card.citation, source=card.name, described=card.descriptions)
+
+
+def _prepare(card: Card, train: Rows, test: Rows) -> tuple[Rows, Rows]:
+    """Remove the corpus's markup and, if the card says so, the training texts that are test texts too."""
+    parts = ((train, card.of(card.train)), (test, card.of(card.test)))
+    train, test = (Rows([_prepared(text, own) for text in rows.texts], rows.labels) for rows, own in parts)
+    if not card.drop_tested:
+        return train, test
+    tested = set(map(_letters, test.texts))
+    kept = [row for row, text in enumerate(train.texts) if _letters(text) not in tested]
+    return Rows([train.texts[row] for row in kept], [train.labels[row] for row in kept]), test
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.lower())
 
 
 def _prepared(text: str, card: Card) -> str:
@@ -65,14 +79,15 @@ def _from_mirror(card: Card, folder: Path) -> tuple[Rows, Rows]:
             f"{folder} has the label {strangers[0]!r}, which is not a class of {card.name}. "
             f"A mirror's labels are class names, such as {card.classes[0]!r}."
         )
-    return train, test
+    return _prepare(card, train, test)
 
 
 def _download(card: Card) -> tuple[Rows, Rows]:
-    paths = [_fetch(card, portion) for portion in (card.train, card.test)]
+    paths = [_fetch(card.of(portion), portion) for portion in (card.train, card.test)]
     try:
         train = read_portion(card, card.train, paths[0])
         train, test = (train, read_portion(card, card.test, paths[1])) if card.test.files else own_split(train)
+        train, test = _prepare(card, train, test)
         for rows, portion in ((train, card.train), (test, card.test)):
             if len(rows.texts) != portion.rows:  # the only check there is for a file with no published digest
                 raise ValueError(f"it has {len(rows.texts):,} rows, not {portion.rows:,}")

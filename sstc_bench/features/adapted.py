@@ -28,8 +28,8 @@ def adapted(profile: Profile, texts: Sequence[str], steps: int, rate: float) -> 
     how = VERSION, texts_digest(texts), steps, rate, hardware.device().type, hardware.torch_precision()
 
     def adapt(reader: Reader) -> Reader:
-        name = digest(how, pretrained.revision(reader.encoder), reader.max_tokens)
-        return _cached(reader, name, lambda: pretrain(reader.encoder, texts, reader.max_tokens, steps, rate))
+        name = digest(how, pretrained.revision(reader.encoder), reader.one_pass.max_tokens)
+        return _cached(reader, name, lambda: pretrain(reader.encoder, texts, reader.one_pass.max_tokens, steps, rate))
 
     return replace(profile, readers=tuple(adapt(reader) for reader in profile.readers))
 

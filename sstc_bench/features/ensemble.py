@@ -1,24 +1,22 @@
-"""Every view of a text at once: the profile's, the lexical ones, their smoothed copies, and scores of class names."""
+"""The shared views of a text, their smoothed copies, and the scores of class names."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import scipy
 
-from sstc_bench.features.frozen import embed_views
 from sstc_bench.features.names import name_views
-from sstc_bench.features.spaces import Principal, Smoother
-from sstc_bench.features.words import Lexicon
+from sstc_bench.features.spaces import Smoother
+from sstc_bench.features.views import LSA, Views
 from sstc_bench.models.readers import unit
 from sstc_bench.profiles import Profile
 
-TFIDF, LSA, SMOOTHED = "TF-IDF", "LSA", ", smoothed"
+SMOOTHED = ", smoothed"
 
 
 class ViewFeatures(NamedTuple):
-    views: dict[str, Any]
-    """Rows of unit length. Those of TF-IDF are sparse."""
+    views: dict[str, np.ndarray]
+    """Rows of unit length."""
     names: dict[str, np.ndarray]
     """[texts, classes]: how well each class's description fits, in standard deviations over the training texts."""
 
@@ -30,20 +28,15 @@ class ViewFeatures(NamedTuple):
         return ViewFeatures(*({name: values[rows] for name, values in part.items()} for part in self))
 
     def join(self, other: "ViewFeatures") -> "ViewFeatures":
-        def stacked(*pair: Any) -> Any:
-            return scipy.sparse.vstack(pair, "csr") if scipy.sparse.issparse(pair[0]) else np.vstack(pair)
-
         parts = zip(self, other, strict=True)
-        return ViewFeatures(*({name: stacked(mine[name], theirs[name]) for name in mine} for mine, theirs in parts))
+        return ViewFeatures(*({name: np.vstack([mine[name], theirs[name]]) for name in mine} for mine, theirs in parts))
 
 
 class Ensemble:
-    """Computes the views, fitted on training texts without their labels. `neighbours` adds smoothed copies."""
+    """Computes all three, fitted on training texts without their labels. With 0 `neighbours`, nothing is smoothed."""
 
-    def __init__(self, descriptions: Sequence[str], neighbours: int, lexical: bool) -> None:
-        self.descriptions, self.neighbours = list(descriptions), neighbours
-        self.lexicon = Lexicon() if lexical else None
-        self.spaces: dict[str, Principal] = {}
+    def __init__(self, views: Views, descriptions: Sequence[str], neighbours: int, lexical: bool) -> None:
+        self.views, self.descriptions, self.neighbours, self.lexical = views, list(descriptions), neighbours, lexical
         self.smoothers: dict[str, Smoother] = {}
         self.standards: dict[str, tuple[np.ndarray, float]] = {}
 
@@ -54,17 +47,14 @@ class Ensemble:
         return self._featurize(texts, profile, fitting=False)
 
     def _featurize(self, texts: Sequence[str], profile: Profile, fitting: bool) -> ViewFeatures:
-        dense, views, names = embed_views(texts, profile), {}, {}
+        views, names = self.views(texts, profile.readers), {}
         scores = name_views(texts, self.descriptions, profile) if self.descriptions else {}
-        if self.lexicon:
-            views[TFIDF], dense[LSA] = self.lexicon.fit(texts) if fitting else self.lexicon(texts)
-        for name, vectors in dense.items():
-            if fitting:
-                self.spaces[name] = Principal(vectors, standardise=name != LSA)
-            views[name] = own = self.spaces[name](vectors)
+        if not self.lexical:
+            views.pop(LSA, None)
+        for name, own in list(views.items()):
             if name in scores:
                 names[name] = self._standardised(name, scores[name], fitting)
-            if not self.neighbours:
+            if not (self.neighbours if fitting else name in self.smoothers):
                 continue
             values = np.hstack([own, names[name]]) if name in scores else own
             if fitting:
@@ -84,5 +74,5 @@ class Ensemble:
         return (scores - mean) * scale
 
 
-PARTS = (Ensemble, Lexicon, Principal, Smoother)
+PARTS = (Ensemble, Smoother)
 """For the `saved_types` of a method that holds an ensemble."""

@@ -9,7 +9,9 @@ import numpy as np
 from sstc_bench.errors import InputError, require, unknown
 from sstc_bench.features import doc2vec
 from sstc_bench.features.frozen import check_encoder, embed, token_states
+from sstc_bench.features.inputs import Inputs
 from sstc_bench.features.words import FEW_TEXTS, WORD
+from sstc_bench.method import Task
 from sstc_bench.models import pretrained, use
 from sstc_bench.models.precision import forcing
 from sstc_bench.models.readers import Reader, unit
@@ -44,6 +46,9 @@ class Featurizer:
     def pretrained_models(self) -> list[str]:
         """Return the transformers models that it reads."""
         return []
+
+    def fit_to(self, task: Task) -> None:
+        self.fit(task.labeled.texts, task.unlabeled.texts)
 
     def fit(self, labeled: list[str], unlabeled: list[str]) -> None:
         self.state["centre"] = self.embed(labeled).mean(0)
@@ -127,6 +132,24 @@ class Bert(Featurizer):
         return token_states(texts, self.profile)
 
 
+class SharedInputs(Featurizer):
+    """The profile's shared inputs."""
+
+    name = "inputs"
+
+    def check(self) -> None:
+        check_encoder(self.profile)
+
+    def pretrained_models(self) -> list[str]:
+        return self.profile.encoders
+
+    def fit_to(self, task: Task) -> None:
+        self.state["inputs"] = Inputs(task)
+
+    def vectors(self, texts: Sequence[str]) -> Any:
+        return self.state["inputs"](texts)
+
+
 class SentenceBert(Featurizer):
     """A sentence-transformers model with its own pooling, length and further layers, in fp32."""
 
@@ -199,7 +222,7 @@ class Transformer(Featurizer):
         return vectors.tocsr() if hasattr(vectors, "tocsr") else np.asarray(vectors)
 
 
-_KINDS = (Tfidf, Doc2Vec, Bert, SentenceBert, UniversalEncoder, Elmo)
+_KINDS = (SharedInputs, Tfidf, Doc2Vec, Bert, SentenceBert, UniversalEncoder, Elmo)
 FEATURIZERS: dict[str, type[Featurizer]] = {kind.name: kind for kind in _KINDS}
 
 
@@ -210,6 +233,6 @@ def make_view(spec: Any, profile: Profile) -> Featurizer:
     name, _, model = spec.strip().partition(":")
     if name.lower() not in FEATURIZERS:
         raise unknown("featurizer", name, FEATURIZERS)
-    if model and name.lower() in (Tfidf.name, Doc2Vec.name):
+    if model and name.lower() in (SharedInputs.name, Tfidf.name, Doc2Vec.name):
         raise InputError(f"{name} is fitted on the training texts and takes no model. Leave {model!r} out.")
     return FEATURIZERS[name.lower()](model, profile)

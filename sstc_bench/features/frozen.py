@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sstc_bench.models.readers import unit
+from sstc_bench.models.readers import Reader, unit
 from sstc_bench.profiles import Profile
 
 
@@ -13,9 +13,13 @@ def embed(texts: Sequence[str], profile: Profile) -> np.ndarray:
 
     Several readers' vectors stand side by side, each of unit length. Several masks give their mean.
     """
-    if len(view_names(profile)) == 1:
-        return profile.reader.vectors(texts)
-    return np.hstack([unit(np.sum(reader.views(texts), axis=0)) for reader in profile.readers])
+    return joined_vectors(texts, profile.readers)
+
+
+def joined_vectors(texts: Sequence[str], readers: Sequence[Reader]) -> np.ndarray:
+    if len(readers) == 1 and readers[0].masks <= 1:
+        return readers[0].vectors(texts)
+    return np.hstack([unit(np.sum(reader.views(texts), axis=0)) for reader in readers])
 
 
 def embed_views(texts: Sequence[str], profile: Profile) -> dict[str, np.ndarray]:
@@ -25,8 +29,11 @@ def embed_views(texts: Sequence[str], profile: Profile) -> dict[str, np.ndarray]
 
 
 def view_names(profile: Profile) -> list[str]:
-    """Name each view of the profile. Views that would share a name are numbered."""
-    names = [name for reader in profile.readers for name in reader.view_names]
+    return numbered([name for reader in profile.readers for name in reader.view_names])
+
+
+def numbered(names: list[str]) -> list[str]:
+    """Number the names that occur more than once."""
     return [name if names.count(name) == 1 else f"{name} ({place + 1})" for place, name in enumerate(names)]
 
 

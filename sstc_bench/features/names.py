@@ -19,7 +19,11 @@ VERSION = 1
 def _reader(model: str, profile: Profile) -> Reader:
     """Return a reader with no template. Only the profile's own encoder keeps its pooling and prefix."""
     own = profile.reader
-    return replace(own, template=None) if model == own.encoder else Reader(model, own.max_tokens, keep=own.keep)
+    return (
+        replace(own, template=None)
+        if model == own.encoder
+        else Reader(model, own.max_tokens, keep=own.keep, window=own.window)
+    )
 
 
 def check_judge(model: str, profile: Profile) -> None:

@@ -14,14 +14,16 @@ BORROWED, ROUNDS, OWN_LINK = 0.9, 4, 0.3
 class Principal:
     """Centres vectors, turns them to their main directions, the largest first, and gives them unit length."""
 
-    def __init__(self, vectors: np.ndarray, standardise: bool = True) -> None:
+    def __init__(self, vectors: np.ndarray, standardise: bool, width: int = WIDTH, emphasis: float = 0.0) -> None:
+        """Fit it. Each direction is multiplied by its variance to the power `emphasis`."""
         self.mean = vectors.mean(0)
         spread = vectors.std(0)
         scale = 1 / (spread + 0.01 * spread.mean() + 1e-6) if standardise else np.ones_like(spread)
         centred = (vectors - self.mean) * scale
         variances, directions = np.linalg.eigh(centred.T @ centred)
-        kept = min(WIDTH, max(1, (variances > 1e-5 * variances[-1]).sum()))  # the rest is rounding
-        self.directions = scale[:, None] * directions[:, ::-1][:, :kept]
+        kept = min(width, max(1, (variances > 1e-5 * variances[-1]).sum()))  # the rest is rounding
+        stress = (variances[::-1][:kept].clip(min=1e-12) / max(variances[-1], 1e-12)) ** emphasis
+        self.directions = scale[:, None] * directions[:, ::-1][:, :kept] * stress
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         return unit((vectors - self.mean) @ self.directions)

@@ -14,7 +14,7 @@ from typing import Any
 import skops.io
 
 from sstc_bench.errors import InputError, first_line
-from sstc_bench.labeling.migration import PART, upgrade
+from sstc_bench.labeling.migration import PART, upgrade, upgrade_state
 from sstc_bench.labeling.novelty import PARTS, NoveltyDetector
 from sstc_bench.labeling.trees import check_trees
 from sstc_bench.method import Method
@@ -31,11 +31,19 @@ TRUSTED = (
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.tree._tree.Tree",
 )
+SHARED_INPUTS = (
+    "sstc_bench.features.inputs.Inputs",
+    "sstc_bench.features.views.Views",
+    "sstc_bench.features.format1.CentredVectors",
+    "sstc_bench.features.format1.ViewsWithTfidf",
+    "sstc_bench.models.readers.Reader",
+)
+"""Any method may hold these."""
 
 
 def _allowed(kind: type[Method]) -> tuple[list[str], dict[str, Any]]:
     """Return the dotted names that skops may build for a model of this method, and our own classes among them."""
-    listed = (*kind.saved_types, *PARTS)
+    listed = (*kind.saved_types, *PARTS, *SHARED_INPUTS)
     dotted = [each if isinstance(each, str) else f"{each.__module__}.{each.__name__}" for each in listed]
     own = {name.rpartition(".")[2]: pydoc.locate(name) for name in dotted if name.partition(".")[0] in OWN_PACKAGES}
     return [*TRUSTED, *dotted], own
@@ -101,6 +109,9 @@ def read_archive(path: Path, known: Mapping[str, type[Method]], folders: Sequenc
     trusted, own = _allowed(known[about["method"]])
     if strangers := set(skops.io.get_untrusted_types(data=content)) - set(trusted):
         raise _unsafe(path, min(strangers))
-    saved = _rebuilt(skops.io.loads(content, trusted=trusted), own, path)
+    saved = skops.io.loads(content, trusted=trusted)
+    if version == 1:
+        upgrade_state(saved["state"], about)
+    saved = _rebuilt(saved, own, path)
     check_trees(saved)
     return about, saved

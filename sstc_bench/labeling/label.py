@@ -24,7 +24,7 @@ from sstc_bench.labeling.train import Trained, train
 from sstc_bench.method import Method
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.calling import controlled, explain
-from sstc_bench.profiles import Reading
+from sstc_bench.profiles import DEFAULT_PROFILE, Reading
 
 MOST_TO_REVIEW = 2000
 
@@ -58,7 +58,7 @@ def label(
     out: str | Path | None = None,
     *,
     method: registry.MethodLike | None = None,
-    profile: str = "quick",
+    profile: str = DEFAULT_PROFILE,
     save_model: str | Path | None = None,
     model: str | Path | Model | None = None,
     classes: str | Path | None = None,

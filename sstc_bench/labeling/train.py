@@ -16,6 +16,7 @@ from sstc_bench.labeling.novelty import NoveltyDetector, Survey
 from sstc_bench.labeling.review import suspects
 from sstc_bench.method import Labeled, Method, Task, Unlabeled
 from sstc_bench.models import usage
+from sstc_bench.models.cuts import find_cuts
 from sstc_bench.plugins.calling import controlled
 from sstc_bench.runs.experiment import idle_warnings
 
@@ -56,6 +57,8 @@ def train(method: Method, corpus: Corpus, chosen: np.ndarray, folds: int, seed: 
         detector = NoveltyDetector([*labeled.texts, *pool.texts], method.profile, uses_encoder)
         if len(set(labeled.labels)) == len(corpus.classes):  # else a class that has only a name would be unfamiliar
             detector.learn(labeled.texts, labeled.labels, fair, method.profile)
+        for cut in find_cuts(used, method.profile.reader, [*labeled.texts, *pool.texts]):
+            logger.warning("%s. --max-tokens sets the limit.", cut)
     model = Model(method, corpus.classes, 1.0, threads, used.precision, used.revisions, detector=detector)
     trained = Trained(model, np.zeros(len(texts), bool), task.journal.notes)
 

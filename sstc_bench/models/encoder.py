@@ -16,6 +16,8 @@ from sstc_bench.models.states import States
 from sstc_bench.models.tokens import Tokenizer
 
 Stack = bert.BertStack | GenericStack
+LATER_WINDOWS = 0.5
+"""The weight of a token past the first window. A text tends to open with its subject, as a title does."""
 
 
 def load_stack(name: str) -> Stack:
@@ -69,7 +71,27 @@ class FrozenEncoder:
 
     def encode(self, texts: Sequence[str], depth: int | None = None, pooled: bool = True) -> list[np.ndarray]:
         """Return each text after `depth` layers (None: all), as [1, width] float32 or [tokens, width] float16."""
-        return self._in_batches([np.array(row) for row in self.tokenizer(texts)], depth, pooled)
+        if not pooled:
+            return self._in_batches([np.array(row) for row in self.tokenizer(texts)], depth, pooled)
+        windows = self.tokenizer.windows(texts)
+        vectors = iter(self._in_batches([np.array(row) for rows in windows for row in rows], depth, pooled))
+        frame = self.tokenizer.opening + len(self.tokenizer.after)
+        return [_averaged([next(vectors) for _ in rows], [len(row) - frame for row in rows]) for rows in windows]
+
+    @torch.no_grad()
+    def masks_and_mean(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """Return each text's states at its masks, then the mean of its tokens two thirds of the way up."""
+        stack, rows, found = self.stack, self.tokenizer(texts), dict[int, np.ndarray]()
+        for batch in by_length([len(row) for row in rows]):
+            ids = States.of([np.array(rows[i]) for i in batch])
+            if isinstance(stack, GenericStack):  # it may not bear being left halfway
+                middle = top = stack.whole(ids)
+            else:
+                depth = max(0, min(2 * len(stack.layers) // 3, len(stack.layers) - TOP_LAYERS))
+                middle = stack.run(stack.embed(ids), 0, depth)
+                top = self._run(stack.run(middle, depth, max(depth, self.trunk_depth)), None, True, start=depth)
+            found.update(zip(batch, torch.cat([self.pooler(top), middle.pool()], 1).cpu().numpy(), strict=True))
+        return [found[i] for i in range(len(rows))]
 
     def finish(self, trunks: Sequence[np.ndarray], pooled: bool = True) -> list[np.ndarray]:
         """Do as `encode` through all layers, from each text's states after `trunk_depth`."""
@@ -87,7 +109,7 @@ class FrozenEncoder:
             arrays.update(zip(batch, (part.numpy() for part in parts), strict=True))
         return [arrays[i] for i in range(len(inputs))]
 
-    def _run(self, states: States, depth: int | None, pooled: bool) -> States:
+    def _run(self, states: States, depth: int | None, pooled: bool, start: int = 0) -> States:
         stack, are_ids = self.stack, not states.values.is_floating_point()
         if depth is not None:
             return stack.run(stack.embed(states), 0, depth)
@@ -97,7 +119,17 @@ class FrozenEncoder:
             states = stack.run(stack.embed(states), 0, self.trunk_depth)
         if self.trunk_depth:
             states = _as_cached(states)
-        return stack.run(states, self.trunk_depth, len(stack.layers), self.pooler.places if pooled else ())
+        places = self.pooler.places if pooled else ()
+        return stack.run(states, max(start, self.trunk_depth), len(stack.layers), places)
+
+
+def _averaged(vectors: list[np.ndarray], tokens: list[int]) -> np.ndarray:
+    """Average a text's windows by their tokens. The result is as long as they are, so a unit vector stays one."""
+    if len(vectors) == 1:
+        return vectors[0]
+    stacked, weights = np.concatenate(vectors), [tokens[0], *(LATER_WINDOWS * count for count in tokens[1:])]
+    mean, length = np.average(stacked, 0, weights), np.average(np.linalg.norm(stacked, axis=1), 0, weights)
+    return (mean * length / max(np.linalg.norm(mean), 1e-9)).astype(np.float32)[None]
 
 
 def _as_cached(states: States) -> States:

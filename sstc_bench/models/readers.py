@@ -14,7 +14,7 @@ from sstc_bench.models.readout import PROBE, EncoderSettings, readout
 from sstc_bench.storage.digests import digest
 from sstc_bench.storage.text_cache import TextCache, as_matrix, open_cache
 
-VERSION = 2
+VERSION = 3
 ABOUT = "This is about {}."
 
 
@@ -52,7 +52,12 @@ class Reader(EncoderSettings):
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         """Return a row per text, as the model gives it. The states of several masks stand side by side."""
-        return as_matrix(self._cached(texts, None, pooled=True))
+        found = as_matrix(self._cached(texts, None, pooled=True))
+        return found[:, : self.masks * found.shape[1] // (self.masks + 1)] if self.masks else found
+
+    def token_mean(self, texts: Sequence[str]) -> np.ndarray:
+        """Return the mean of each text's tokens in a middle layer. The pass that reads the masks gives it too."""
+        return as_matrix(self._cached(texts, None, pooled=True))[:, -_width(self.encoder) :]
 
     def mask_states(self, texts: Sequence[str]) -> np.ndarray:
         """Return the same as [texts, masks, width]."""
@@ -67,7 +72,7 @@ class Reader(EncoderSettings):
 
     def token_states(self, texts: Sequence[str], depth: int | None = None) -> list[np.ndarray]:
         """Return each text's memory-mapped [tokens, width] states after `depth` layers, or after all."""
-        return self._as_states(self._cached(texts, depth, pooled=False))
+        return self._as_states(self.one_pass._cached(texts, depth, pooled=False))
 
     def class_scores(self, texts: Sequence[str], descriptions: Sequence[str]) -> list[np.ndarray]:
         """Return, for each view, how well each description fits each text. No text is encoded again.
@@ -98,20 +103,30 @@ class Reader(EncoderSettings):
         width = _width(self.encoder) if rows else 0
         return [np.frombuffer(row, np.float16).reshape(-1, width) for row in rows]
 
-    def _cache(self, depth: int | None, pooled: bool) -> TextCache:
+    def text_digest(self) -> str:
+        """Return a digest of the model and of how it reads texts. The revision stands for the encoder's name."""
+        return digest(VERSION, pretrained.revision(self.encoder), astuple(self)[1:])
+
+    def cache_name(self, depth: int | None = None, pooled: bool = True) -> str:
+        """Return a digest of all that decides its vectors on this machine."""
         from sstc_bench.models import encoder, hardware
 
+        usage.note_reader(self)
         usage.note_precision(precision := encoder.precision_of(self.encoder))
         reading = (*astuple(self)[1:], depth, pooled)  # the revision stands for the encoder's name
-        name = digest(VERSION, pretrained.revision(self.encoder), reading, hardware.device().type, precision)
-        return open_cache(f"encoder-{name}")
+        return digest(VERSION, pretrained.revision(self.encoder), reading, hardware.device().type, precision)
+
+    def _cache(self, depth: int | None, pooled: bool) -> TextCache:
+        return open_cache(f"encoder-{self.cache_name(depth, pooled)}")
 
     def _cached(self, texts: Sequence[str], depth: int | None, pooled: bool) -> list[memoryview]:
         from sstc_bench.models.encoder import frozen_encoder
 
         def compute(missing: list[str]) -> list[bytes]:
             encoder = frozen_encoder(self)
-            can_go_on = depth is None and encoder.trunk_depth
+            if self.masks and pooled:
+                return [row.tobytes() for row in encoder.masks_and_mean(missing)]
+            can_go_on = depth is None and encoder.trunk_depth and not self.window
             begun = self._cache(encoder.trunk_depth, False).peek(missing) if can_go_on else {}
             fresh = [text for text in missing if text not in begun]
             arrays = dict(zip(begun, encoder.finish(self._as_states(list(begun.values())), pooled), strict=True))

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from sstc_bench.errors import InputError, first_line
 from sstc_bench.models import pretrained
@@ -38,6 +38,7 @@ class EncoderSettings:
 
     encoder: str
     max_tokens: int = 128
+    """The most tokens to read of a text."""
     template: str | None = None
     keep: str = "start"
     """The part of a long text that survives the cut. "ends" is a quarter from the start and the rest from the end."""
@@ -45,6 +46,13 @@ class EncoderSettings:
     """mean, cls or last, in place of the model's own pooling and the layers that follow it."""
     prefix: str | None = None
     """Put before every text. None is the model's own default prompt, if it has one."""
+    window: int | None = None
+    """A frozen encoder reads `max_tokens` in passes of this many tokens, and averages their vectors."""
+
+    @property
+    def one_pass(self) -> Self:
+        """The same without windows, for whatever trains the encoder or needs its token states."""
+        return replace(self, max_tokens=min(self.window or self.max_tokens, self.max_tokens), window=None)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Tokenizer:
         if reader.template:
             self._add_template(reader.template, reader.encoder)
         positions = getattr(pretrained.load("AutoConfig", reader.encoder), "max_position_embeddings", 1 << 20)
-        limit = min(reader.max_tokens, tokenizer.model_max_length, positions)
+        limit = min(reader.one_pass.max_tokens, tokenizer.model_max_length, positions)
         self._room = limit - len(self.before) - len(self.after)
         self._prefix_tokens = len(self._plain([self.readout.prefix])[0])
         self.opening = len(self.before) + self._prefix_tokens
@@ -32,6 +32,10 @@ class Tokenizer:
         if self._room <= self._prefix_tokens:
             part = "prefix" if self._prefix_tokens else "template"
             raise InputError(f"The {part} leaves none of the {limit} tokens for the text. Shorten it.")
+        self._step = self._room - self._prefix_tokens
+        passes, rest = divmod(reader.max_tokens, limit) if reader.window else (1, 0)
+        self.most_tokens = reader.max_tokens if reader.window else limit
+        self._room_in_all = self._prefix_tokens + passes * self._step + max(0, rest - limit + self._step)
 
     def _add_template(self, template: str, encoder: str) -> None:
         mask = self._tokenizer.mask_token
@@ -51,19 +55,35 @@ class Tokenizer:
         return self._tokenizer(texts, add_special_tokens=False, return_attention_mask=False)["input_ids"]
 
     def __call__(self, texts: Sequence[str]) -> list[list[int]]:
-        if not len(texts):
-            return []
-        bodies = self._plain([self.readout.prefix + self._shorten(text.strip()) for text in texts])
-        return [self.before + self._cut(body) + self.after or [self.pad_id] for body in bodies]
+        """Return each text's ids for a single pass."""
+        return [self._framed(self._cut(body, self._room)) for body in self._bodies(texts, self._room)]
 
-    def _shorten(self, text: str) -> str:
-        most = self._room * CHARACTERS_PER_TOKEN
+    def windows(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        """Return each text's ids in as many passes as it needs, up to the limit. Each has the prefix."""
+        found, first = [], self._prefix_tokens
+        for body in self._bodies(texts, self._room_in_all):
+            body = self._cut(body, self._room_in_all)
+            starts = range(first, max(first + 1, len(body)), self._step)
+            found.append([self._framed(body[:first] + body[start : start + self._step]) for start in starts])
+        return found
+
+    def are_cut(self, texts: Sequence[str]) -> list[bool]:
+        return [len(body) > self._room_in_all for body in self._bodies(texts, self._room_in_all)]
+
+    def _framed(self, body: list[int]) -> list[int]:
+        return self.before + body + self.after or [self.pad_id]
+
+    def _bodies(self, texts: Sequence[str], room: int) -> list[list[int]]:
+        shortened = [self.readout.prefix + self._shorten(text.strip(), room * CHARACTERS_PER_TOKEN) for text in texts]
+        return self._plain(shortened) if shortened else []
+
+    def _shorten(self, text: str, most: int) -> str:
         if self._keep == "ends":
             return text if len(text) <= 2 * most else f"{text[:most]} {text[-most:]}"
         return text[-most:] if self._keep == "end" else text[:most]
 
-    def _cut(self, body: list[int]) -> list[int]:
-        if self._keep == "start" or len(body) <= self._room:
-            return body[: self._room]
-        first = self._prefix_tokens + ((self._room - self._prefix_tokens) // 4 if self._keep == "ends" else 0)
-        return body[:first] + body[first - self._room :]
+    def _cut(self, body: list[int], room: int) -> list[int]:
+        if self._keep == "start" or len(body) <= room:
+            return body[:room]
+        first = self._prefix_tokens + ((room - self._prefix_tokens) // 4 if self._keep == "ends" else 0)
+        return body[:first] + body[first - room :]

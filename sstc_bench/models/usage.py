@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 COARSEST_FIRST = ("int8", "bf16", "fp32")
 
@@ -11,6 +12,7 @@ COARSEST_FIRST = ("int8", "bf16", "fp32")
 class Usage:
     revisions: dict[str, str] = field(default_factory=dict)
     precisions: set[str] = field(default_factory=set)
+    readers: set[Any] = field(default_factory=set)
 
     @property
     def precision(self) -> str | None:
@@ -38,3 +40,8 @@ def note_model(name: str, revision: str) -> None:
 def note_precision(precision: str) -> None:
     for usage in _open:
         usage.precisions.add(precision)
+
+
+def note_reader(reader: Any) -> None:
+    for usage in _open:
+        usage.readers.add(reader)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 
 from sstc_bench.models.readout import OWN_POOLING
 from sstc_bench.reports.cell import Cell, collapsed
@@ -37,7 +38,8 @@ def budget(labels: str) -> str:
 
 def tokens(encoder: EncoderInfo) -> str:
     part = {"end": "last", "ends": "first and last"}.get(encoder.keep, "first")
-    return f"{part} {encoder.max_tokens} tokens" + (" in all" if encoder.keep == "ends" else "")
+    said = f"{part} {encoder.max_tokens} tokens" + (" in all" if encoder.keep == "ends" else "")
+    return f"{said} in windows of {encoder.window}" if encoder.window else said
 
 
 def _how_read(encoder: EncoderInfo) -> list[str]:
@@ -133,6 +135,7 @@ def tuning(cells: Sequence[Cell]) -> list[str]:
 def controls(twins: Sequence[Cell]) -> list[str]:
     plain = [cell.label for cell in twins if any("empty_pool" in record.notes for record in cell.records)]
     said = [f"{label} is the supervised loss alone, since the method's loss always reads the pool." for label in plain]
+    said.append("A control's inputs are fitted without the pool too, so even the baseline can gain over its control.")
     return said + _failures(twins)
 
 
@@ -146,7 +149,7 @@ def cautions(families: Sequence[Sequence[Cell]], test: str, reference: str = "th
     if test == "wilcoxon":
         found += map(_wilcoxon_limit, families)
     most_seeds = max((len(cell.records) for cell in cells), default=0)
-    found += _collapses(cells)
+    found += _collapses(cells) + _cuts(records)
     for cell in cells:
         if cell.paired and len(cell.paired.differences) < most_seeds:
             found.append(f"{cell.label} is paired with {cell.baseline} on {seeds(len(cell.paired.differences))} only.")
@@ -168,6 +171,19 @@ def _collapses(cells: Sequence[Cell]) -> list[str]:
     if len(shares) > 3:
         return [f"! Runs that predict nearly one class: {listing(f'{label} {n}' for label, n in shares.items())}."]
     return [f"! {label} predicts nearly one class in {share} runs." for label, share in shares.items()]
+
+
+def _cuts(records: Sequence[Record]) -> list[str]:
+    """State where an encoder cut a tenth or more of the texts."""
+    shares: dict[tuple[str, int], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for record in records:
+        for model, count, share in record.cuts:
+            shares[model, count][record.dataset].append(share)
+    return [
+        f"{model} reads {count:,} tokens of a text, which cuts "
+        f"{listing(f'{fmean(each):.0%} of the texts of {name}' for name, each in by_dataset.items())}."
+        for (model, count), by_dataset in shares.items()
+    ]
 
 
 def _failures(cells: Sequence[Cell]) -> list[str]:

@@ -95,12 +95,14 @@ def advice(pair: Paired, comparisons: int) -> str:
 def _reading_flags(encoder: EncoderInfo, usual: Profile | None) -> dict[str, object]:
     """Return the flags that turn the usual profile into this way of reading. A false value needs no flag."""
     if not (encoder.beside or (usual and usual.readers[1:]) or (encoder.template and encoder.keep == "ends")):
-        usual_length = not encoder.template and encoder.max_tokens == getattr(usual, "max_tokens", None)
+        plain = usual and usual.reader
+        usual_length = not encoder.template and encoder.max_tokens == getattr(plain, "max_tokens", None)
         return {
             "encoder": encoder.name != getattr(usual, "encoder", None) and encoder.name,
             "template": encoder.template,
             "keep": (encoder.template or encoder.keep != "start") and encoder.keep,
             "max-tokens": not usual_length and encoder.max_tokens,
+            "window": _window_flag(encoder, plain.window if plain else None),
             "pooling": encoder.pooling != OWN_POOLING and not encoder.template and encoder.pooling,
         }
     flags: dict[str, object] = {"views": encoder.views}
@@ -108,7 +110,15 @@ def _reading_flags(encoder: EncoderInfo, usual: Profile | None) -> dict[str, obj
         for key in ("template", "keep", "max_tokens", "pooling"):
             if getattr(reader, key) != getattr(plain, key):
                 flags[key.replace("_", "-")] = getattr(reader, key)
+        if window := _window_flag(reader, plain.window):
+            flags["window"] = window
     return flags
+
+
+def _window_flag(encoder: EncoderInfo, usual: int | None) -> int | None:
+    """Return the --window that gives this reading, if the usual one does not. One pass is a window of all tokens."""
+    window = encoder.window or encoder.max_tokens
+    return window if usual and not encoder.template and window != min(usual, encoder.max_tokens) else None
 
 
 def command(runs: Sequence[Record], out: str, control: bool = False) -> str:

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from sstc_bench import __version__
+from sstc_bench.data.corpus import NO_LABEL
 from sstc_bench.method import Journal, Labeled, Method, Task, Unlabeled
 from sstc_bench.models import pretrained, usage
+from sstc_bench.models.cuts import Cut, find_cuts
 from sstc_bench.models.precision import forcing
 from sstc_bench.plugins import loading, sources
 from sstc_bench.plugins.calling import checked_probabilities, controlled, explain
@@ -45,6 +47,7 @@ class Answer:
     feature_seconds: float
     environment: dict[str, Any]
     vectors: np.ndarray | None = None
+    cuts: list[Cut] = field(default_factory=list)
 
 
 @dataclass
@@ -56,6 +59,13 @@ class Failure:
 def watched_positions(test_size: int) -> np.ndarray:
     """Return the test texts on which curves and projections are measured; the same for every run."""
     return np.sort(np.random.default_rng(0).permutation(test_size)[:WATCHED_TEXTS])
+
+
+def _commonest(run: Run) -> int:
+    """Return the commonest class of the training file, without the rows that are scored."""
+    labels, split = run.corpus.train.labels, run.split
+    labels = np.delete(labels, split.test) if split.scored is run.corpus.train else labels
+    return int(np.bincount(labels[labels != NO_LABEL]).argmax())
 
 
 def make_job(run: Run, threads: int) -> Job:
@@ -75,6 +85,7 @@ def make_job(run: Run, threads: int) -> Job:
         run.method.profile,
         _watched=watched if "curves" in run.extras else (),
         described=run.corpus.described,
+        commonest=_commonest(run) if run.method.knows_commonest else None,
     )
     projected = watched if "projection" in run.extras else []
     identified = loading.helpers(type(run.method)), run.identity["models"], run.identity["forced_precision"]
@@ -99,8 +110,9 @@ def work(job: Job) -> Answer | Failure:
             filled = cache.filling.seconds - filled
             seconds = time.perf_counter() - start - filled
             vectors = job.method.represent(job.projected) if job.projected else None
+            cuts = find_cuts(used, task.profile.reader, [*task.labeled.texts, *task.unlabeled.texts] or job.texts)
         checkpoint.unlink(missing_ok=True)
-        return Answer(predicted, task.journal, seconds, filled, _environment(job, used), vectors)
+        return Answer(predicted, task.journal, seconds, filled, _environment(job, used), vectors, cuts)
     except (Exception, SystemExit) as error:
         return Failure(explain(error), traceback.format_exc())
 

@@ -11,6 +11,7 @@ from sstc_bench.data.load import DataLike
 from sstc_bench.errors import InputError, NeedsLabelsError, unknown
 from sstc_bench.method import Method
 from sstc_bench.plugins import registry
+from sstc_bench.profiles import DEFAULT_PROFILE
 from sstc_bench.runs.experiment import Experiment, Planner
 from sstc_bench.runs.options import DEFAULT_BASELINE, Options, Seeds, as_list, seed_list, settings_by_method
 from sstc_bench.runs.record import Tuning
@@ -63,7 +64,7 @@ def plan(
     *,
     labels: Labels = None,
     seeds: Seeds = 6,
-    profile: str = "laptop",
+    profile: str = DEFAULT_PROFILE,
     baseline: str | None = DEFAULT_BASELINE,
     control: bool = False,
     settings: Mapping[str, Any] | None = None,

@@ -58,6 +58,7 @@ class EncoderInfo(_Part):
     identity: str = ""
     trained_layers: int | None = None
     max_tokens: int = 0
+    window: int | None = None
     template: str | None = None
     keep: str = "start"
     pooling: str = "mean"
@@ -181,6 +182,8 @@ class Record(Request):
     projection: Projection | None = None
     notes: dict[str, Any] = {}
     read_descriptions: bool = False
+    cuts: list[tuple[str, int, float]] = []
+    """Each encoder that cut a tenth or more of the texts: its name, the tokens that it read, and that share."""
     environment: dict[str, Any] = {}
     _attachment: _Attachment = PrivateAttr(default_factory=_Attachment)
 

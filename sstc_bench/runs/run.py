@@ -16,6 +16,8 @@ from sstc_bench.runs.record import FORMAT_VERSION, DataInfo, EncoderInfo, Protoc
 from sstc_bench.settings import recordable
 from sstc_bench.storage.digests import digest
 
+KNOWS_COMMONEST = {"knew": "the commonest class of the training file"}
+
 
 def encoder_info(profile: Profile) -> EncoderInfo:
     first, *others = (EncoderInfo(**each.identity(), trained_layers=profile.trained_layers) for each in profile.readers)
@@ -99,7 +101,7 @@ class Run:
             "given": recordable(given),
             "idle": {key: why for key, why in self.method.idle_settings().items() if key in given and key not in tuned},
             "plugin": loading.plugin_file(type(self.method)),
-            "details": self.method.describe(),
+            "details": self.method.describe() | (KNOWS_COMMONEST if self.method.knows_commonest else {}),
             "tuning": self.tuning,
             "data": data_info(self.corpus),
         }

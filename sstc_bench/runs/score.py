@@ -58,6 +58,7 @@ def score(run: Run, answer: Answer) -> tuple[Record, dict[str, Any]]:
         projection=None if answer.vectors is None else _project(answer.vectors, watched),
         notes=answer.journal.notes,
         read_descriptions=answer.journal.read_descriptions,
+        cuts=list(answer.cuts),
         environment=answer.environment,
     )
     record.attach(functools.partial(Predictions, *predictions))

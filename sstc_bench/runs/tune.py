@@ -19,6 +19,7 @@ from sstc_bench.errors import InputError, MethodError, unknown
 from sstc_bench.method import Method
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.loading import code_version
+from sstc_bench.profiles import DEFAULT_PROFILE
 from sstc_bench.runs.execute import Executor
 from sstc_bench.runs.experiment import Experiment, Planner
 from sstc_bench.runs.options import DEFAULT_BASELINE, MOST_SEEDS
@@ -31,8 +32,8 @@ from sstc_bench.settings import Range, SearchSpace
 FIRST_SEED = 1_000_000
 PLAIN = bool | int | float | str
 """What TOML can hold."""
-RANDOM_TRIALS = 5
-"""Before the sampler starts to follow the scores."""
+RANDOM_TRIALS = 4
+"""Before the sampler starts to follow the scores. The defaults are the first."""
 logger = logging.getLogger(__name__)
 
 
@@ -84,7 +85,24 @@ class Search:
         """Tell the sampler a trial's score. None, a failure, counts as the worst, so that the search moves away."""
         if self.tried:
             self._study.tell(self._trial, score or 0.0)
+        elif self.space:
+            self._tell_defaults(score or 0.0)
         self.tried.append((settings, score))
+
+    def _tell_defaults(self, score: float) -> None:
+        """Give the sampler the defaults as a trial. A default outside its range stands at the nearer end."""
+        nearest = {}
+        for key, values in self.space.items():
+            default = self.method.settings[key]
+            if isinstance(values, Range) and isinstance(default, int | float):
+                nearest[key] = min(max(default, values.low), values.high)
+            elif not isinstance(values, Range) and default in values:
+                nearest[key] = default
+        self._study.enqueue_trial(nearest)
+        self._trial = self._study.ask()
+        for key in nearest:
+            self._suggest(key, self.space[key])
+        self._study.tell(self._trial, score)
 
     def winner(self) -> Winner:
         scored = [(settings, score) for settings, score in self.tried if score is not None]
@@ -132,8 +150,8 @@ def tune(
     trials: int = 20,
     labels: Labels = None,
     seeds: int = 2,
-    metric: str = "accuracy",
-    profile: str = "laptop",
+    metric: str = "macro_f1",
+    profile: str = DEFAULT_PROFILE,
     settings: Mapping[str, Any] | None = None,
     plugins: Iterable[str | Path] = (),
     baseline: str | None = DEFAULT_BASELINE,

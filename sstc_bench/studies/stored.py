@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 from sstc_bench.data.cards import all_cards
 from sstc_bench.errors import InputError
 from sstc_bench.models.readout import OWN_POOLING
+from sstc_bench.profiles import FROZEN_TOKENS, WINDOW
 from sstc_bench.reports import notes
 from sstc_bench.reports.rows import by_seed, variant
 from sstc_bench.runs.experiment import Experiment
 from sstc_bench.runs.options import EVERY_METHOD, Sample
-from sstc_bench.runs.record import FailedRun, Record, Request
+from sstc_bench.runs.record import EncoderInfo, FailedRun, Record, Request
 from sstc_bench.runs.run import encoder_info, method_identity, protocol_of
 from sstc_bench.settings import recordable
 from sstc_bench.studies.planning import dataset_name
@@ -34,7 +35,7 @@ class StoredRuns:
             current = [record for record in found if _is_current(record, identity)]
             # A built-in method's older version may stand in. An edited plug-in never gets an old score back.
             same_author = [record for record in found if record.code == identity["code"] or _version(record)]
-            found = current or _newest([record for record in same_author if record.given == given])
+            found = current or _newest([record for record in same_author if record.given == _known(given, record)])
             self.outdated |= {record.method for record in found if not current}
         elif found:
             found = _newest([record for record in found if _was_given(record, experiment)])
@@ -60,9 +61,6 @@ class StoredRuns:
         card, encoder = self.cards.get(dataset), encoder_info(experiment.profile)
         labels = budget.labels or (card and card.labels)
         protocol = protocol_of(budget, card.unlabeled if card else None)
-        as_it_was = encoder
-        if (encoder.pooling, encoder.prefix) == (OWN_POOLING, None):  # older runs read every model in one way
-            as_it_was = encoder.model_copy(update={"pooling": "mean", "prefix": ""})
         return [
             run
             for run in runs
@@ -70,16 +68,35 @@ class StoredRuns:
             if labels in (None, run.labels)
             and (seeds is None or run.seed in seeds)
             and _has_sample(run, experiment.sample)
-            if run.imported
-            or (run.profile, run.encoder) == (experiment.profile.name, as_it_was if run.sample is None else encoder)
+            if run.imported or (run.profile == experiment.profile.name and _read_alike(run, encoder))
             if run.imported or set(experiment.extras) <= set(run.extras)
         ]
+
+
+def _read_alike(run: Request, asked: EncoderInfo) -> bool:
+    """Return whether a run read texts as asked, or as the same flags read them when it was made."""
+    if "cuts" not in run.model_fields_set and isinstance(run, Record):  # from before texts were read in windows
+        first, *others = (_first_window(each) for each in asked.readers)
+        asked = first.model_copy(update={"beside": others})
+    if run.sample is None and (asked.pooling, asked.prefix) == (OWN_POOLING, None):  # all models were mean-pooled
+        asked = asked.model_copy(update={"pooling": "mean", "prefix": ""})
+    return run.encoder == asked
+
+
+def _first_window(reader: EncoderInfo) -> EncoderInfo:
+    is_default = (reader.max_tokens, reader.window) == (FROZEN_TOKENS, WINDOW)
+    return reader.model_copy(update={"max_tokens": WINDOW, "window": None}) if is_default else reader
 
 
 def _is_current(run: Request, identity: dict[str, Any]) -> bool:
     """Return whether a run has this identity. A model that is not on this machine has no revision to differ from."""
     models = {name: revision or run.models.get(name, "") for name, revision in identity["models"].items()}
     return run.model_dump(include=set(identity)) == identity | {"models": models}
+
+
+def _known(given: dict[str, Any], record: Record) -> dict[str, Any]:
+    """Leave out the settings that the record's version of the method did not have."""
+    return {key: value for key, value in given.items() if key in record.settings}
 
 
 def _version(record: Record) -> int:

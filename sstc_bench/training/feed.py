@@ -31,7 +31,8 @@ class Feed:
     def __init__(self, task: Task, steps: int, labeled_batch: int, labeled_noise: float) -> None:
         self.task, self.labeled_noise, self.noise = task, labeled_noise, 0.0
         labeled_order, self._unlabeled_order, self.random = np.random.default_rng(task.seed).spawn(3)
-        self.labeled_rows = balanced_batches(task.labeled.labels, steps, labeled_batch, labeled_order)
+        size = max(labeled_batch, len(np.unique(task.labeled.labels)))
+        self.labeled_rows = balanced_batches(task.labeled.labels, steps, size, labeled_order)
         self.labels = to_device(torch.tensor(task.labeled.labels, dtype=torch.long))
         self.batch_labels = self.labels[self.labeled_rows.ravel()].view(self.labeled_rows.shape)
         self.augmenters: Mapping[str, Augmenter | None] = {}

@@ -28,7 +28,7 @@ class NeuralBase(Method):
     steps: Size = 100
     """Updates in a run."""
     labeled_batch: Count = 16
-    """Texts in a class-balanced batch. 0 is one per class."""
+    """Texts in a class-balanced batch. It never has fewer than one per class."""
     learning_rate: Weight = 2e-4
     """AdamW's rate for the layers that train, or for the adapter."""
     head_rate: Positive = 3e-3
@@ -47,8 +47,7 @@ class NeuralBase(Method):
     """Noise on labelled inputs, which regularises the baseline and the others alike."""
 
     profile_defaults = {
-        "quick": {"steps": 300, "labeled_batch": 32, "learning_rate": 3e-4, "dropout": 0.0, "labeled_noise": 0.8},
-        "strong": {"steps": 200},
+        "quick": {"steps": 200, "labeled_batch": 32, "learning_rate": 3e-4, "dropout": 0.0, "labeled_noise": 0.6},
         "paper": {
             "steps": 20_000,
             "labeled_batch": 0,
@@ -63,7 +62,7 @@ class NeuralBase(Method):
 
     search_space: ClassVar[SearchSpace] = {
         "learning_rate": Range(1e-5, 1e-3, log=True),
-        "head_rate": Range(3e-4, 1e-2, log=True),
+        "head_rate": Range(1e-4, 1e-2, log=True),
         "labeled_noise": Range(0.0, 0.9),
     }
 
@@ -77,7 +76,7 @@ class NeuralBase(Method):
 
     def make_network(self, task: Task) -> Network:
         """Make a new network: the profile's, unless you return another."""
-        from sstc_bench.training.network import build_network
+        from sstc_bench.training.profile_networks import build_network
 
         return build_network(task.profile, len(task.classes), self.dropout, self.attention_dropout)
 
@@ -93,7 +92,7 @@ class NeuralBase(Method):
         from sstc_bench.models import hardware
 
         network = self.make_network(task).to(hardware.device())
-        network.centre_on(network.read(task.labeled.texts))
+        network.fit_to(task)
         return network.train()
 
     def fit(self, task: Task) -> None:
@@ -178,14 +177,13 @@ class NeuralMethod(NeuralBase):
     """The share of features or tokens that the noise augmenter drops."""
     translators: str = "de"
     """For back-translation: languages or models, with commas."""
-    ramp_start: Share = 0.1
+    ramp_start: Share = 0.0
     """The share of the run after which the unlabelled terms begin."""
-    ramp_end: Share = 0.3
+    ramp_end: Share = 0.2
     """The share of the run at which they have their full weight."""
 
     profile_defaults = {
-        "quick": {"unlabeled_batch": 128, "noise": 0.3},
-        "strong": {"unlabeled_batch": 96},
+        "quick": {"unlabeled_batch": 128, "noise": 0.6},
         "paper": {"unlabeled_batch": 16, "augmenter": "backtranslation", "ramp_start": 0.0, "ramp_end": 0.0},
     }
 

@@ -7,10 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sstc_bench.features.format1 import CentredVectors
+from sstc_bench.features.inputs import Inputs
 from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.models import hardware
 from sstc_bench.profiles import Profile
 from sstc_bench.training import held
+from sstc_bench.training.profile_networks import AdapterNetwork
 
 MAIN = "network."
 
@@ -27,8 +30,8 @@ def pack(attributes: Mapping[str, Any], with_values: bool, saved_types: tuple[ty
         state["held"] = {path: each for path, each in weights.items() if not path.startswith(MAIN)}
         state["tensors"] = {name: each.detach().cpu().numpy() for name, each in public.items() if type(each) is Tensor}
         state["values"] = _plain(public, saved_types)
-        parts = held.parts(attributes)
-        state["values_of_parts"] = {path: _plain(_public(vars(part)), saved_types) for path, part in parts.items()}
+    parts = held.parts(attributes)
+    state["values_of_parts"] = {path: _plain(_public(vars(part)), saved_types) for path, part in parts.items()}
     return state
 
 
@@ -45,7 +48,7 @@ def _is_plain(value: Any, saved_types: tuple[type | str, ...]) -> bool:
         return all(_is_plain(each, saved_types) for each in (value.values() if isinstance(value, dict) else value))
     kind = type(value)
     return (
-        isinstance(value, bool | int | float | str | np.ndarray | np.generic | None)
+        isinstance(value, bool | int | float | str | np.ndarray | np.generic | Inputs | CentredVectors | None)
         or kind.__module__.startswith("sklearn.")
         or bool({kind, f"{kind.__module__}.{kind.__name__}"} & set(saved_types))
     )
@@ -64,6 +67,8 @@ def restore(attributes: Mapping[str, Any], state: Mapping[str, Any]) -> None:
     held.assign(attributes, weights)
     for path, part in held.parts(attributes).items():  # such as a network's vocabulary
         vars(part).update(state.get("values_of_parts", {}).get(path, {}))
+        if isinstance(part, AdapterNetwork):  # adapted encoders lie in another folder than when they were saved
+            part.inputs.readers = part.profile.readers
 
 
 def placeholder_task(classes: int, profile: Profile) -> Task:

@@ -31,14 +31,14 @@ class WordNetwork(Network):
         return nn.Sequential(nn.Dropout(0.5), nn.Linear(self.width, outputs or self.classes))
 
     def read(self, texts: Sequence[str]) -> Sequence[np.ndarray]:
-        most = self.profile.max_tokens
+        most = self.profile.reader.max_tokens
         words = (words_of(text[: most * CHARACTERS_PER_WORD])[:most] for text in texts)
         return [np.array([self.numbers[word] for word in each if word in self.numbers] or [0]) for each in words]
 
     def counts(self, states: States) -> Tensor:
         """Return [texts, words]: the bag of words."""
         owners = to_device(states.places()[0])
-        counts = self.centre.new_zeros(len(states), len(self.embedding.weight))
+        counts = self.embedding.weight.new_zeros(len(states), len(self.embedding.weight))
         return counts.index_put_((owners, states.values), counts.new_ones(()), accumulate=True)[:, 1:]
 
     def encode(self, states: States) -> Tensor:

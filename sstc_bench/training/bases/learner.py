@@ -39,7 +39,7 @@ class Learner:
 
     def start(self, task: Task) -> None:
         self.classes, self.classifier.seed = len(task.classes), task.seed
-        self.featurizer.fit(task.labeled.texts, task.unlabeled.texts)
+        self.featurizer.fit_to(task)
 
     def features(self, texts: Sequence[str]) -> Any:
         """Return the texts' features, in a form that a list of row numbers can index."""

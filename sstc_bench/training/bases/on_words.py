@@ -15,7 +15,10 @@ from sstc_bench.training.neural import NeuralMethod
 
 def vocabulary(task: Task, most: int, keep: Callable[[str], bool] = bool) -> list[str]:
     """Return the words that occur in the most training texts."""
-    texts, most_read = [*task.labeled.texts, *task.unlabeled.texts], CHARACTERS_PER_WORD * task.profile.max_tokens
+    texts, most_read = (
+        [*task.labeled.texts, *task.unlabeled.texts],
+        CHARACTERS_PER_WORD * task.profile.reader.max_tokens,
+    )
     counts = Counter(word for text in texts for word in set(words_of(text[:most_read])))
     return sorted(filter(keep, counts), key=lambda word: (-counts[word], word))[:most] or ["the"]
 

@@ -10,7 +10,7 @@ from sstc_bench.method import Method, Task
 
 
 class OneViewMethod(Method):
-    view: Any = "bert"
+    view: Any = "inputs"
     """How texts become vectors: `NAME` or `NAME:MODEL` as in co-training, or from Python a transformer."""
 
     def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:
@@ -19,7 +19,7 @@ class OneViewMethod(Method):
 
     def fit(self, task: Task) -> None:
         featurizer = make_view(self.view, self.adopt(task.profile).profile)
-        featurizer.fit(task.labeled.texts, task.unlabeled.texts)
+        featurizer.fit_to(task)
         self.view_state, self.classes = featurizer.state, len(task.classes)
         self.present = np.unique(task.labeled.labels)
         labels = np.concatenate([task.labeled.labels, np.full(len(task.unlabeled), -1)])

@@ -5,7 +5,7 @@ import numpy as np
 from sstc_bench.augment import NOISE
 from sstc_bench.method import Task
 from sstc_bench.models.output import Tensor
-from sstc_bench.settings import Size
+from sstc_bench.settings import Share, Size
 from sstc_bench.training.neural import NeuralMethod
 from sstc_bench.training.step import Step
 
@@ -13,6 +13,7 @@ from sstc_bench.training.step import Step
 class RoundsMethod(NeuralMethod):
     """The first `ramp_start` of the run is on the labels alone. A subclass writes `choose`, and calls `taught`."""
 
+    ramp_start: Share = 0.1
     rounds: Size = 8
     """How often the pool is labelled."""
     drawn: Size = 4000

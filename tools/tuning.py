@@ -1,0 +1,20 @@
+"""Tune the built-in methods as their defaults were tuned: python -m tools.tuning PROFILE OUT."""
+
+import sys
+from typing import Any
+
+from sstc_bench import tune
+
+FROZEN = "pgpl,uda,mixtext,marginmatch,multimatch,selftrain,protograph,chorus"
+FURTHER = "pseudolabel,fixmatch,flexmatch,freematch,softmatch,adamatch,jointmatch,sat,ust,cest,labelspread"
+PLANS: dict[str, dict[str, Any]] = {
+    "quick": {
+        "methods": f"{FROZEN},{FURTHER},cotrain,bert+svm,tfidf+svm",
+        "dataset": "subj,hwu64,davidson,tweet_emotion,ag_news_small",
+    },
+    "strong": {"methods": FROZEN, "dataset": "imdb,hwu64,tweet_emotion,ag_news_small", "train_sample": 400},
+}
+
+if __name__ == "__main__":
+    profile, out = sys.argv[1:]
+    print(tune(**PLANS[profile], profile=profile, out=out, labels=10, train_total=3000, trials=12, seeds=1))
