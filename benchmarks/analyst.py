@@ -1,97 +1,120 @@
-"""The analyst's loop on real intents and topics, in `label`'s default profile, over many draws.
-
-A pile is 1,500 training texts of a corpus, and its labels are a random sample. Each draw takes some of its classes.
-"""
+"""The analyst's loop on real piles, with `label`'s defaults. Each line counts draws, or gives their mean."""
 
 from collections import defaultdict
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
 
-from sstc_bench import label, load_dataset
+from benchmarks import piles
+from sstc_bench import InputError, label
+from sstc_bench.features import Inputs
+from sstc_bench.labeling.estimate import wilson
+from sstc_bench.method import Labeled, Task, Unlabeled
 
-CORPORA = (("hwu64", None, 20), ("hwu64", None, 50), ("dbpedia", 120, 14), ("ag_news", 400, 4))
-"""With the texts per class to draw from, and the classes in a pile."""
-PILE, DRAWS = 1500, 5
-
-
-def pile_of(corpus, classes, random):
-    chosen = random.permutation(len(corpus.classes))[:classes]
-    rows = random.permutation(np.flatnonzero(np.isin(corpus.train.labels, chosen)))[:PILE]
-    return pd.DataFrame(
-        {
-            "text": [corpus.train.texts[row] for row in rows],
-            "truth": np.array(corpus.classes)[corpus.train.labels[rows]],
-        }
-    )
+DRAWS, PILE, AUDIT, PRECISION = 20, 1500, 150, 0.9
 
 
-def labelled(pile, rows, **options):
-    return label(pile.assign(label=pile.truth.where(rows)), **options)
+def labelled(pile, rows):
+    return pile.assign(label=pile.truth.where(rows))
 
 
 def accuracy(table, rows):
     return (table.predicted == table.truth)[rows].mean()
 
 
-def holds(result):
-    table = result.table
-    return result.estimate.low <= accuracy(table, table.label.isna() & ~table.unfamiliar) <= result.estimate.high
+def shares_held(result, truth):
+    shares = truth.value_counts(normalize=True).reindex(result.shares.index, fill_value=0)
+    return shares.between(result.shares.low - 1e-9, result.shares.high + 1e-9)
 
 
-def missing_classes(pile, random, found):
-    names = random.permutation(pile.truth.unique())
-    missing = pile.truth.isin(names[: round(len(names) / 5)])
-    table = labelled(pile, ~missing & ((~missing).cumsum() <= 100), folds=0).table
-    found["marked unfamiliar, of the missing classes"].append(table.unfamiliar[missing].mean())
-    found["marked unfamiliar, of the others"].append(table.unfamiliar[~missing & table.label.isna()].mean())
-    saved = labelled(known := pile[~missing].reset_index(drop=True)[:800], known.index < 100, folds=0).model
-    later = pile[~pile.text.isin(known.text)]
-    later = later[~missing[later.index] | (random.random(len(later)) < 0.35)]
-    marked, absent = label(later, model=saved).table.unfamiliar, missing[later.index]
-    found["in a later file, of classes that training never saw"].append(marked[absent].mean())
-    found["in a later file, of the others"].append(marked[~absent].mean())
+def is_refused(table):
+    try:
+        label(table, random_labels=True, folds=2, settings={"chorus.neighbors": 0})
+    except InputError:
+        return True
+    return False
 
 
-def review_rounds(pile, found):
-    first = labelled(pile, pile.index < 100, review=60)
-    chosen, at_random = first.table.review.notna(), (pile.index >= 100) & (pile.index < 160)
-    second = label(first.table.assign(label=pile.truth.where(chosen | (pile.index < 100))), review=60)
-    rest = ~chosen & (pile.index >= 160)
-    rival = labelled(pile, (pile.index < 100) | at_random, folds=0).table
-    found["gain of 60 rows from --review over 60 at random"].append(
-        accuracy(second.table, rest) - accuracy(rival, rest)
+def biased_labels(pile, picked, draw, found, way):
+    first = label(labelled(pile, picked), audit=AUDIT, folds=0, seed=draw).table
+    found[f"{way}: declared random, they are refused"].append(is_refused(labelled(pile, picked)))
+    result = label(first.assign(label=pile.truth.where(picked | first.audit.notna())), target_precision=PRECISION)
+    table, estimate = result.table, result.estimate
+    found[f"{way}, audited: the accuracy's interval holds"].append(
+        estimate.low <= accuracy(table, table.label.isna()) <= estimate.high
     )
-    third = label(second.table.assign(label=pile.truth.where(second.table.review.notna() | second.table.label.notna())))
-    for rounds, result in enumerate((first, second, third)):
-        found[f"the interval holds the truth after {rounds} review round(s)"].append(holds(result))
-    old = labelled(pile, pile.index < 100, method="protograph", folds=0).table
-    found["gain of chorus over protograph"].append(accuracy(first.table, rest) - accuracy(old, rest))
+    found[f"{way}, audited: a share's interval holds"].append(shares_held(result, pile.truth))
+    found[f"{way}, audited: the precision is met"].append(
+        not table.accepted.any() or accuracy(table, table.accepted) >= PRECISION
+    )
+    found["unlabelled rows accepted"].append(table.accepted[table.label.isna()].mean())
+    found["accuracy"].append(accuracy(table, table.label.isna()))
+    alone = pile.truth[first.audit.notna()].value_counts(normalize=True).reindex(result.shares.index, fill_value=0)
+    low, high = wilson(alone, AUDIT)
+    found["width of the shares' intervals, against the audit's alone"].append(
+        (result.shares.high - result.shares.low).sum() / (high - low).sum()
+    )
 
 
-def flipped_labels(pile, random, found):
-    labels, flipped = pile.truth.where(pile.index < 200), pile.index < 20
-    labels[flipped] = [random.choice(np.setdiff1d(pile.truth.unique().tolist(), [name])) for name in labels[flipped]]
-    suspect = label(pile.assign(label=labels)).table.suspect
-    found["suspect, of the flipped labels"].append(suspect[flipped].mean())
-    found["flipped, of the suspects"].append(suspect[flipped].sum() / max(1, suspect.sum()))
+def random_labels(pile, found):
+    """Return the model, or None if the labels were refused."""
+    try:
+        result = label(labelled(pile, pile.index < AUDIT), random_labels=True)
+    except InputError:
+        result = None
+    found["random labels are refused"].append(result is None)
+    if result is None:
+        return None
+    names, labels = np.unique(pile.truth[:AUDIT], return_inverse=True)
+    known, rest = pile.text[:AUDIT].tolist(), pile.text[AUDIT:].tolist()
+    inputs = Inputs(Task(list(names), Labeled(known, labels), Unlabeled(rest), profile=piles.QUICK))
+    rival = names[LogisticRegression(C=10, class_weight="balanced").fit(inputs(known), labels).predict(inputs(rest))]
+    ours, theirs = (
+        f1_score(pile.truth[AUDIT:], each, average="macro") for each in (result.table.predicted[AUDIT:], rival)
+    )
+    found["macro-F1 above a balanced regression's"].append(ours - theirs)
+    found["macro-F1 is within 2 points of it, or above"].append(ours > theirs - 0.02)
+    return result.model
 
 
-def precision(pile, found):
-    table = labelled(pile, pile.index < 200, target_precision=0.95).table[200:]
-    right = (table.predicted == table.truth)[table.confidence.sort_values(ascending=False).index]
-    best = np.flatnonzero(right.expanding().mean() >= 0.95).max(initial=0) + 1
-    found["a precision of 0.95 is met"].append(not table.accepted.any() or accuracy(table, table.accepted) >= 0.95)
-    found["accepted, of what the best cut would"].append(table.accepted.sum() / best)
+def later_files(model, rest, random, found):
+    found["an unchanged file is said to differ"].append(label(rest[:500], model=model).changed)
+    changed = piles.with_changed_mix(rest, random)
+    result = label(changed, model=model)
+    found["a changed mix is said to differ"].append(result.changed)
+    unadapted = (model.predict(changed.text).predicted == changed.truth).mean()
+    found["accuracy gained by adapting to it"].append(accuracy(result.table, slice(None)) - unadapted)
+    if result.shares is not None:
+        found["a share's interval holds in it"].append(shares_held(result, changed.truth))
 
 
-def measure(draws=range(DRAWS)):
-    for name, per_class, classes in CORPORA:
-        corpus, found = load_dataset(name).sampled(per_class), defaultdict(list)
+def new_classes(rows, random, found):
+    new = piles.new_classes(rows, random)
+    known = rows[~new].reset_index(drop=True)
+    model = label(labelled(known[:1000], known.index[:1000] < AUDIT), folds=0).model
+    result = label(piles.with_new_classes(known[1000:], rows[new]), model=model)
+    found["rows of new classes marked"].append(result.table.unfamiliar[result.table.new].mean())
+    found["other rows marked"].append(result.table.unfamiliar[~result.table.new].mean())
+    found["a file with new classes is said to differ"].append(result.changed)
+
+
+def summary(values):
+    if isinstance(values[0], pd.Series):
+        held = pd.DataFrame(values).astype(float)
+        return f"{held.mean().mean():.0%}; for the worst class {held.sum().min():.0f} of {len(held)}"
+    return f"{sum(values)} of {len(values)}" if isinstance(values[0], bool | np.bool_) else f"{np.mean(values):.1%}"
+
+
+def measure(draws=range(DRAWS), names=piles.PILES):
+    for name in names:
+        found = defaultdict(list)
         for draw in draws:
-            pile = pile_of(corpus, classes, random := np.random.default_rng(draw))
-            missing_classes(pile, random, found)
-            review_rounds(pile, found)
-            flipped_labels(pile, random, found)
-            precision(pile, found)
-        yield from (f"{name}, {classes} classes: {what}: {np.mean(values):.1%}" for what, values in found.items())
+            rows = piles.shuffled(name, random := np.random.default_rng(draw))
+            biased_labels(pile := rows[:PILE], piles.by_keyword(pile, random), draw, found, "labels by keyword")
+            biased_labels(pile, piles.easiest(pile), draw, found, "the easiest labels")
+            if model := random_labels(pile, found):
+                later_files(model, rows[PILE:], random, found)
+            new_classes(rows, random, found)
+        yield from (f"{name}: {what}: {summary(values)}" for what, values in found.items())

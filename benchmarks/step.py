@@ -7,7 +7,7 @@ from benchmarks.timing import in_turn, ratio
 from sstc_bench import load_dataset
 from sstc_bench.models import hardware, pretrained
 from sstc_bench.profiles import MINILM, get_profile
-from sstc_bench.training.network import build_network
+from sstc_bench.training.profile_networks import build_network
 
 BATCH, TOKENS, ROUNDS = 20, 256, 3
 

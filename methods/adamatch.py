@@ -8,6 +8,7 @@ class AdaMatch(PseudoLabelMethod):
     """Aligns guesses, and sets the threshold, by the labelled predictions (Berthelot et al., 2022)."""
 
     name = "adamatch"
+    version = 2
     citation = """@inproceedings{berthelot2022adamatch,
   author = {David Berthelot and Rebecca Roelofs and Kihyuk Sohn and Nicholas Carlini and Alexey Kurakin},
   title = {{AdaMatch}: A Unified Approach to Semi-Supervised Learning and Domain Adaptation},

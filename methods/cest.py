@@ -56,7 +56,7 @@ class CEST(Adapting, RoundsMethod):
     """Self-training on texts that dropout agrees about, with a loss that tolerates noise (Tsai et al., 2022)."""
 
     name = "cest"
-    version = 2
+    version = 3
     citation = """@inproceedings{tsai2022contrast,
   author = {Austin Cheng-Yun Tsai and Sheng-Ya Lin and Li-Chen Fu},
   title = {Contrast-Enhanced Semi-supervised Text Classification with Few Labels},

@@ -20,7 +20,7 @@ REFINED_WIDTH, ROUNDS = 96, 10
 FADING_LABELS = 100
 """At this many labels per class, the pool has half of its say."""
 TRUST, MASK_ODDS = 0.7, 0.5
-STAND_INS, USUAL_CONTRAST = 25, 1.2
+STAND_INS, LEAST_LEAD, USUAL_CONTRAST = 25, 0.7, 1.2
 RIGHT_NAME_SCORE, RIGHT_NAME_ODDS = 0.7, 20
 """What a text is expected to score for its class's name, if that is right; and the odds of that before any label."""
 CHUNK = 4096
@@ -41,10 +41,16 @@ def name_trust(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def clearest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each class's `count` rows that favour it most over every other class, and those classes."""
+    """Return up to `count` rows for each class that favour it most over every other class, and those classes.
+
+    Rows that fall far short of their class's best are left out: a rare class runs out of texts that are its own.
+    """
     best, second = np.sort(scores, axis=1)[:, [-1, -2]].T
     leads = scores - np.where(scores == best[:, None], second[:, None], best[:, None])
-    return np.argsort(-leads, axis=0)[:count].ravel(), np.tile(np.arange(scores.shape[1]), count)
+    rows = np.argsort(-leads, axis=0)[:count]
+    leads = np.take_along_axis(leads, rows, 0)
+    kept = (leads > LEAST_LEAD * leads[:2].mean(0)) | (np.arange(len(rows)) == 0)[:, None]
+    return rows[kept], np.nonzero(kept)[1]
 
 
 class Chorus(Method):
@@ -160,7 +166,8 @@ class Chorus(Method):
         guesses = np.array([self._trusted(each) for each in labeled.names.values()]).reshape(-1, *targets.shape)
         weights = process.weigh(views, guesses, targets, self.spread)
         residuals = targets - np.tensordot(weights.guesses, guesses, 1)
-        coefficients, self.intercept, errors = process.regress(views, weights, residuals)
+        balance = 1 / np.bincount(labels)[labels]  # every class counts the same, or a rare one is never predicted
+        coefficients, self.intercept, errors = process.regress(views, weights, residuals, balance / balance.mean())
         self.coefficients = dict(zip(labeled.views, coefficients, strict=True))
         self.weights = dict(zip(labeled.views, (weights.views / weights.views.sum()).tolist(), strict=True))
         self.name_weights = dict(zip(labeled.names, weights.guesses.tolist(), strict=True))

@@ -27,7 +27,7 @@ class DeltaTraining(WordMethod, RoundsMethod):
     """Where CNNs on pretrained and on random word vectors disagree, the first teach (Jo and Cinarel, 2019)."""
 
     name = "deltatrain"
-    version = 2
+    version = 3
     citation = """@inproceedings{jo2019delta,
   author = {Hwiyeol Jo and Ceyda Cinarel},
   title = {Delta-training: Simple Semi-Supervised Text Classification using Pretrained Word Embeddings},

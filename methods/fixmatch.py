@@ -8,6 +8,7 @@ class FixMatch(PseudoLabelMethod):
     """A confident guess for a text is the label of its augmentation (Sohn et al., 2020)."""
 
     name = "fixmatch"
+    version = 2
     citation = """@inproceedings{sohn2020fixmatch,
   author = {Kihyuk Sohn and David Berthelot and Nicholas Carlini and others},
   title = {{FixMatch}: Simplifying Semi-Supervised Learning with Consistency and Confidence},

@@ -9,6 +9,7 @@ class FlexMatch(PseudoLabelMethod):
     """FixMatch with a lower threshold for classes that are learned less (Zhang et al., 2021)."""
 
     name = "flexmatch"
+    version = 2
     citation = """@inproceedings{zhang2021flexmatch,
   author = {Bowen Zhang and Yidong Wang and Wenxin Hou and others},
   title = {{FlexMatch}: Boosting Semi-Supervised Learning with Curriculum Pseudo Labeling},

@@ -38,7 +38,7 @@ class FLiText(WordMethod):
     """UDA trains the encoder, which is then distilled into a TextCNN; the CNN is scored (Liu et al., 2021)."""
 
     name = "flitext"
-    version = 2
+    version = 3
     citation = """@inproceedings{liu2021flitext,
   author = {Chen Liu and Mengchao Zhang and Zhibing Fu and Panpan Hou and Yu Li},
   title = {{FLiText}: A Faster and Lighter Semi-Supervised Text Classification with Convolution Networks},

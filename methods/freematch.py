@@ -14,6 +14,7 @@ class FreeMatch(PseudoLabelMethod):
     """Thresholds follow the model's own confidence, overall and by class (Wang et al., 2023)."""
 
     name = "freematch"
+    version = 2
     citation = """@inproceedings{wang2023freematch,
   author = {Yidong Wang and Hao Chen and Qiang Heng and others},
   title = {{FreeMatch}: Self-adaptive Thresholding for Semi-supervised Learning},

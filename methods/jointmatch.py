@@ -25,7 +25,7 @@ class JointMatch(TwoAugmenters):
     """Two networks label for each other, with more weight where they differ (Zou and Caragea, 2023)."""
 
     name = "jointmatch"
-    version = 2
+    version = 3
     citation = """@inproceedings{zou2023jointmatch,
   author = {Henry Peng Zou and Cornelia Caragea},
   title = {{JointMatch}: A Unified Approach for Diverse and Collaborative Pseudo-Labeling

@@ -48,7 +48,7 @@ class LabelSpreading(OneViewMethod):
     """Spreads the labels over a nearest-neighbour graph, with any featurizer (Zhou et al., 2003)."""
 
     name = "labelspread"
-    version = 2
+    version = 3
     saved_types = (Vote, NeighbourIndex)
     citation = """@inproceedings{zhou2003learning,
   author = {Dengyong Zhou and Olivier Bousquet and Thomas Navin Lal and Jason Weston and Bernhard Sch{\\"o}lkopf},

@@ -13,7 +13,7 @@ class MarginMatch(PseudoLabelMethod):
     """FlexMatch that also asks whether a label has led all through training (Sosea and Caragea, 2023)."""
 
     name = "marginmatch"
-    version = 2
+    version = 3
     citation = """@inproceedings{sosea2023marginmatch,
   author = {Tiberiu Sosea and Cornelia Caragea},
   title = {{MarginMatch}: Improving Semi-Supervised Learning with Pseudo-Margins},

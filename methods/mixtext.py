@@ -30,6 +30,7 @@ class MixText(NeuralMethod):
     """Mixes the hidden states of labelled texts, unlabelled texts and their augmentations (Chen et al., 2020)."""
 
     name = "mixtext"
+    version = 2
     citation = """@inproceedings{chen2020mixtext,
   author = {Jiaao Chen and Zichao Yang and Diyi Yang},
   title = {{MixText}: Linguistically-Informed Interpolation of Hidden Space for Semi-Supervised Text Classification},

@@ -30,7 +30,7 @@ class MultiMatch(PseudoLabelMethod):
     """Three heads; each learns from the other two, most where only one of them is sure (Sirbu et al., 2025)."""
 
     name = "multimatch"
-    version = 2
+    version = 3
     citation = """@inproceedings{sirbu2025multimatch,
   author = {Iustin Sirbu and others},
   title = {{MultiMatch}: Multihead Consistency Regularization Matching for Semi-Supervised Text Classification},

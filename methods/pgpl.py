@@ -56,7 +56,7 @@ class PGPL(NeuralMethod):
     """Prototype-guided pseudo-labelling with prototype-anchored contrasting (Yang et al., 2023)."""
 
     name = "pgpl"
-    version = 2
+    version = 3
     citation = """@inproceedings{yang2023prototype,
   author = {Weiyi Yang and Richong Zhang and Junfan Chen and Lihong Wang and Jaein Kim},
   title = {Prototype-Guided Pseudo Labeling for Semi-Supervised Text Classification},

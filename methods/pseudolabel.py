@@ -8,6 +8,7 @@ class PseudoLabel(PseudoLabelMethod):
     """Trains on its own confident guesses, with no augmentation (Lee, 2013)."""
 
     name = "pseudolabel"
+    version = 2
     citation = """@inproceedings{lee2013pseudo,
   author = {Dong-Hyun Lee},
   title = {Pseudo-Label: The Simple and Efficient Semi-Supervised Learning Method for Deep Neural Networks},

@@ -60,6 +60,7 @@ class SALNet(WordMethod, RoundsMethod):
     """An LSTM's attention gives each class a lexicon, which helps two classifiers label texts (Lee et al., 2021)."""
 
     name = "salnet"
+    version = 2
     citation = """@inproceedings{lee2021salnet,
   author = {Ju-Hyoung Lee and Sang-Ki Ko and Yo-Sub Han},
   title = {{SALNet}: Semi-supervised Few-Shot Text Classification with Attention-based Lexicon Construction},

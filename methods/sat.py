@@ -24,7 +24,7 @@ class SAT(TwoAugmenters):
     """FixMatch in which a chooser decides, for each text, which augmentation is the weak one (Chen et al., 2022)."""
 
     name = "sat"
-    version = 2
+    version = 3
     citation = """@inproceedings{chen2022sat,
   author = {Hui Chen and Wei Han and Soujanya Poria},
   title = {{SAT}: Improving Semi-Supervised Text Classification with Simple Instance-Adaptive Self-Training},

@@ -14,6 +14,7 @@ class SelfTraining(OneViewMethod):
     """Logistic regression that adds its confident guesses to its labels, with any featurizer (Yarowsky, 1995)."""
 
     name = "selftrain"
+    version = 2
     citation = """@inproceedings{yarowsky1995unsupervised,
   author = {David Yarowsky},
   title = {Unsupervised Word Sense Disambiguation Rivaling Supervised Methods},

@@ -8,6 +8,7 @@ class SoftMatch(PseudoLabelMethod):
     """Weights each guess by a truncated Gaussian of its confidence (Chen et al., 2023)."""
 
     name = "softmatch"
+    version = 2
     citation = """@inproceedings{chen2023softmatch,
   author = {Hao Chen and Ran Tao and Yue Fan and others},
   title = {{SoftMatch}: Addressing the Quantity-Quality Trade-off in Semi-supervised Learning},

@@ -8,7 +8,7 @@ class TAPT(Adapting):
     """The encoder learns masked words from the pool, then the baseline trains (Gururangan et al., 2020)."""
 
     name = "tapt"
-    version = 2
+    version = 3
     citation = """@inproceedings{gururangan2020dont,
   author = {Suchin Gururangan and Ana Marasovi{\\'c} and Swabha Swayamdipta and others},
   title = {Don't Stop Pretraining: Adapt Language Models to Domains and Tasks},

@@ -10,6 +10,7 @@ class UDA(NeuralMethod):
     """Unsupervised data augmentation: a text and its augmentation must agree (Xie et al., 2020)."""
 
     name = "uda"
+    version = 2
     citation = """@inproceedings{xie2020unsupervised,
   author = {Qizhe Xie and Zihang Dai and Eduard Hovy and Thang Luong and Quoc Le},
   title = {Unsupervised Data Augmentation for Consistency Training},

@@ -22,6 +22,7 @@ class UST(NeuralMethod):
     """Self-training that picks and weights texts by dropout uncertainty (Mukherjee and Awadallah, 2020)."""
 
     name = "ust"
+    version = 2
     citation = """@inproceedings{mukherjee2020uncertainty,
   author = {Subhabrata Mukherjee and Ahmed Hassan Awadallah},
   title = {Uncertainty-aware Self-training for Few-shot Text Classification},

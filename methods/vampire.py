@@ -30,7 +30,7 @@ class Vampire(NeuralMethod):
     """A bag-of-words autoencoder learns the pool; its states feed a small classifier (Gururangan et al., 2019)."""
 
     name = "vampire"
-    version = 2
+    version = 3
     citation = """@inproceedings{gururangan2019variational,
   author = {Suchin Gururangan and Tam Dang and Dallas Card and Noah A. Smith},
   title = {Variational Pretraining for Semi-supervised Text Classification},

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import given, strategies
-from scipy import sparse
 from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -17,6 +16,7 @@ from sstc_bench.classifiers import process
 from sstc_bench.classifiers.discriminant import discriminant
 from sstc_bench.errors import InputError
 from sstc_bench.features import ensemble
+from sstc_bench.features import views as shared
 from sstc_bench.features.words import words_of
 from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.plugins.contract import toy_task, toy_texts
@@ -51,18 +51,13 @@ def test_its_slope_is_that_of_finite_differences(logs):
 def test_the_regression_is_kernel_ridge_and_its_left_out_errors_are_those_of_refitting(dual_labels, monkeypatch):
     monkeypatch.setattr(process, "DUAL_LABELS", dual_labels)
     monkeypatch.setattr(process, "ROUNDING", 0)
-    coefficients, intercept, errors = process.regress(VIEWS, WEIGHTS, TARGETS)
+    counts = np.linspace(0.5, 2, len(TARGETS))
+    coefficients, intercept, errors = process.regress(VIEWS, WEIGHTS, TARGETS, counts)
     kernel, ridge = 0.5 * KERNELS[0] + 2 * KERNELS[1] + 0.3, KernelRidge(alpha=0.7, kernel="precomputed")
     fitted = intercept + sum(view @ each for view, each in zip(VIEWS, coefficients, strict=True))
-    assert fitted == pytest.approx(ridge.fit(kernel, TARGETS).predict(kernel), abs=1e-4)
-    without_first = ridge.fit(kernel[1:, 1:], TARGETS[1:]).predict(kernel[:1, 1:])[0]
+    assert fitted == pytest.approx(ridge.fit(kernel, TARGETS, counts).predict(kernel), abs=1e-4)
+    without_first = ridge.fit(kernel[1:, 1:], TARGETS[1:], counts[1:]).predict(kernel[:1, 1:])[0]
     assert TARGETS[0] - errors[0] == pytest.approx(without_first, abs=1e-3)
-
-
-def test_many_labels_leave_a_sparse_view_out(monkeypatch):
-    monkeypatch.setattr(process, "DUAL_LABELS", 5)
-    coefficients, _, _ = process.regress([sparse.csr_matrix(VIEWS[0]), VIEWS[1]], WEIGHTS, TARGETS)
-    assert [each.any() for each in coefficients] == [False, True]
 
 
 def test_the_discriminant_is_scikit_learn_s():
@@ -74,7 +69,7 @@ def test_the_discriminant_is_scikit_learn_s():
 
 
 @pytest.fixture
-def clouds(monkeypatch, quick):
+def clouds(monkeypatch, quick, own_cache):
     """Texts are row numbers. One view holds three clouds, of which the first has three quarters of the texts; the
     other view holds tight clusters that have nothing to do with the classes."""
     random = np.random.default_rng(0)
@@ -88,7 +83,8 @@ def clouds(monkeypatch, quick):
     def look_up(table):
         return lambda texts, *_: {name: np.float32(rows[list(map(int, texts))]) for name, rows in table.items()}
 
-    monkeypatch.setattr(ensemble, "embed_views", look_up(views))
+    monkeypatch.setattr(shared, "list_views", lambda _: [shared.View(name, 24, 0, 1) for name in (*views, shared.LSA)])
+    monkeypatch.setattr(shared, "encoder_vectors", lambda texts, _: list(look_up(views)(texts).values()))
     monkeypatch.setattr(ensemble, "name_views", lambda texts, *_: {next(iter(views)): look_up(named)(texts)["names"]})
 
     def score(per_class, classes=("0", "1", "2"), **settings):
@@ -131,6 +127,10 @@ def test_which_names_say_something(names, expected):
 def test_stand_ins_are_the_texts_that_lead_most():
     rows, labels = clearest(np.array([[9.0, 8.9], [1, 0], [0, 3], [5, 6]]), 1)
     assert (rows.tolist(), labels.tolist()) == ([1, 2], [0, 1])
+
+
+def test_a_rare_class_gets_only_the_stand_ins_that_are_its_own():
+    assert np.bincount(clearest(np.array([[3.0, 0]] * 9 + [[0, 3]] * 2 + [[0, 0.5]] * 9), 5)[1]).tolist() == [5, 2]
 
 
 def test_words_in_any_script():

@@ -16,7 +16,7 @@ from sstc_bench.models.tokens import Tokenizer
 from sstc_bench.profiles import get_profile
 from sstc_bench.storage import cache
 from sstc_bench.storage.text_cache import TextCache
-from sstc_bench.training.network import build_network
+from sstc_bench.training.profile_networks import build_network
 
 TEXTS = ["rain", "goal match coach league tennis score", "", "oven soup", "fog wind"]
 FAMILIES = {

@@ -18,7 +18,7 @@ from sstc_bench.plugins.calling import controlled
 from sstc_bench.profiles import get_profile
 from sstc_bench.runs import cluster
 from sstc_bench.runs.folder import load_records
-from sstc_bench.training.network import build_network
+from sstc_bench.training.profile_networks import build_network
 
 TEXTS = noisy_frame(12).text.tolist()
 

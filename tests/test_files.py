@@ -88,7 +88,7 @@ def test_integers_with_blanks_stay_integers():
 
 def test_ambiguous_columns_are_listed_and_flags_settle_them():
     saved("body,comment,class\na,b,x\nc,d,y\n")
-    with pytest.raises(InputError, match=r"columns are 'body', 'comment', 'class'.*--text-column"):
+    with pytest.raises(InputError, match=r"'body' and 'comment' could.*columns are 'class'.*--text-column"):
         load_dataset("data.csv")
     assert rows_of("data.csv", text_column="comment") == [("b", "x"), ("d", "y")]
 
@@ -241,6 +241,6 @@ def test_tf_idf_reads_emoji_and_unspaced_scripts_and_gets_no_advice_on_encoders(
 
 
 def test_an_encoder_that_cannot_read_the_texts_says_so(encoder, caplog):
-    frame = pd.DataFrame({"text": ["😀 🎉", "😡 👎"] * 6, "label": ["a", "b"] * 3 + [None] * 6})
-    label(frame, method="protograph", encoder=encoder)
+    frame = pd.DataFrame({"text": [chr(0x1F600 + n) for n in range(12)], "label": ["a", "b"] * 3 + [None] * 6})
+    label(frame, method="bert+svm", encoder=encoder)
     assert all(said in caplog.text for said in ("unable to read", "got one class"))

@@ -9,7 +9,7 @@ from skops import io
 from toys import noisy_frame, toy_frame
 
 from sstc_bench import InputError, label, load_model
-from sstc_bench.labeling.estimate import assign_folds
+from sstc_bench.labeling.folds import assign_folds
 from sstc_bench.method import Labeled
 
 SVM = ("--method", "tfidf+svm")
@@ -30,7 +30,7 @@ def read(path):
 
 
 def test_every_row_comes_back_in_order_with_its_columns(cli, tickets):
-    assert "5-fold cross-validation" in cli("label", "tickets.csv", "--out", "out.xlsx", *SVM).stdout
+    assert "5-fold" in cli("label", "tickets.csv", "--out", "out.xlsx", "--random-labels", *SVM).stdout
     found = read("out.xlsx")
     assert found[["text", "label", "id"]].equals(read("tickets.csv"))
     assert (found.predicted == tickets).mean() > 0.8
@@ -61,7 +61,8 @@ def test_the_input_is_never_overwritten(cli, tickets):
 def test_the_estimate_is_not_fooled_by_labels_that_mean_nothing():
     frame = noisy_frame(40)
     frame["label"] = np.random.default_rng(0).permutation(frame.label)
-    estimate = label(pd.concat([frame, frame]), method="tfidf+rf").estimate
+    estimate = label(pd.concat([frame, frame]), method="tfidf+rf", random_labels=True).estimate
+    assert estimate.texts == 120
     assert estimate.accuracy < 0.5
     assert estimate.low < estimate.accuracy < estimate.high
 

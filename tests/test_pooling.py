@@ -12,7 +12,7 @@ from sstc_bench import InputError
 from sstc_bench.features import check_encoder, embed
 from sstc_bench.models.tokens import Tokenizer
 from sstc_bench.profiles import get_profile
-from sstc_bench.training.network import build_network
+from sstc_bench.training.profile_networks import build_network
 from sstc_methods.supervised import Supervised
 
 TEXTS = ["rain", "goal match coach league tennis score", "oven soup", "fog wind"]

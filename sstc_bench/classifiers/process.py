@@ -94,25 +94,34 @@ def weigh(
     return Weights(weights[:-2], weights[-2], weights[-1], surprise(kernels, weights, *sample)[2])
 
 
-def regress(views: Sequence[np.ndarray], weights: Weights, residuals: np.ndarray) -> Fit:
-    """Return each view's coefficients, the intercept, and each row's error were it left out."""
+def regress(views: Sequence[np.ndarray], weights: Weights, residuals: np.ndarray, counts: np.ndarray) -> Fit:
+    """Return each view's coefficients, the intercept, and each row's error were it left out.
+
+    Each row counts for as many as `counts` says.
+    """
     if len(residuals) > DUAL_LABELS:
-        return _regress_primal(views, weights, residuals)
+        return _regress_primal(views, weights, residuals, counts)
     kernel = sum(weight * _gram(view) for weight, view in zip(weights.views, views, strict=True))
-    inverse, _ = _inverse(kernel + weights.bias + weights.noise * np.eye(len(residuals)))
+    inverse, _ = _inverse(kernel + weights.bias + np.diag(weights.noise / counts))
     solved = inverse @ residuals
     coefficients = [np.float32(weight * (view.T @ solved)) for weight, view in zip(weights.views, views, strict=True)]
     return coefficients, weights.bias * solved.sum(0), solved / inverse.diagonal()[:, None]
 
 
-def _regress_primal(views: Sequence[np.ndarray], weights: Weights, residuals: np.ndarray) -> Fit:
+def _regress_primal(views: Sequence[np.ndarray], weights: Weights, residuals: np.ndarray, counts: np.ndarray) -> Fit:
     """Do `regress` in time that is linear in the labels."""
     roots = np.sqrt(weights.views).astype(np.float32)
     ones = np.full((len(residuals), 1), np.sqrt(weights.bias), np.float32)
     x = np.hstack([*(root * view for root, view in zip(roots, views, strict=True)), ones])
+    x *= (scale := np.sqrt(counts, dtype=np.float32)[:, None])
+    residuals = scale * residuals
     inverse, _ = _inverse(_gram(x.T) + weights.noise * np.eye(x.shape[1]))
     solved = (inverse @ (x.T @ residuals.astype(np.float32))).astype(np.float32)
     leverage = ((x @ inverse.astype(np.float32)) * x).sum(1, keepdims=True)
     *parts, bias = np.split(solved, np.cumsum([view.shape[1] for view in views]))
     coefficients = [root * part for root, part in zip(roots, parts, strict=True)]
-    return coefficients, np.sqrt(weights.bias) * bias[0], (residuals - x @ solved) / (1 - leverage).clip(min=1e-3)
+    return (
+        coefficients,
+        np.sqrt(weights.bias) * bias[0],
+        (residuals - x @ solved) / scale / (1 - leverage).clip(min=1e-3),
+    )

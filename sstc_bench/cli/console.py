@@ -114,6 +114,9 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             raise typer.Exit(INTERRUPTED) from None
         except BrokenPipeError:  # as from `| head`, which Typer ends quietly
             raise
+        except MemoryError:
+            say("Error: The memory is full. Use a sample of the texts, or fewer --jobs.")
+            raise typer.Exit(FAILED) from None
         except MethodError as error:
             say(f"Error: {error}")
             raise typer.Exit(FAILED) from None

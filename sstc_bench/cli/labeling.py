@@ -21,10 +21,17 @@ def label(
     model: Annotated[
         Path | None, Option(metavar="FILE", help="Apply a saved model. If its encoder has moved, add --encoder.")
     ] = None,
-    folds: Annotated[int, Option(help="Folds of the accuracy estimate; 0 skips it.")] = 5,
+    folds: Annotated[int, Option(help="Folds of the cross-validation; 0 skips it, and every estimate.")] = 5,
     seed: Annotated[int, Option(help="Of the folds and the training.")] = 0,
     classes: flag.Classes = None,
     review: Annotated[int | None, Option(metavar="N", help="Number the N rows most worth labelling next.")] = None,
+    audit: Annotated[
+        int | None, Option(metavar="N", help="Number N rows at random. Once labelled, they give the estimates.")
+    ] = None,
+    random_labels: Annotated[
+        bool, Option("--random-labels", help="Declare that the labels already there were drawn at random.")
+    ] = False,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page of the findings.")] = None,
     target_precision: Annotated[
         float | None, Option(metavar="P", help="Accept as many rows as can be at this precision, such as 0.95.")
     ] = None,
@@ -37,5 +44,6 @@ def label(
         raise InputError("--model applies a saved model as it is. Leave out the flags that say how to train one.")
     flags.update(method=method, profile=profile or "quick", classes=classes, folds=folds, seed=seed, threads=threads)
     flags.update(save_model=save_model, model=model, review=review, target_precision=target_precision)
+    flags.update(audit=audit, random_labels=random_labels, report=report)
     print(result := sstc_bench.label(file, out, **flags))
     say(f"Wrote {len(result.table):,} rows to {out}." + (f" The model is in {save_model}." if save_model else ""))

@@ -3,6 +3,9 @@
 import re
 import shlex
 from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import numpy as np
 
 from sstc_bench.data.corpus import Rows
 
@@ -25,10 +28,25 @@ def audit_labels(rows: Rows) -> list[str]:
     return [*filter(None, (_lookalikes(rows), _empty(rows), _marks_none(rows), _joined(rows)))]
 
 
+def _letters(label: str) -> str:
+    return "".join(label.casefold().split())
+
+
+def same_spelling(names: Iterable[str], classes: Iterable[str]) -> dict[str, str]:
+    """Return the class that each name is, or the only one from which it differs just in case or spacing."""
+    alike = defaultdict(set)
+    for label in classes:
+        alike[_letters(label)].add(label)
+    matches = {name: alike[_letters(name)] for name in names}
+    return {
+        name: name if name in each else min(each) for name, each in matches.items() if name in each or len(each) == 1
+    }
+
+
 def _lookalikes(rows: Rows) -> str | None:
     groups = defaultdict(list)
     for label in sorted(label for label in set(rows.labels) if label):
-        groups["".join(label.casefold().split())].append(repr(label))
+        groups[_letters(label)].append(repr(label))
     alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
     said = f"Labels that differ only in case or spacing count as different classes: {'; '.join(alike[:5])}."
     return said if alike else None
@@ -61,16 +79,15 @@ def _joined(rows: Rows) -> str | None:
 
 
 def _repeats(train: Rows, test: Rows | None) -> str | None:
-    def plain(text: str) -> str:
-        return " ".join(text.casefold().split())
+    def keys(texts: Iterable[str]) -> np.ndarray:
+        return np.fromiter((hash(" ".join(text.casefold().split())) for text in texts), np.int64)
 
-    seen = Counter(map(plain, train.texts))
     if test is not None:
-        count = sum(plain(text) in seen for text in test.texts)
+        count = np.isin(keys(test.texts), keys(train.texts)).sum()
         said = f"{count:,} of {len(test.texts):,} test texts are also in train, which can inflate scores."
     else:
-        labelled = Counter(plain(text) for text, label in zip(train.texts, train.labels, strict=True) if label)
-        count = labelled.total() - len(labelled)
+        labelled = keys(text for text, label in zip(train.texts, train.labels, strict=True) if label)
+        count = (np.diff(np.sort(labelled)) == 0).sum()
         said = f"{count:,} labelled texts repeat another, so can be in both train and test and inflate scores."
     return said if count else None
 

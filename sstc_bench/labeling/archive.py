@@ -15,7 +15,7 @@ import skops.io
 
 from sstc_bench.errors import InputError, first_line
 from sstc_bench.labeling.migration import PART, upgrade, upgrade_state
-from sstc_bench.labeling.novelty import PARTS, NoveltyDetector
+from sstc_bench.labeling.novelty import PARTS
 from sstc_bench.labeling.trees import check_trees
 from sstc_bench.method import Method
 from sstc_bench.plugins.sources import OWN_PACKAGES
@@ -78,10 +78,10 @@ def _unsafe(path: Path, name: str) -> InputError:
     return InputError(f"{path} holds a {name}, which is not safe to load. Train the model again.")
 
 
-def write_archive(path: Path, method: Method, about: dict[str, Any], detector: NoveltyDetector | None) -> None:
+def write_archive(path: Path, method: Method, about: dict[str, Any], parts: dict[str, Any]) -> None:
     trusted, own = _allowed(type(method))
     try:
-        saved = {"settings": method.settings, "state": method.get_state(), "detector": detector}
+        saved = {"settings": method.settings, "state": method.get_state(), **parts}
         content = skops.io.dumps(_flattened(saved, own))
         strangers = set(skops.io.get_untrusted_types(data=content)) - set(trusted)
     except Exception as error:  # skops meets a foreign object in many ways

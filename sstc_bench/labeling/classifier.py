@@ -1,12 +1,13 @@
 """Any method as a scikit-learn estimator."""
 
+import logging
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 import cloudpickle
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
@@ -15,24 +16,39 @@ from sstc_bench.data.corpus import Rows
 from sstc_bench.data.files.columns import cell_text
 from sstc_bench.errors import InputError
 from sstc_bench.labeling.model import as_texts
+from sstc_bench.labeling.pile import Pile
 from sstc_bench.labeling.start import DEFAULT_METHOD, chosen_method, corpus_of
 from sstc_bench.labeling.train import train
 from sstc_bench.plugins import registry
-from sstc_bench.profiles import get_profile
+from sstc_bench.profiles import DEFAULT_PROFILE, get_profile
+
+PARAMETERS = {
+    r"--classes FILE or --review 30": "descriptions",
+    r", and draw a sample with --audit 150": "",
+    r"--no-label=(\S+)\.": r"unlabeled=\1.",
+    r"--set\b": "settings",
+    r"--plugin\b": "plugins",
+    r"--random-labels": "random_labels",
+    r"--(profile|encoder|views) (\S*[^\s.,])(?=[.,]?$)": r'\1="\2"',
+    r"--(?=[a-z])": "",
+}
+"""How the messages of the command line read in Python."""
+logger = logging.getLogger(__name__)
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
-    """`fit(texts, y)` takes None or NaN in `y` as unlabelled.
+    """`fit(texts, y)` takes None, NaN and `unlabeled` in `y` as no label. With `unlabeled=None`, -1 is a class.
 
     `settings` are the method's own, as in {"neighbors": 10}. `descriptions` maps a class to plain words; with them,
-    `y` need have no label. `folds` above 1 calibrates the probabilities and sets `model_.estimate`.
+    `y` need have no label. `folds` above 1 calibrates the probabilities, and sets `model_.estimate` if
+    `random_labels` says that the labelled texts were drawn at random.
     """
 
     def __init__(
         self,
         method: registry.MethodLike = DEFAULT_METHOD,
         *,
-        profile: str = "quick",
+        profile: str = DEFAULT_PROFILE,
         encoder: str | None = None,
         views: str | None = None,
         settings: Mapping[str, Any] | None = None,
@@ -40,23 +56,33 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         plugins: Iterable[str | Path] = (),
         folds: int = 0,
         seed: int = 0,
+        unlabeled: Any = -1,
+        random_labels: bool = False,
     ) -> None:
         self.method, self.profile, self.encoder, self.views = method, profile, encoder, views
         self.settings, self.descriptions, self.plugins = settings, descriptions, plugins
-        self.folds, self.seed = folds, seed
+        self.folds, self.seed, self.unlabeled, self.random_labels = folds, seed, unlabeled, random_labels
 
     def fit(self, texts: Any, y: Any) -> Self:
-        texts, given = as_texts(texts), _as_labels(y)
+        try:
+            return self._fit(texts, y)
+        except InputError as error:
+            raise type(error)(_in_python(str(error))) from None
+
+    def _fit(self, texts: Any, y: Any) -> Self:
+        texts, given = as_texts(texts), self._as_labels(y)
         if len(texts) != len(given):
             raise InputError(f"There are {len(texts):,} texts and {len(given):,} labels. Give None where one has none.")
         values = {_name(value): value for value in (*(self.descriptions or {}), *given) if value is not None}
         settings = {key if "." in key else f"all.{key}": value for key, value in (self.settings or {}).items()}
         profile = get_profile(self.profile, self.encoder, views=self.views)
         method = chosen_method(self.method, profile, settings, self.plugins)
-        rows = Rows(texts, [None if value is None else _name(value) for value in given])
+        if len(values) < 2 and _name(self.unlabeled) in filter(None, map(_name, np.asarray(y, object).ravel())):
+            raise InputError(f"y has under two classes, since {self.unlabeled!r} means no label. Give unlabeled=None.")
+        pile = Pile(Rows(texts, [None if value is None else _name(value) for value in given]))
         described = {_name(value): words for value, words in (self.descriptions or {}).items()}
-        corpus = corpus_of(rows, described, method, "y")
-        self.model_ = train(method, corpus, np.zeros(len(texts), bool), self.folds, self.seed, 1).model
+        corpus = corpus_of(pile, described, method, "y", _warn)
+        self.model_ = train(method, corpus, pile, self.folds, self.seed, 1, self.random_labels, _warn).model
         found = np.array([values[name] for name in corpus.classes])
         self._order = np.argsort(found)
         self.classes_ = found[self._order]
@@ -72,12 +98,16 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, texts: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the rows that have a label."""
-        given = _as_labels(y)
+        given = self._as_labels(y)
         known = np.array([value is not None for value in given])
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         truth = [_name(value) for value in given if value is not None]
         predicted = [_name(value) for value in self.predict(texts)[known]]
         return float(accuracy_score(truth, predicted, sample_weight=weights))
+
+    def _as_labels(self, y: Any) -> list[Any]:
+        blank = ("", _name(self.unlabeled))
+        return [None if _name(value) in blank else value for value in np.asarray(y, object).ravel()]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -92,8 +122,14 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         super().__setstate__(cloudpickle.loads(state["packed"]))
 
 
-def _as_labels(y: Any) -> list[Any]:
-    return [None if pd.isna(value) or value == "" else value for value in np.asarray(y, object).ravel()]
+def _in_python(message: str) -> str:
+    for flag, parameter in PARAMETERS.items():
+        message = re.sub(flag, parameter, message)
+    return message
+
+
+def _warn(message: str) -> None:
+    logger.warning(_in_python(message))
 
 
 def _name(value: Any) -> str:

@@ -1,17 +1,14 @@
-"""Cross-validation on the labelled rows: how accurate the model will be, and how far to trust its confidence."""
+"""What a random sample of labelled rows says of the whole pile: accuracy, the classes' shares, and quality by class."""
 
-import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import scipy
 
-from sstc_bench import progress
-from sstc_bench.method import Journal, Labeled, Method, Task, Unlabeled
-from sstc_bench.plugins.calling import checked_probabilities, controlled
+from sstc_bench.labeling.pile import Pile
 
-SHARPNESS = (0.05, 20.0)
-FEWEST = 4
+Z = 1.96
 
 
 @dataclass(frozen=True)
@@ -19,100 +16,89 @@ class Estimate:
     accuracy: float
     low: float
     high: float
-    """Wilson's 95% interval."""
+    """A 95% interval."""
     commonest: float
     """The accuracy of always naming the commonest class."""
     texts: int
     folds: int
+    """0 if the model was not trained on the sample at all."""
     sharpness: float
-    covers: str = "the other rows"
-
-    def moved(self, before: float, after: float) -> "Estimate":
-        """Rescale the error rate as from accuracy `before` to `after`. The interval spans the old and the new."""
-        ratio = (1 - after) / max(1 - before, 1e-9)
-        accuracy, low, high = (max(0.0, 1 - ratio * (1 - each)) for each in (self.accuracy, self.low, self.high))
-        return replace(self, accuracy=accuracy, low=min(low, self.low), high=max(high, self.high))
+    covers: str = "the unlabelled rows"
+    random: bool = False
+    """False in a model of format 1, whose labels nobody vouched for. Such an estimate is kept, and not shown."""
 
     def __str__(self) -> str:
+        how = f"by {self.folds}-fold cross-validation on" if self.folds else "from"
         return (
-            f"Estimated accuracy: {self.accuracy:.1%} (95% interval {self.low:.1%} to {self.high:.1%}), by "
-            f"{self.folds}-fold cross-validation on {self.texts:,} labelled texts.\n"
-            f"Always naming the commonest class would get {self.commonest:.1%}. "
-            f"The estimate covers {self.covers}, and holds only if those labelled texts are a fair sample of them."
+            f"Estimated accuracy on {self.covers}: {self.accuracy:.1%} (95% interval {self.low:.1%} to "
+            f"{self.high:.1%}), {how} {self.texts:,} texts drawn at random. "
+            f"Always naming the commonest class would get {self.commonest:.1%}."
         )
 
 
-@dataclass(frozen=True)
-class LeftOut:
-    """Each labelled text's probabilities from a model that did not see its label."""
-
-    found: np.ndarray
-    labels: np.ndarray
-    folds: int
-    testable: np.ndarray
-    """False for a text whose class has no other, which no model could have got right."""
-
-    @property
-    def right(self) -> np.ndarray:
-        return self.found.argmax(1) == self.labels
-
-    def estimate(self, fair: np.ndarray) -> Estimate | None:
-        """Estimate accuracy from the testable `fair` texts. Return None if they are too few, or a minority."""
-        rows = fair & self.testable
-        if rows.sum() < max(FEWEST, fair.sum() / 2):
-            return None
-        right = scipy.stats.binomtest(int(self.right[rows].sum()), int(rows.sum()))
-        low, high = map(float, right.proportion_ci(method="wilson"))
-        commonest = float(np.bincount(self.labels[rows]).max() / rows.sum())
-        sharpness = best_sharpness(self.found[rows], self.labels[rows])
-        return Estimate(float(right.statistic), low, high, commonest, right.n, self.folds, sharpness)
+def wilson(share: float, count: float) -> tuple[float, float]:
+    """Return Wilson's 95% interval. `count` need not be whole."""
+    centre, half = share + Z**2 / (2 * count), Z * np.sqrt(share * (1 - share) / count + (Z / (2 * count)) ** 2)
+    return (centre - half) / (1 + Z**2 / count), (centre + half) / (1 + Z**2 / count)
 
 
-def assign_folds(labeled: Labeled, folds: int, seed: int) -> np.ndarray:
-    """Deal each class round the folds. Copies of a text stay together."""
-    order = np.random.default_rng(seed).permutation(len(labeled))
-    keys, dealt = [" ".join(text.casefold().split()) for text in labeled.texts], dict[str, int]()
-    for row in order[np.argsort(labeled.labels[order], kind="stable")]:
-        dealt.setdefault(keys[row], len(dealt) % folds)
-    return np.array([dealt[key] for key in keys])
+class Evidence:
+    """A pile, its random `sample`, and each row's probabilities from a model that did not see that row's label.
 
-
-def leave_out(method: Method, task: Task, folds: int, threads: int, fitted: Method | None = None) -> LeftOut | None:
-    """Cross-validate an unfitted method. Return None if some fold would leave fewer than two classes to train on.
-
-    Where there is a pool, a fold's texts join it, as the rows that are to be labelled are in it.
+    The sample stands for the rows that it was drawn from. Those of them that have been labelled since are known,
+    so they are taken off, and what is left is the estimate for the open rows.
     """
-    texts, labels = np.array(task.labeled.texts, object), task.labeled.labels
-    fold, found = assign_folds(task.labeled, folds, task.seed), np.zeros((len(labels), len(task.classes)))
-    parts, testable = [fold == k for k in np.unique(fold)], np.zeros(len(labels), bool)
-    for held in parts:
-        testable[held] = np.isin(labels[held], labels[~held])
-    if not testable.any() or any(len(set(labels[~held])) < 2 for held in parts):
-        return None
-    for done, held in enumerate(parts):
-        progress.report("Cross-validating", done, len(parts))
-        present = np.unique(labels[~held]) if method.needs_labels else np.arange(len(task.classes))
-        labeled = Labeled(list(texts[~held]), np.searchsorted(present, labels[~held]))
-        pool = Unlabeled([*task.unlabeled.texts, *texts[held]] if len(task.unlabeled) else [])
-        classes, twin = [task.classes[c] for c in present], copy.deepcopy(method)
-        if fitted:
-            twin.reuse_work_of(fitted)
-        with controlled(task.seed, threads):
-            twin.fit(replace(task, classes=classes, labeled=labeled, unlabeled=pool, journal=Journal()))
-            found[np.ix_(held, present)] = checked_probabilities(twin, list(texts[held]), len(present))
-    progress.report("Cross-validating", len(parts), len(parts))
-    return LeftOut(found, labels, len(parts), testable)
+
+    def __init__(self, pile: Pile, sample: np.ndarray, found: np.ndarray, classes: list[str]) -> None:
+        self.classes = [*classes, *sorted(set(pile.known[pd.notna(pile.known)]) - set(classes))]
+        self.found = np.pad(found, [(0, 0), (0, len(self.classes) - len(classes))])  # a saved model may lack some
+        self.truth = pd.Index(self.classes).get_indexer(pile.known)
+        self.sample, self.open, self.since = sample, pile.open, pile.labeled_since(sample)
+        self.right = self.found.argmax(1) == self.truth
+        # The open rows are themselves a sample, which matters unless they far outnumber the labelled one.
+        self.count = len(sample) / (1 + len(sample) / max(self.open.sum(), 4 * len(sample)))
+
+    def estimate(self, folds: int, sharpness: float) -> Estimate:
+        accuracy, since = float(self.right[self.sample].mean()), self.right[self.since]
+        values = np.array([accuracy, *wilson(accuracy, self.count)])
+        if self.open.any():
+            values = ((self.open.sum() + len(since)) * values - since.sum()) / self.open.sum()
+        commonest = float(np.bincount(self.truth[self.sample]).max() / len(self.sample))
+        covers = "the unlabelled rows" if self.open.any() else "further rows like these"
+        accuracy, low, high = values.clip(0, 1).tolist()
+        return Estimate(accuracy, low, high, commonest, len(self.sample), folds, sharpness, covers, random=True)
+
+    def shares(self) -> pd.DataFrame:
+        """Return each class's share of the rows that have a text, by prediction-powered inference.
+
+        Labelled rows are counted. The open rows' probabilities are summed, and corrected by the sample's mean error.
+        The added 1/n keeps the interval honest for a class with which the sample shows no error.
+        """
+        known = np.bincount(self.truth[self.truth >= 0], minlength=len(self.classes))
+        errors, n = self._errors(self.sample), len(self.sample)
+        stood_for, left = self.open.sum() + self.since.sum(), self.open.sum()
+        counts = self.found[self.open].sum(0) + stood_for * errors.mean(0) - self._errors(self.since).sum(0)
+        half = scipy.stats.t.ppf(0.975, n - 1) * stood_for * np.sqrt((errors.var(0, ddof=1) + 1 / n) / self.count)
+        share = counts.clip(0) * left / max(counts.clip(0).sum(), 1e-9)
+        low, high = np.minimum(share, counts - half).clip(0), np.maximum(share, counts.clip(0) + half).clip(max=left)
+        return shares_frame(self.classes, *((known + each) / (known.sum() + left) for each in (share, low, high)))
+
+    def _errors(self, rows: np.ndarray) -> np.ndarray:
+        return np.eye(len(self.classes))[self.truth[rows]] - self.found[rows]
+
+    def confusion(self) -> pd.DataFrame:
+        """Count the sample's rows by their label, down, and by their prediction, across."""
+        counts = np.zeros((len(self.classes),) * 2, int)
+        np.add.at(counts, (self.truth[self.sample], self.found[self.sample].argmax(1)), 1)
+        return pd.DataFrame(counts, self.classes, self.classes)
 
 
-def rescaled(found: np.ndarray, sharpness: float) -> np.ndarray:
-    """Apply temperature scaling, which never changes which class comes first."""
-    return scipy.special.softmax(sharpness * np.log(found.clip(min=1e-12)), axis=1)
+def shares_frame(classes: list[str], share: np.ndarray, low: np.ndarray, high: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame({"share": share, "low": low, "high": high}, pd.Index(classes, name="class"))
 
 
-def best_sharpness(found: np.ndarray, labels: np.ndarray) -> float:
-    """Return the temperature at which mean confidence equals accuracy, by Laplace's rule so that it stays below 1."""
-    accuracy = ((found.argmax(1) == labels).sum() + 1) / (len(labels) + 2)
-    fit = scipy.optimize.minimize_scalar(
-        lambda x: abs(rescaled(found, np.exp(x)).max(1).mean() - accuracy), bounds=np.log(SHARPNESS)
-    )
-    return float(np.exp(fit.x))
+def quality(confusion: pd.DataFrame) -> pd.DataFrame:
+    """Return each class's precision and recall, and the rows that each is a share of. With no rows it is NaN."""
+    right, predicted, labeled = np.diag(confusion), confusion.sum(axis=0), confusion.sum(axis=1)
+    columns = {"precision": right / predicted, "predicted": predicted, "recall": right / labeled, "labeled": labeled}
+    return pd.DataFrame(columns).rename_axis("class")

@@ -15,7 +15,9 @@ from sstc_bench.data.files.columns import cell_text
 from sstc_bench.errors import InputError, first_line
 from sstc_bench.labeling.acceptance import Reliability
 from sstc_bench.labeling.archive import read_archive, write_archive
-from sstc_bench.labeling.estimate import Estimate, rescaled
+from sstc_bench.labeling.estimate import Estimate
+from sstc_bench.labeling.folds import rescaled
+from sstc_bench.labeling.mix import Mix
 from sstc_bench.labeling.novelty import NoveltyDetector, Survey
 from sstc_bench.method import Method
 from sstc_bench.models import pretrained
@@ -65,6 +67,7 @@ class Model:
     estimate: Estimate | None = None
     reliability: Reliability | None = None
     detector: NoveltyDetector | None = None
+    mix: Mix | None = None
 
     @contextmanager
     def as_trained(self) -> Iterator[None]:
@@ -80,20 +83,29 @@ class Model:
             return rescaled(checked_probabilities(self.method, texts, len(self.classes)), self.sharpness)
 
     def predict(self, texts: Sequence[str]) -> pd.DataFrame:
-        """Return a row per text: `predicted` and `confidence`. Both are blank for an empty text."""
-        texts = as_texts(texts)
-        return self.as_columns(texts, self.predict_proba(texts))
+        """Return a row per text: `predicted` and `confidence`. Both are blank for an empty text.
+
+        A Series or a DataFrame keeps its index.
+        """
+        plain = as_texts(texts)
+        table = self.as_columns(plain, self.predict_proba(plain))
+        return table.set_axis(texts.index) if isinstance(texts, pd.Series | pd.DataFrame) else table
 
     def as_columns(self, texts: Sequence[str], found: np.ndarray) -> pd.DataFrame:
         table = pd.DataFrame({"predicted": [self.classes[c] for c in found.argmax(1)], "confidence": found.max(1)})
         return table.where(pd.Series([bool(text.strip()) for text in texts], dtype=bool), axis=0)
 
-    def survey(self, texts: Sequence[str]) -> Survey:
-        """Return where the texts lie, and which resemble no labelled class. A model with no detector marks none."""
-        texts, profile = as_texts(texts), self.method.profile
+    def detector_for(self, texts: Sequence[str]) -> NoveltyDetector:
+        """Return its detector. A model that was saved without one gets one for these texts, which marks none."""
+        profile = self.method.profile
         with controlled(0, self.threads), self.as_trained():
-            detector = self.detector or NoveltyDetector(texts, profile, profile.encoder in self.revisions)
-            return detector.survey(texts, profile)
+            return self.detector or NoveltyDetector(texts, profile, profile.encoder in self.revisions)
+
+    def survey(self, texts: Sequence[str], is_later: bool = False) -> Survey:
+        """Return where the texts lie, and which resemble no labelled class or, in a later file, no training text."""
+        detector = self.detector_for(texts := as_texts(texts))
+        with controlled(0, self.threads), self.as_trained():
+            return detector.survey(texts, self.method.profile, is_later)
 
     def save(self, path: str | Path) -> None:
         from sstc_bench.models import hardware
@@ -115,7 +127,9 @@ class Model:
             "estimate": self.estimate and asdict(self.estimate),
             "reliability": self.reliability and asdict(self.reliability),
         }
-        write_archive(Path(path).expanduser(), method, about, self.detector)
+        write_archive(
+            Path(path).expanduser(), method, about, {"detector": self.detector, "mix": self.mix and vars(self.mix)}
+        )
 
 
 def load_model(path: str | Path, plugins: Iterable[str | Path] = (), encoder: str | Path | None = None) -> Model:
@@ -134,6 +148,7 @@ def load_model(path: str | Path, plugins: Iterable[str | Path] = (), encoder: st
         model.precision, model.revisions, model.detector = about["precision"], about["revisions"], saved.get("detector")
         model.estimate = about["estimate"] and Estimate(**about["estimate"])
         model.reliability = about["reliability"] and Reliability(**about["reliability"])
+        model.mix = Mix(**saved["mix"]) if saved.get("mix") else None
         model.moved = _moved_folders(model, folders, path)
         if about["method_version"] not in (None, code_version(kind)):
             logger.warning("%s has changed since %s was saved, so it may predict differently.", kind.name, path.name)

@@ -9,19 +9,25 @@ from sstc_bench.features.frozen import embed
 from sstc_bench.features.graph import nearest
 from sstc_bench.features.spaces import Principal, Smoother
 from sstc_bench.features.words import Lexicon
+from sstc_bench.labeling.strangers import find_strangers
 from sstc_bench.models.readers import unit
 from sstc_bench.profiles import Profile
 from sstc_bench.storage.digests import text_key
 
 MOST_TEXTS, NEIGHBOURS, CHUNK = 10_000, 15, 4096
-FALSE_ALARMS = 0.08
+FALSE_ALARMS, LATER_FALSE_ALARMS = 0.08, 0.02
+SAME_TEXT = 0.999
 FEWEST_LEFT_OUT = 10
 
 
 class Survey(NamedTuple):
     places: np.ndarray
     """A unit vector for each text, smoothed over the graph."""
+    vectors: np.ndarray
+    """The same, not smoothed."""
     unfamiliar: np.ndarray
+    strangers: np.ndarray
+    """The unfamiliar texts of a later file that lie where training had hardly any."""
     unfamiliar_labeled: np.ndarray
     """Whether each of the detector's labelled texts would be unfamiliar, were it left out."""
 
@@ -38,20 +44,31 @@ class NoveltyDetector:
         self.labeled, self.labels, self.testable = self.nodes[:0], np.zeros(0, int), np.zeros(0, bool)
 
     def learn(self, texts: Sequence[str], labels: np.ndarray, fair: np.ndarray, profile: Profile) -> None:
-        """Take the labelled texts. Those that are a `fair` sample show how near to its class a text usually lies."""
-        self.labeled, self.labels = self._vectors(texts, profile), np.unique(labels, return_inverse=True)[1]
-        has_company = np.bincount(self.labels)[self.labels] > 1
+        """Take the labelled texts. Those that are a `fair` sample show how near to its class a text usually lies.
+
+        Texts past the end of `fair` only stand in for labelled ones.
+        """
+        self.labeled, self.labels = self.vectors(texts, profile), np.unique(labels, return_inverse=True)[1]
+        has_company = (np.bincount(self.labels)[self.labels] > 1) & (np.arange(len(labels)) < len(fair))
+        fair = np.pad(fair, (0, len(labels) - len(fair)))
         self.testable = has_company & fair if (has_company & fair).sum() >= FEWEST_LEFT_OUT else has_company
 
     @property
     def can_judge(self) -> bool:
         return bool(self.testable.sum() >= FEWEST_LEFT_OUT)
 
-    def survey(self, texts: Sequence[str], profile: Profile) -> Survey:
+    def has_learned(self, texts: Sequence[str], profile: Profile) -> np.ndarray:
+        """Return whether each text is one of the labelled texts."""
+        if not len(self.labeled):
+            return np.zeros(len(texts), bool)
+        return nearest(self.vectors(texts, profile), self.labeled, 1)[0][:, 0] > SAME_TEXT
+
+    def survey(self, texts: Sequence[str], profile: Profile, is_later: bool = False) -> Survey:
         """Place the texts, and mark unfamiliar ones. New texts join the graph, so a new class stands out as a group."""
-        own = self._vectors(texts, profile)
+        own = self.vectors(texts, profile)
         keys, firsts = np.unique(_keys(texts), return_index=True)
-        nodes = np.vstack([self.nodes, own[firsts[~np.isin(keys, self.keys)][:MOST_TEXTS]]])
+        new = own[firsts[~np.isin(keys, self.keys)][:MOST_TEXTS]]
+        nodes = np.vstack([self.nodes, new])
         places = both = np.vstack([self.labeled, own])
         if neighbours := min(NEIGHBOURS, len(nodes) // 20):
             smoother = Smoother(nodes, nodes, neighbours)
@@ -61,20 +78,27 @@ class NoveltyDetector:
             # A missing class is a tight group far from every label. A hard text of a known class is far from all.
             density = nearest(places, nodes, min(len(nodes), 2 * max(1, neighbours) + 1))[0].mean(1)
             familiarity, alone = self._nearness(places) - density, self._nearness(both)
-            usual = np.flatnonzero(self.testable)
-            unfamiliar = familiarity < np.quantile(familiarity[usual], FALSE_ALARMS - 0.01, method="weibull")
+            usual, alarms = np.flatnonzero(self.testable), LATER_FALSE_ALARMS if is_later else FALSE_ALARMS
+            unfamiliar = familiarity < np.quantile(familiarity[usual], alarms - 0.01, method="weibull")
             unfamiliar |= alone < np.quantile(alone[usual], 0.01, method="weibull")
-        return Survey(places[len(self.labeled) :], unfamiliar[len(self.labeled) :], unfamiliar[: len(self.labeled)])
+        first, strangers = (
+            len(self.labeled),
+            find_strangers(own, self.nodes, new[: len(new) * is_later], unit(self._sums(self.labeled))),
+        )
+        return Survey(places[first:], own, unfamiliar[first:] | strangers, strangers, unfamiliar[:first])
 
-    def _vectors(self, texts: Sequence[str], profile: Profile) -> np.ndarray:
+    def vectors(self, texts: Sequence[str], profile: Profile) -> np.ndarray:
         chunks = (texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK))
         parts = (self.lexicon(chunk)[1] if self.lexicon else unit(embed(chunk, profile)) for chunk in chunks)
         return np.concatenate([self.nodes[:0], *map(self.space, parts)])
 
+    def _sums(self, labeled: np.ndarray) -> np.ndarray:
+        return np.eye(self.labels.max(initial=0) + 1, dtype=np.float32)[self.labels].T @ labeled
+
     def _nearness(self, places: np.ndarray) -> np.ndarray:
         """Average the cosines to the nearest class and two nearest labelled texts. Those come first, left out."""
         labeled, rows = places[: len(self.labels)], np.arange(len(self.labels))
-        sums = np.eye(self.labels.max() + 1, dtype=np.float32)[self.labels].T @ labeled
+        sums = self._sums(labeled)
         to_classes = places @ unit(sums).T
         to_classes[rows, self.labels] = (labeled * unit(sums[self.labels] - labeled)).sum(1)
         cosines = nearest(places, labeled, 3)[0]

@@ -1,14 +1,14 @@
 """From a user's choices and rows to the method and the corpus that are trained."""
 
-import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sstc_bench.data.audit import audit_labels
+from sstc_bench.data.audit import audit_labels, same_spelling
 from sstc_bench.data.corpus import Corpus, Part, Rows, encode
 from sstc_bench.errors import InputError
+from sstc_bench.labeling.pile import Pile
 from sstc_bench.method import Method
 from sstc_bench.models.readers import Reader
 from sstc_bench.plugins import registry
@@ -17,7 +17,6 @@ from sstc_bench.runs.experiment import with_warnings
 from sstc_bench.runs.options import settings_by_method
 
 DEFAULT_METHOD = "chorus"
-logger = logging.getLogger(__name__)
 
 
 def chosen_method(
@@ -42,17 +41,21 @@ def reads_encoder(method: Method) -> bool:
     return method.profile.encoder in method.pretrained_models()
 
 
-def corpus_of(rows: Rows, described: Mapping[str, str], method: Method, name: str) -> Corpus:
+def corpus_of(
+    pile: Pile, described: Mapping[str, str], method: Method, name: str, warn: Callable[[str], None]
+) -> Corpus:
     """Make the corpus to train on. A class with a name and no label is kept for a method that needs no labels."""
-    caveats = audit_labels(rows)
-    labels = [label if text.strip() else None for text, label in zip(rows.texts, rows.labels, strict=True)]
+    labels = pile.labels.tolist()
+    spelling = same_spelling(described, filter(None, labels))
+    described = {spelling.get(label, label): words for label, words in described.items()}
     named = sorted(set(described) - set(labels))
     if not described and not any(labels):
         raise InputError(f"{name} has no labelled rows. Label some, or add --classes FILE or --review 30.")
     if named and method.needs_labels and any(labels):
-        logger.warning(f"{method.name} needs a label for each class, so it will never predict {', '.join(named[:10])}.")
+        warn(f"{method.name} needs a label for each class, so it will never predict {', '.join(named[:10])}.")
         named = []
-    classes, both, _ = encode(Rows(rows.texts, [*labels, *named]), None, name)
+    classes, both, _ = encode(Rows(pile.texts, [*labels, *named]), None, name)
     words = {label: words for label, words in described.items() if words}
-    corpus = Corpus(name, classes, Part(rows.texts, both.labels[: len(labels)]), None, caveats=caveats, described=words)
-    return with_warnings(corpus, method.profile, reads_encoder(method))
+    caveats = audit_labels(Rows(pile.texts, labels))
+    corpus = Corpus(name, classes, Part(pile.texts, both.labels[: len(labels)]), None, caveats=caveats, described=words)
+    return with_warnings(corpus, method.profile, reads_encoder(method), warn)

@@ -1,94 +1,136 @@
-"""From texts, some of them labelled, to a model that knows how far to trust itself."""
+"""From a pile to a model that knows how far to trust itself."""
 
 import copy
-import logging
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from sstc_bench.data.corpus import NO_LABEL, Corpus
-from sstc_bench.errors import NeedsLabelsError
+from sstc_bench.data.corpus import Corpus
+from sstc_bench.errors import InputError, NeedsLabelsError
+from sstc_bench.labeling import two_samples
 from sstc_bench.labeling.acceptance import Reliability
-from sstc_bench.labeling.estimate import leave_out, rescaled
+from sstc_bench.labeling.estimate import Evidence
+from sstc_bench.labeling.folds import best_sharpness, leave_out, rescaled
+from sstc_bench.labeling.mix import Mix
 from sstc_bench.labeling.model import Model
 from sstc_bench.labeling.novelty import NoveltyDetector, Survey
-from sstc_bench.labeling.review import suspects
+from sstc_bench.labeling.pile import Pile
+from sstc_bench.labeling.start import reads_encoder
 from sstc_bench.method import Labeled, Method, Task, Unlabeled
 from sstc_bench.models import usage
 from sstc_bench.models.cuts import find_cuts
 from sstc_bench.plugins.calling import controlled
 from sstc_bench.runs.experiment import idle_warnings
 
-SAMPLED = 1000
-logger = logging.getLogger(__name__)
+STAND_INS = 10
 
 
 @dataclass
 class Trained:
+    """A model, and what it makes of each row of a pile."""
+
     model: Model
-    suspect: np.ndarray
-    """For each row."""
+    found: np.ndarray
+    survey: Survey
+    unseen: np.ndarray | None = None
+    """As `found`, but a labelled row's probabilities are from a model that did not see its label."""
+    evidence: Evidence | None = None
     notes: dict[str, Any] = field(default_factory=dict)
-    why_no_estimate: str = ""
-    survey: Survey | None = None
-    """Of every row, if training needed it."""
 
 
-def train(method: Method, corpus: Corpus, chosen: np.ndarray, folds: int, seed: int, threads: int) -> Trained:
-    """Fit the method and estimate its accuracy. `chosen` rows were picked as hard, so the estimate leaves them out."""
-    texts, labels = corpus.train.texts, corpus.train.labels
-    has_text = np.array([bool(text.strip()) for text in texts])
-    rows = np.flatnonzero((labels != NO_LABEL) & has_text)
-    labeled = Labeled([texts[row] for row in rows], labels[rows])
-    pool_rows = np.flatnonzero((labels == NO_LABEL) & has_text)
-    pool = Unlabeled([texts[row] for row in pool_rows])
-    task = Task(corpus.classes, labeled, pool, seed=seed, profile=method.profile, described=corpus.described)
+def check_random(pile: Pile, detector: NoveltyDetector, method: Method) -> None:
+    """Stop if the labels that are declared random are plainly unlike the other rows."""
+    random, declared = np.random.default_rng(0), pile.distinct(pile.history.declared & pile.labeled)
+    others = pile.distinct(pile.has_text & ~np.isin(pile.copy, pile.copy[declared]))
+    chosen = random.permutation(declared)[: two_samples.MOST_LABELED]
+    texts = [pile.texts[row] for row in (*chosen, *random.permutation(others)[: two_samples.MOST_OTHERS])]
+    if (
+        len(chosen) > 1
+        and len(others)
+        and two_samples.is_biased_sample(texts, detector.vectors(texts, method.profile), len(chosen))
+    ):
+        raise InputError(
+            "The labelled texts differ from the others more than a random sample would, so they cannot speak for "
+            "them. Leave out --random-labels, and draw a sample with --audit 150."
+        )
+
+
+def train(
+    method: Method,
+    corpus: Corpus,
+    pile: Pile,
+    folds: int,
+    seed: int,
+    threads: int,
+    random_labels: bool,
+    warn: Callable[[str], None],
+) -> Trained:
+    """Fit the method, cross-validate it, and learn from the pile's random rows how far it can be trusted."""
+    rows, profile = pile.training_rows(), method.profile
+    labeled = Labeled([pile.texts[row] for row in rows], corpus.train.labels[rows])
+    pool = Unlabeled([pile.texts[row] for row in pile.distinct(pile.open)])
+    task = Task(corpus.classes, labeled, pool, seed=seed, profile=profile, described=corpus.described)
     if not len(rows) and method.needs_labels:
         raise NeedsLabelsError(f"{method.name} needs labelled texts. Label some, or leave out --method.")
     for message in idle_warnings(method):
-        logger.warning(message)
+        warn(message)
     method.prepare()
 
-    unfitted, fair = copy.deepcopy(method), ~chosen[rows]
+    unfitted = copy.deepcopy(method)
+    with controlled(seed, threads):
+        detector = NoveltyDetector([*labeled.texts, *pool.texts], profile, reads_encoder(method))
+        if random_labels:
+            pile.declare_random()
+            check_random(pile, detector, method)
     with controlled(seed, threads), usage.recording() as used:
         method.fit(task)
-        uses_encoder = method.profile.encoder in used.revisions
-        detector = NoveltyDetector([*labeled.texts, *pool.texts], method.profile, uses_encoder)
-        if len(set(labeled.labels)) == len(corpus.classes):  # else a class that has only a name would be unfamiliar
-            detector.learn(labeled.texts, labeled.labels, fair, method.profile)
-        for cut in find_cuts(used, method.profile.reader, [*labeled.texts, *pool.texts]):
-            logger.warning("%s. --max-tokens sets the limit.", cut)
+        for cut in find_cuts(used, profile.reader, [*labeled.texts, *pool.texts]):
+            warn(f"{cut}.")
     model = Model(method, corpus.classes, 1.0, threads, used.precision, used.revisions, detector=detector)
-    trained = Trained(model, np.zeros(len(texts), bool), task.journal.notes)
+    found, sample = model.predict_proba(pile.texts), pile.random_rows()
+    with controlled(seed, threads), model.as_trained():
+        _teach_detector(detector, pile, corpus, found, sample, method)
+    trained = Trained(model, found, model.survey(pile.texts), notes=task.journal.notes)
 
-    left_out = leave_out(unfitted, task, folds, threads, method) if folds and len(rows) else None
-    if left_out:
-        trained.survey = survey = model.survey(texts)
-        fair &= ~survey.unfamiliar_labeled if detector.can_judge else True
-        if estimate := left_out.estimate(fair):
-            covers = "the rows that are not unfamiliar" if detector.can_judge else "the other rows"
-            model.estimate, model.sharpness = replace(estimate, covers=covers), estimate.sharpness
-        found, testable = rescaled(left_out.found, model.sharpness), fair & left_out.testable
-        trained.suspect[rows] = suspects(found, labeled.labels) & left_out.testable
-        model.reliability = Reliability.of(found.max(1)[testable], left_out.right[testable])
-        sample = pool_rows[np.random.default_rng(seed).permutation(len(pool))[:SAMPLED]]
-        if model.estimate and chosen[rows].any() and len(familiar := sample[~survey.unfamiliar[sample]]):
-            # Rounds of review take the hard rows out of the pile, and leave the fair sample as hard as it was.
-            left = model.predict_proba([texts[row] for row in familiar]).max(1)
-            before, after = map(model.reliability.accuracy, (found.max(1)[testable], left))
-            model.estimate = model.estimate.moved(before, after)
-    if folds and not model.estimate:
-        trained.why_no_estimate = _why_no_estimate(chosen[rows])
+    if folds and len(rows) and (left_out := leave_out(unfitted, task, folds, threads, method)) is not None:
+        _calibrate(trained, pile, sample, left_out, labeled.labels, folds)
+    model.mix = Mix.of(
+        (found if trained.unseen is None else trained.unseen)[pile.distinct(pile.has_text)], trained.evidence
+    )
     return trained
 
 
-def _why_no_estimate(chosen: np.ndarray) -> str:
-    if not len(chosen):
-        return "The accuracy is unknown, since no row has a label. To learn it, label 30 or more rows picked at random."
-    if chosen.mean() > 0.5:
-        return (
-            "The accuracy is unknown, since rows that --review chose are no fair sample. "
-            "To learn it, also label 30 or more rows that have no review number, picked at random."
-        )
-    return "The accuracy is unknown: there are too few labelled texts to estimate it. Label several of each class."
+def _teach_detector(
+    detector: NoveltyDetector, pile: Pile, corpus: Corpus, found: np.ndarray, sample: np.ndarray, method: Method
+) -> None:
+    """Give the detector the labelled texts. The surest rows of a class that has only a name stand in for its labels."""
+    rows, open_rows = pile.training_rows(), pile.distinct(pile.open)
+    labels, predicted = corpus.train.labels[rows], found.argmax(1)
+    surest = open_rows[np.argsort(-found[open_rows].max(1), kind="stable")]
+    named = [row for c in set(predicted[surest]) - set(labels) for row in surest[predicted[surest] == c][:STAND_INS]]
+    if len(rows):
+        texts, fair = [pile.texts[row] for row in (*rows, *named)], np.isin(pile.copy[rows], pile.copy[sample])
+        detector.learn(texts, np.array([*labels, *predicted[named]]), fair, method.profile)
+
+
+def _calibrate(
+    trained: Trained, pile: Pile, sample: np.ndarray, left_out: np.ndarray, labels: np.ndarray, folds: int
+) -> None:
+    """Scale the model's confidence, and estimate its accuracy and reliability if there is a random sample."""
+    model, rows = trained.model, pile.training_rows()
+    place = np.full(pile.copy.max() + 1, -1)
+    place[pile.copy[rows]] = np.arange(len(rows))
+    place = place[pile.copy]  # of each row's text among the labelled ones
+    unseen = np.where(place[:, None] >= 0, left_out[place], trained.found)
+    if len(sample):
+        model.sharpness = best_sharpness(left_out[place[sample]], labels[place[sample]])
+    else:  # labels that someone picked may be easy ones, so they can only make the model less sure
+        model.sharpness = min(1.0, best_sharpness(left_out, labels))
+    trained.found, trained.unseen = rescaled(trained.found, model.sharpness), rescaled(unseen, model.sharpness)
+    if len(sample):
+        trained.evidence = evidence = Evidence(pile, sample, trained.unseen, model.classes)
+        model.estimate = evidence.estimate(min(folds, len(rows)), model.sharpness)
+        familiar = sample[~trained.survey.unfamiliar_labeled[place[sample]]]
+        model.reliability = Reliability.of(trained.unseen[familiar], evidence.right[familiar])

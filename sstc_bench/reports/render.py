@@ -9,7 +9,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from sstc_bench.data.files.write import spreadsheet_safe
+from sstc_bench.data.files.formulas import spreadsheet_safe
 from sstc_bench.errors import unknown
 from sstc_bench.reports.latex import as_latex, labels_for
 from sstc_bench.reports.table import Table, one_line

@@ -1,14 +1,13 @@
 """An experiment is one method on one data set and budget. `run`, `tune` and the studies all plan in experiments."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Self
 
 from sstc_bench.data.audit import language_warning, symbol_warning
 from sstc_bench.data.corpus import NO_LABEL, Corpus
-from sstc_bench.data.files.classes import with_classes
+from sstc_bench.data.files.classes import ClassesLike, with_classes
 from sstc_bench.data.files.columns import USUAL_COLUMNS, Columns
 from sstc_bench.data.load import DataLike, load_texts, read_corpus
 from sstc_bench.data.split import Budget, Split, make_split, parse_stray, with_fixed_test
@@ -49,7 +48,7 @@ class Planner:
     With `fixed_test`, a data set that has no test file gets the same test rows at every seed.
     """
 
-    def __init__(self, columns: Columns = USUAL_COLUMNS, classes: str | Path | None = None, fixed_test: bool = False):
+    def __init__(self, columns: Columns = USUAL_COLUMNS, classes: ClassesLike | None = None, fixed_test: bool = False):
         self.columns, self.classes, self.fixed_test = columns, classes, fixed_test
         self.uses_encoder = True
         """If no method does, what the encoder cannot read is of no concern."""
@@ -63,7 +62,7 @@ class Planner:
         if (source, WHOLE) not in self._corpora:
             corpus = read_corpus(dataset, self.columns)
             corpus = with_warnings(corpus, profile, self.uses_encoder) if profile else corpus
-            corpus = with_classes(corpus, self.classes) if self.classes else corpus
+            corpus = corpus if self.classes is None else with_classes(corpus, self.classes)
             self._corpora[source, WHOLE] = with_fixed_test(corpus) if self.fixed_test else corpus
         if (source, sample) not in self._corpora:
             self._corpora[source, sample] = self._corpora[source, WHOLE].sampled(*sample)
@@ -103,7 +102,9 @@ def idle_warnings(method: Method) -> list[str]:
     return [f"{method.name}.{key} has no effect: {idle[key]}." for key in method.given if key in idle]
 
 
-def with_warnings(corpus: Corpus, profile: Profile, uses_encoder: bool = True) -> Corpus:
+def with_warnings(
+    corpus: Corpus, profile: Profile, uses_encoder: bool = True, warn: Callable[[str], None] = logger.warning
+) -> Corpus:
     """Say what is odd about the data, now and under every table of it."""
     english = uses_encoder and set(profile.encoders) <= {name for each in PROFILES.values() for name in each.encoders}
     if english and not corpus.citation and (warning := language_warning(corpus.train.texts, profile.encoder)):
@@ -112,5 +113,5 @@ def with_warnings(corpus: Corpus, profile: Profile, uses_encoder: bool = True) -
         corpus = replace(corpus, caveats=[*corpus.caveats, warning])
     if not corpus.citation and corpus.source != "demo":
         for caveat in corpus.caveats:
-            logger.warning("%s: %s", corpus.name, caveat)
+            warn(f"{corpus.name}: {caveat}")
     return corpus

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sstc_bench.data.files.classes import ClassesLike
 from sstc_bench.data.files.columns import Columns
 from sstc_bench.data.load import DataLike
 from sstc_bench.errors import InputError, NeedsLabelsError, unknown
@@ -70,7 +71,7 @@ def plan(
     settings: Mapping[str, Any] | None = None,
     plugins: Iterable[str | Path] = (),
     tuned: str | Path | None = None,
-    classes: str | Path | None = None,
+    classes: ClassesLike | None = None,
     extras: Sequence[str] = (),
     **flags: Any,
 ) -> list[Run]:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from sstc_bench import progress
+from sstc_bench.data.files.classes import ClassesLike
 from sstc_bench.data.files.columns import Columns
 from sstc_bench.data.load import DataLike
 from sstc_bench.errors import InputError, MethodError, unknown
@@ -155,7 +156,7 @@ def tune(
     settings: Mapping[str, Any] | None = None,
     plugins: Iterable[str | Path] = (),
     baseline: str | None = DEFAULT_BASELINE,
-    classes: str | Path | None = None,
+    classes: ClassesLike | None = None,
     jobs: int | None = 1,
     threads: int = 1,
     scheduler: str | None = None,

@@ -1,19 +1,36 @@
 """A user's descriptions of the classes: a table with the column `label` and, optionally, `description`."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
+import pandas as pd
+
+from sstc_bench.data.audit import same_spelling
 from sstc_bench.data.corpus import Corpus
 from sstc_bench.data.files.columns import Columns
 from sstc_bench.data.files.read import read_table
 from sstc_bench.errors import InputError, unknown
 
+ClassesLike: TypeAlias = str | Path | pd.DataFrame | Mapping[Any, str] | Collection[Any]
 
-def read_classes(path: Path) -> dict[str, str]:
-    """Return each label's description, which may be empty."""
-    if not path.is_file():
+
+def _as_table(given: ClassesLike) -> pd.DataFrame:
+    if isinstance(given, pd.DataFrame):
+        return given
+    if isinstance(given, Mapping):
+        return pd.DataFrame(list(given.items()), columns=["label", "description"])
+    if not isinstance(given, str | Path):
+        return pd.DataFrame({"label": list(given)})
+    if not (path := Path(given).expanduser()).is_file():
         raise InputError(f"There is no file {path}. --classes takes a table with the columns label and description.")
-    table = read_table(path, lambda name: name.strip().lower() in ("label", "description"))
+    return read_table(path, lambda name: name.strip().lower() in ("label", "description"))
+
+
+def read_classes(given: ClassesLike) -> dict[str, str]:
+    """Return each label's description, which may be empty, from a file, a DataFrame, a dict or a list of labels."""
+    table, path = _as_table(given), given if isinstance(given, str | Path) else "classes"
     names = [str(name).strip().lower() for name in table.columns]
     if names.count("label") != 1 or names.count("description") > 1:
         raise InputError(f"{path} needs one column named label, and may have one named description.")
@@ -28,10 +45,12 @@ def read_classes(path: Path) -> dict[str, str]:
     return found
 
 
-def with_classes(corpus: Corpus, file: str | Path) -> Corpus:
+def with_classes(corpus: Corpus, given: ClassesLike) -> Corpus:
     """Replace the corpus's descriptions of its classes with the file's."""
-    found = read_classes(Path(file).expanduser())
+    found, file = read_classes(given), str(given) if isinstance(given, str | Path) else ""
+    spelling = same_spelling(found, corpus.classes)
+    found = {spelling.get(label, label): words for label, words in found.items()}
     for label in sorted(set(found) - set(corpus.classes)):
-        raise unknown(f"class of {corpus.name}", label, corpus.classes, f"Correct it in {file}.")
+        raise unknown(f"class of {corpus.name}", label, corpus.classes, f"Correct it in {file or 'classes'}.")
     described = corpus.described | {label: words for label, words in found.items() if words}
-    return replace(corpus, described=described, classes_file=str(file))
+    return replace(corpus, described=described, classes_file=file)

@@ -1,7 +1,12 @@
 """Find the texts and the labels in a table."""
 
+import logging
 import re
+import sys
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,15 +14,19 @@ import numpy as np
 import pandas as pd
 
 from sstc_bench.data.corpus import Rows
-from sstc_bench.data.files import limits
+from sstc_bench.data.files import exports, limits
+from sstc_bench.data.files.formulas import unguarded
 from sstc_bench.errors import InputError
 
 # The first name of each wins outright. Two of the others in one table are ambiguous.
 USUAL = {
     "text": "text texts sentence content body message review comment description document abstract tweet utterance "
-    "question query ticket tickettext reviewtext",
-    "label": "label labels class category target topic intent sentiment tag y classname labeltext labelname",
+    "question query ticket tickettext reviewtext data.text",
+    "label": "label labels class category target topic intent sentiment tag y classname labeltext labelname "
+    "annotations.result.value.choices",
 }
+CHUNK = 50_000
+logger = logging.getLogger(__name__)
 
 
 class NoColumnError(InputError):
@@ -80,39 +89,76 @@ class Columns:
                 "--no-header with the columns' positions, as in --text-column 2 --label-column 1."
             )
         if matches:
-            problem = f"{' and '.join(repr(columns[i]) for i in matches)} could each be the {role} column"
+            alike = Counter(columns[i] for i in matches)
+            named = (f"{name!r}{f' ({count} columns)' if count > 1 else ''}" for name, count in alike.items())
+            problem = f"{' and '.join(named)} could each be the {role} column"
         else:
             problem = f"there is no column {given!r}" if given else f"no {role} column was found"
-        listed = ", ".join(repr(column[:40]) for column in columns[:30])
-        message = f"In {source}, {problem}. Its columns are {listed}. Choose one with --{role}-column."
+        others = list(dict.fromkeys(column for i, column in enumerate(columns) if i not in matches))
+        listed = ", ".join(repr(column[:40]) for column in others[:30]) or "none"
+        remedy = f"Choose one with --{role}-column, by its name or position."
+        message = f"In {source}, {problem}. Its {'other ' if matches else ''}columns are {listed}. {remedy}"
         raise (InputError if matches or given else NoColumnError)(message)
 
-    def texts(self, table: pd.DataFrame, source: str) -> list[str]:
+    def _text_parts(self, table: pd.DataFrame) -> list["Columns"]:
         given = str(self.text or "")
         whole = "," not in given or _plain(given) in map(_plain, table.columns)
-        parts = [self] if whole else [replace(self, text=each) for each in given.split(",")]
-        cells = (table.iloc[:, part.find(table, "text", source)].tolist() for part in parts)
+        return [self] if whole else [replace(self, text=each) for each in given.split(",")]
+
+    def _column(self, table: pd.DataFrame, role: str, source: str) -> pd.Series:
+        """Return a column of the table or, failing that, a field of the objects in its cells."""
+        try:
+            return table.iloc[:, self.find(table, role, source)]
+        except InputError:
+            if (wider := exports.with_nested(table)) is table:
+                raise
+            return wider.iloc[:, self.find(wider, role, source)]
+
+    def lift_nested(self, table: pd.DataFrame, source: str) -> None:
+        """Copy the nested fields that are read into columns of the table, where a person can see and change them."""
+        for part, role in [*((each, "text") for each in self._text_parts(table)), (self, "label")]:
+            with suppress(InputError):
+                if (column := part._column(table, role, source)).name not in table.columns:
+                    table[column.name] = column.array
+
+    def texts(self, table: pd.DataFrame, source: str) -> list[str]:
+        """Return a text for each row. That of a row which is a further header is empty."""
+        cells = [_cells(part._column(table, "text", source)) for part in self._text_parts(table)]
         texts = [" ".join(filter(None, (cell_text(cell, source) for cell in row))) for row in zip(*cells, strict=True)]
         limits.check_texts(texts, source)
+        headers = 0 if self.no_header else exports.extra_headers(table)
+        texts[:headers] = [""] * headers
         return texts
 
     def rows(self, table: pd.DataFrame, source: str) -> Rows:
-        texts, column = self.texts(table, source), self.find(table, "label", source)
-        names = class_names([cell_text(_only(cell), source) for cell in table.iloc[:, column].tolist()])
-        if str(self.label).isdecimal() and not self.no_header and str(table.columns[column]).strip() in names:
+        texts, column = self.texts(table, source), self._column(table, "label", source)
+        names = class_names(cell_text(_only(cell), source) for cell in _cells(column))
+        if headers := 0 if self.no_header else exports.extra_headers(table):
+            logger.warning("The first %d row(s) of %s are further headers, and are not trained on.", headers, source)
+            names[:headers] = [""] * headers
+        if str(self.label).isdecimal() and not self.no_header and str(column.name).strip() in names:
             raise InputError(f"The first row of {source} has a label, so it is no header. Add --no-header.")
         blank = ("", *class_names([str(self.no_label)] if self.no_label is not None else []))
-        labels = [None if name in blank else name for name in names]
+        refused = exports.rejected(table, str(column.name), source)
+        labels = [
+            None if name in blank or is_refused else name for name, is_refused in zip(names, refused, strict=True)
+        ]
         limits.check_labels(labels, source)
         return Rows(texts, labels)
+
+
+def _cells(column: pd.Series) -> Iterator[Any]:
+    """Yield a column's cells, without making Python objects of them all at once."""
+    for start in range(0, len(column), CHUNK):
+        yield from column.iloc[start : start + CHUNK].tolist()
 
 
 USUAL_COLUMNS = Columns()
 
 
-def class_names(cells: list[str]) -> list[str]:
-    """Normalise labels: one Unicode form, and 1 for the 1.0 that pandas writes in a column with blanks."""
-    names = [unicodedata.normalize("NFC", cell).strip() for cell in cells]
+def class_names(cells: Iterable[str]) -> list[str]:
+    """Normalise labels: one Unicode form, no guarding apostrophe, and 1 for the 1.0 that pandas writes among blanks."""
+    names = [sys.intern(unguarded(unicodedata.normalize("NFC", cell).strip())) for cell in cells]
     distinct = set(names)
     has_fractions = any(re.fullmatch(r"-?\d*\.\d*[1-9]\d*", name) for name in distinct)
     integers = {name: whole[1] for name in distinct if (whole := re.fullmatch(r"(-?\d+)\.0+", name))}
@@ -123,7 +169,7 @@ def class_names(cells: list[str]) -> list[str]:
 def _lacks_header(table: pd.DataFrame) -> bool:
     """Return whether the header looks like data: a column's name is one of its cells, or is a sentence."""
     usual = " ".join(USUAL.values()).split()
-    if any(_plain(name) in usual for name in table.columns):
+    if exports.extra_headers(table) or any(_plain(name) in usual for name in table.columns):
         return False
     repeated = any(str(name).strip() and str(name) in map(str, column[:1000]) for name, column in table.items())
     return repeated or any(len(str(name).split()) > 5 and not str(name).endswith("?") for name in table.columns)

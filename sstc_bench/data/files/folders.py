@@ -1,5 +1,6 @@
 """Users' files and folders as rows."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -19,21 +20,45 @@ def read_source(path: Path, columns: Columns = USUAL_COLUMNS) -> pd.DataFrame:
     """Read a file's table, or that of a folder with one subfolder of text files per class."""
     if not path.exists():
         raise InputError(f"There is no file {path}. Check the path.")
+    if path.is_dir() and (shards := _shards(path, "train")):
+        return _read_shards(shards, columns)
     if path.is_dir():
         return _read_class_folders(path)
     return read_table(path, columns.is_known, not columns.no_header, columns.sheet)
 
 
 def read_folder(folder: Path, columns: Columns = USUAL_COLUMNS) -> tuple[Rows, Rows | None]:
-    """Read the training and test rows of a folder that holds `train.*` and `test.*`, or class folders."""
+    """Read the training and test rows of a folder that holds `train.*` and `test.*`, shards, or class folders."""
 
     def read(path: Path) -> Rows:
         return (USUAL_COLUMNS if path.is_dir() else columns).rows(read_source(path, columns), str(path))
 
+    if shards := _shards(folder, "train"):
+        tested = _shards(folder, "test")
+        return (
+            columns.rows(_read_shards(shards, columns), str(folder)),
+            columns.rows(_read_shards(tested, columns), str(folder)) if tested else None,
+        )
     train, test = _named(folder, "train"), _named(folder, "test")
     if train is None or (train.is_dir() and not _subfolders(train)):  # then "train" is a class
         return read(folder), None
     return read(train), read(test) if test else None
+
+
+def _shards(folder: Path, split: str) -> list[Path]:
+    """Return a split's files as the Hugging Face Hub names them, such as data/train-00000-of-00002.parquet."""
+    pattern = f"{split}-[0-9]*-of-[0-9]*"
+    found = sorted(path for place in ("", "*/") for path in folder.glob(place + pattern) if path.suffix in SUFFIXES)
+    if len(places := sorted({path.parent for path in found})) > 1:
+        raise InputError(f"{folder} holds several data sets, such as {places[0]} and {places[1]}. Name one of those.")
+    if found and len(found) != (expected := int(re.findall(r"-of-(\d+)", found[0].name)[0])):
+        raise InputError(f"{places[0]} has {len(found)} of the {expected} {split} files. Download it again.")
+    return found
+
+
+def _read_shards(paths: list[Path], columns: Columns) -> pd.DataFrame:
+    limits.check_size(sum(path.stat().st_size for path in paths), paths[0].parent)
+    return pd.concat([read_source(path, columns) for path in paths], ignore_index=True)
 
 
 def _named(folder: Path, stem: str) -> Path | None:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from sstc_bench.errors import InputError
 
-HEADER_WITHIN = 30
+HEADER_WITHIN, CHUNK_ROWS = 30, 20_000
 IsKnown = Callable[[str], bool]
 
 
@@ -34,22 +35,34 @@ def find_header(rows: Iterable[list[Any]], is_known: IsKnown) -> tuple[int, int]
     return known[position] if top else 0, position
 
 
-def as_table(rows: list[list[Any]], is_known: IsKnown, path: Path, has_header: bool = True) -> pd.DataFrame:
+def as_table(rows: Iterable[list[Any]], is_known: IsKnown, path: Path, has_header: bool = True) -> pd.DataFrame:
     """Make a table of the rows under the header. Without a header, the columns are named 1, 2 and so on."""
-    position = find_header(rows, is_known)[1] if has_header else -1
-    body = [(number, row) for number, row in enumerate(rows[position + 1 :], position + 2) if filled(row)]
-    if not body:
+    top = list(itertools.islice(rows := iter(rows), HEADER_WITHIN))
+    position = find_header(top, is_known)[1] if has_header else -1
+    numbered = enumerate(itertools.chain(top[position + 1 :], rows), position + 2)
+    body = ((number, row) for number, row in numbered if filled(row))
+    chunks = iter(lambda: list(itertools.islice(body, CHUNK_ROWS)), [])
+    if not (first := next(chunks, [])):
         raise InputError(f"{path} has no rows of data. It needs a header row, then one text per row.")
     if has_header:
-        header = ["" if cell is None else str(cell) for cell in rows[position]]
+        header = ["" if cell is None else str(cell) for cell in top[position]]
     else:
-        width = Counter(len(row) for _, row in body).most_common(1)[0][0]
-        header = [str(number) for number in range(1, max(width, len(body[0][1])) + 1)]
-    for number, row in body:
-        if filled(row[len(header) :]):
-            raise InputError(
-                f"Row {number} of {path} has {len(row)} cells, but the table has {len(header)} columns. "
-                "Put quotation marks around a text that holds the separator, or name the extra column."
-            )
-    cells = [row[: len(header)] + [None] * (len(header) - len(row)) for _, row in body]
-    return pd.DataFrame(cells, columns=header, dtype=object)
+        width = Counter(len(row) for _, row in first).most_common(1)[0][0]
+        header = [str(number) for number in range(1, max(width, len(first[0][1])) + 1)]
+    # A Python string for each cell of a long text file would take several times the file's size.
+    is_long = len(first) == CHUNK_ROWS and not path.suffix.lower().startswith(".xls")
+    dtype = pd.ArrowDtype(pa.string()) if is_long else object
+    parts = [
+        pd.DataFrame([_fitted(number, row, len(header), path) for number, row in chunk], dtype=object).astype(dtype)
+        for chunk in itertools.chain([first], chunks)
+    ]
+    return pd.concat(parts, ignore_index=True).set_axis(header, axis=1)
+
+
+def _fitted(number: int, row: list[Any], width: int, path: Path) -> list[Any]:
+    if len(row) > width and filled(row[width:]):
+        raise InputError(
+            f"Row {number} of {path} has {len(row)} cells, but the table has {width} columns. "
+            "Put quotation marks around a text that holds the separator, or name the extra column."
+        )
+    return row[:width] + [None] * (width - len(row))

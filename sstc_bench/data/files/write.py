@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from sstc_bench.data.files.formulas import spreadsheet_safe
 from sstc_bench.errors import InputError
 from sstc_bench.storage.writing import atomic
 
@@ -122,9 +123,3 @@ def _write_parquet(table: pd.DataFrame, path: Path) -> None:
             return pa.array([None if cell is None else str(cell) for (cell,) in _rows(column.to_frame())[1:]])
 
     pq.write_table(pa.table({str(name): typed(column) for name, column in table.items()}), path)
-
-
-def spreadsheet_safe(value: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would run as a formula. Numbers need none."""
-    risky = isinstance(value, str) and re.match(r"[\t\r]*[=+\-@].", value, re.DOTALL)
-    return f"'{value}" if risky and not re.fullmatch(r"[+-]?[\d.,]+([eE][+-]?\d+)?%?", value) else value

@@ -1,0 +1,63 @@
+"""Cross-validation on the labelled rows: what the model would say of each, and how far to trust its confidence."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import scipy
+
+from sstc_bench import progress
+from sstc_bench.labeling.pile import copy_numbers
+from sstc_bench.method import Journal, Labeled, Method, Task, Unlabeled
+from sstc_bench.plugins.calling import checked_probabilities, controlled
+
+SHARPNESS = (0.05, 20.0)
+
+
+def assign_folds(labeled: Labeled, folds: int, seed: int) -> np.ndarray:
+    """Deal each class round the folds. Copies of a text stay together."""
+    order = np.random.default_rng(seed).permutation(len(labeled))
+    keys, dealt = copy_numbers(labeled.texts), dict[int, int]()
+    for row in order[np.argsort(labeled.labels[order], kind="stable")]:
+        dealt.setdefault(keys[row], len(dealt) % folds)
+    return np.array([dealt[key] for key in keys])
+
+
+def leave_out(method: Method, task: Task, folds: int, threads: int, fitted: Method | None = None) -> np.ndarray | None:
+    """Return each labelled text's probabilities from a copy of the unfitted method that did not see its label.
+
+    Return None if some fold would leave fewer than two classes to train on. Where there is a pool, a fold's texts
+    join it, as the rows that are to be labelled are in it.
+    """
+    texts, labels = np.array(task.labeled.texts, object), task.labeled.labels
+    fold, found = assign_folds(task.labeled, folds, task.seed), np.zeros((len(labels), len(task.classes)))
+    parts = [fold == k for k in np.unique(fold)]
+    if any(len(set(labels[~held])) < 2 for held in parts):
+        return None
+    for done, held in enumerate(parts):
+        progress.report("Cross-validating", done, len(parts))
+        present = np.unique(labels[~held]) if method.needs_labels else np.arange(len(task.classes))
+        labeled = Labeled(list(texts[~held]), np.searchsorted(present, labels[~held]))
+        pool = Unlabeled([*task.unlabeled.texts, *texts[held]] if len(task.unlabeled) else [])
+        classes, twin = [task.classes[c] for c in present], copy.deepcopy(method)
+        if fitted:
+            twin.reuse_work_of(fitted)
+        with controlled(task.seed, threads):
+            twin.fit(replace(task, classes=classes, labeled=labeled, unlabeled=pool, journal=Journal()))
+            found[np.ix_(held, present)] = checked_probabilities(twin, list(texts[held]), len(present))
+    progress.report("Cross-validating", len(parts), len(parts))
+    return found
+
+
+def rescaled(found: np.ndarray, sharpness: float) -> np.ndarray:
+    """Apply temperature scaling, which never changes which class comes first."""
+    return scipy.special.softmax(sharpness * np.log(found.clip(min=1e-12)), axis=1)
+
+
+def best_sharpness(found: np.ndarray, labels: np.ndarray) -> float:
+    """Return the temperature at which mean confidence equals accuracy, by Laplace's rule so that it stays below 1."""
+    accuracy = ((found.argmax(1) == labels).sum() + 1) / (len(labels) + 2)
+    fit = scipy.optimize.minimize_scalar(
+        lambda x: abs(rescaled(found, np.exp(x)).max(1).mean() - accuracy), bounds=np.log(SHARPNESS)
+    )
+    return float(np.exp(fit.x))

@@ -1,0 +1,76 @@
+"""The classes' mix in the training pile, and in a later file. Only the mix is taken to change, not the classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import scipy
+
+from sstc_bench.labeling.estimate import Evidence, shares_frame
+from sstc_bench.labeling.two_samples import means_differ
+
+KEPT_ROWS, ROUNDS, RESAMPLES = 1000, 100, 200
+PRIOR_ROWS = 10
+"""A new mix is drawn towards the old one as by this many rows."""
+LEAST_CHANGE = 0.02
+"""Of the mean probabilities, in total variation. Training texts and new ones differ by less even in one pile."""
+
+
+def reweighted(found: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    scaled = found.clip(min=1e-9) * weights
+    return scaled / scaled.sum(1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class Mix:
+    found: np.ndarray
+    """The probabilities of a random part of the training pile."""
+    shares: np.ndarray
+    sample: np.ndarray
+    labels: np.ndarray
+    """The probabilities and the classes of the rows that were labelled at random, if any were."""
+
+    @classmethod
+    def of(cls, found: np.ndarray, evidence: Evidence | None) -> "Mix":
+        kept = np.random.default_rng(0).permutation(found)[:KEPT_ROWS].astype(np.float32)
+        if evidence is None:
+            return cls(kept, kept.mean(0), kept[:0], np.zeros(0, int))
+        rows = np.random.default_rng(0).permutation(evidence.sample)[:KEPT_ROWS]
+        shares = evidence.shares().share.to_numpy()
+        return cls(kept, shares, evidence.found[rows].astype(np.float32), evidence.truth[rows])
+
+    def differs(self, found: np.ndarray) -> bool:
+        found = np.random.default_rng(0).permutation(found)[:KEPT_ROWS]
+        return bool(np.abs(found.mean(0) - self.found.mean(0)).sum() / 2 > LEAST_CHANGE) and means_differ(
+            found, self.found
+        )
+
+    def new_shares(self, found: np.ndarray) -> np.ndarray:
+        """Estimate a file's mix by expectation-maximisation (Saerens, Latinne and Decaestecker, 2002)."""
+        old, weights = self.shares.clip(min=1e-4), np.ones(len(self.shares))
+        for _ in range(ROUNDS):  # first make the probabilities agree with the old mix
+            weights *= old / reweighted(self.found, weights).mean(0)
+        new, found = old, np.random.default_rng(0).permutation(found)[: 10 * KEPT_ROWS]
+        for _ in range(ROUNDS):
+            new = (reweighted(found, weights * new / old).sum(0) + PRIOR_ROWS * old) / (len(found) + PRIOR_ROWS)
+        return new / new.sum()
+
+    def adapted(self, found: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        return reweighted(found, shares / self.shares.clip(min=1e-4))
+
+    def intervals(self, found: np.ndarray, shares: np.ndarray, classes: list[str]) -> pd.DataFrame | None:
+        """Return the shares with intervals, or None if the random sample has under two texts of some class.
+
+        A file's mean probabilities are the classes' own, mixed. Both sides are resampled, and the mix solved for.
+        """
+        if np.bincount(self.labels, minlength=len(classes)).min() < 2:
+            return None
+        random, solved = np.random.default_rng(0), []
+        found, members = random.permutation(found)[: 10 * KEPT_ROWS], np.eye(len(classes))[self.labels]
+        for _ in range(RESAMPLES):
+            weights = members * random.exponential(size=(len(members), 1))
+            mean = np.average(found, 0, random.exponential(size=len(found)))
+            mix = scipy.optimize.nnls(self.sample.T @ weights / weights.sum(0), mean, maxiter=100 * len(classes))[0]
+            solved.append(mix / mix.sum())
+        low, high = np.quantile(solved, [0.01, 0.99], axis=0)  # wider than 95%, since resampling few texts flatters
+        return shares_frame(classes, shares, np.minimum(low, shares), np.maximum(high, shares))
