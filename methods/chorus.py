@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import scipy
 
-from sstc_bench import Method, Task
+from sstc_bench import Task
 from sstc_bench.classifiers import best_scale, contrast, log_loss, mean_confidence, process, scale_for
 from sstc_bench.classifiers.discriminant import refine
 from sstc_bench.errors import NeedsLabelsError
@@ -15,6 +15,7 @@ from sstc_bench.features import check_encoder, view_names
 from sstc_bench.features.ensemble import PARTS, Ensemble, ViewFeatures
 from sstc_bench.features.views import LSA, fit_views, sample_texts
 from sstc_bench.settings import Count, Positive, Range, Share, Size, Weight
+from sstc_bench.training import Taught
 
 REFINED_WIDTH, ROUNDS = 96, 10
 FADING_LABELS = 100
@@ -23,6 +24,8 @@ TRUST, MASK_ODDS = 0.7, 0.5
 STAND_INS, LEAST_LEAD, USUAL_CONTRAST = 25, 0.7, 1.2
 RIGHT_NAME_SCORE, RIGHT_NAME_ODDS = 0.7, 20
 """What a text is expected to score for its class's name, if that is right; and the odds of that before any label."""
+BELIEFS = {0.0: 1, 0.1: 3, 1.0: 20}
+"""What an answer of a teacher may count for, each with its odds before any label."""
 CHUNK = 4096
 
 
@@ -40,6 +43,12 @@ def name_trust(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return scipy.special.expit(np.log(RIGHT_NAME_ODDS) + np.bincount(labels, evidence, scores.shape[1]))
 
 
+def is_above_chance(guesses: np.ndarray, labels: np.ndarray) -> bool:
+    """Return whether guesses agree with labels by three standard errors more than shuffled ones would."""
+    chance = np.bincount(labels, minlength=guesses.max() + 1)[guesses].mean() / len(labels)
+    return bool((guesses == labels).mean() - chance > 3 * np.sqrt(chance * (1 - chance) / len(labels)))
+
+
 def clearest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return up to `count` rows for each class that favour it most over every other class, and those classes.
 
@@ -53,7 +62,7 @@ def clearest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return rows[kept], np.nonzero(kept)[1]
 
 
-class Chorus(Method):
+class Chorus(Taught):
     """The labels decide which views of a text to believe; then the pool refines the classes (ours)."""
 
     name = "chorus"
@@ -93,16 +102,20 @@ class Chorus(Method):
     _reusable: "Chorus | None" = None
 
     def prepare(self) -> None:
+        super().prepare()
         check_encoder(self.profile)
 
     def describe(self) -> dict[str, str]:
-        return {"trains": "no layer, whatever the profile"} if self.profile.trained_layers != 0 else {}
+        return super().describe() | (
+            {} if self.profile.trained_layers == 0 else {"trains": "no layer, whatever the profile"}
+        )
 
     def fit(self, task: Task) -> None:
         self.adopt(task.profile)
         self.classes, labels = len(task.classes), task.labeled.labels
         descriptions = task.descriptions if self.names and are_informative(task.descriptions) else []
-        if not len(labels) and not (descriptions and len(task.unlabeled)):
+        taught, answers = self.teach(task)
+        if not len(labels) and not len(taught) and not (descriptions and len(task.unlabeled)):
             raise NeedsLabelsError("With no labels, chorus needs unlabelled texts and class names that are words.")
 
         # Steps 1 to 3: the views, their smoothed copies and the names' scores.
@@ -115,19 +128,28 @@ class Chorus(Method):
             rows, named = self._stand_ins(pool, labels)
             labeled, labels = labeled.join(pool.take(rows)), np.append(labels, named)
 
-        # Step 4: their weights, and the regression on the labels.
-        left_out = self._regress(labeled, labels)
+        # Step 4: their weights, and the regression on the labels and, as far as it is believed, on a teacher's.
+        # A class's only text cannot be left out, and stand-ins would look too certain.
+        testable = np.flatnonzero((np.bincount(labels)[labels] > 1)[: len(task.labeled)])
+        counts = np.ones(len(labels))
+        if len(taught):
+            answered = self.ensemble([task.unlabeled.texts[row] for row in taught], self.profile)
+            belief = self._belief(labeled, labels, answered, answers, testable)
+            task.note(teacher_weight=belief, teacher=f"an answer counts for {belief:.0%} of a label")
+            if belief or not len(labels):
+                labeled, labels = labeled.join(answered), np.append(labels, answers)
+                counts = np.append(counts, np.full(len(answers), belief or 1))
+        left_out = self._regress(labeled, labels, counts)
 
-        # Step 5: probabilities. A class's only text cannot be left out, and stand-ins would look too certain.
-        testable = (np.bincount(labels)[labels] > 1) & (np.arange(len(labels)) < len(task.labeled))
-        if testable.any():
+        # Step 5: probabilities.
+        if len(testable):
             self.scale = best_scale(left_out[testable], labels[testable])
         else:
             self.scale = USUAL_CONTRAST / contrast(self._scores(pool if pool.size else labeled))
 
         # Step 6: the pool.
         share = self.refinement * pool.size / (pool.size + len(labels))
-        share *= FADING_LABELS / (FADING_LABELS + len(labels) / self.classes)
+        share *= FADING_LABELS / (FADING_LABELS + counts.sum() / self.classes)
         if share:
             self._refine(labeled, labels, pool, share)
         self._report(task, share)
@@ -154,20 +176,51 @@ class Chorus(Method):
         absent = ~np.isin(named, labels)
         return rows[absent], named[absent]
 
+    def _belief(
+        self,
+        labeled: ViewFeatures,
+        labels: np.ndarray,
+        answered: ViewFeatures,
+        answers: np.ndarray,
+        testable: np.ndarray,
+    ) -> float:
+        """Return what a teacher's answer counts for, in labels: whichever of BELIEFS best predicts the left-out labels.
+
+        A few labels cannot tell a teacher that guesses, so its answers must first be predictable from each other.
+        """
+        if not is_above_chance(self._regress(answered, answers, np.ones(len(answers))).argmax(1), answers):
+            return 0.0
+        if not len(testable):
+            return 1.0
+        both, all_labels, losses = labeled.join(answered), np.append(labels, answers), {}
+        for belief, odds in BELIEFS.items():
+            counts = np.append(np.ones(len(labels)), np.full(len(answers), belief))
+            left_out = (
+                self._regress(both, all_labels, counts)
+                if belief
+                else self._regress(labeled, labels, counts[: len(labels)])
+            )[testable]
+            losses[belief] = log_loss(best_scale(left_out, labels[testable]) * left_out, labels[testable]) - np.log(
+                odds
+            )
+        return min(losses, key=losses.__getitem__)
+
     def reuse_work_of(self, fitted: Self) -> None:
         self._reusable = fitted
 
     def get_state(self) -> dict[str, Any]:
         return {name: value for name, value in super().get_state().items() if not name.startswith("_")}
 
-    def _regress(self, labeled: ViewFeatures, labels: np.ndarray) -> np.ndarray:
+    def _regress(self, labeled: ViewFeatures, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Weigh the views and fit the labels. Return each labelled text's scores, were it left out."""
         views, targets = list(labeled.views.values()), process.centred_labels(labels, self.classes)
         guesses = np.array([self._trusted(each) for each in labeled.names.values()]).reshape(-1, *targets.shape)
         weights = process.weigh(views, guesses, targets, self.spread)
         residuals = targets - np.tensordot(weights.guesses, guesses, 1)
-        balance = 1 / np.bincount(labels)[labels]  # every class counts the same, or a rare one is never predicted
-        coefficients, self.intercept, errors = process.regress(views, weights, residuals, balance / balance.mean())
+        balance = counts / np.bincount(labels, counts)[labels]  # classes count alike, or a rare one is never predicted
+        coefficients, self.intercept, errors = process.regress(
+            views, weights, residuals, balance * counts.sum() / balance.sum()
+        )
         self.coefficients = dict(zip(labeled.views, coefficients, strict=True))
         self.weights = dict(zip(labeled.views, (weights.views / weights.views.sum()).tolist(), strict=True))
         self.name_weights = dict(zip(labeled.names, weights.guesses.tolist(), strict=True))

@@ -1,27 +1,18 @@
 """Class names alone, with each class's bias taken out on the pool (batch calibration: Zhou et al., ICLR 2024)."""
 
 import logging
-import re
 from collections.abc import Sequence
-from typing import Annotated
 
 import numpy as np
-import scipy
-from pydantic import AfterValidator
 
 from sstc_bench import Method, Task
-from sstc_bench.features import ABOUT, check_judge, name_scores
+from sstc_bench.features import ABOUT, Prompt, as_probabilities, check_judge, make_prompts, name_scores
+from sstc_bench.features.views import sample_texts
 from sstc_bench.settings import Count
+from sstc_bench.training import Statement, with_warning
 
-TRAINED_ON_BENCHMARKS = re.compile(r"flan|instruct|chat|zero-?shot|\bt0|bloomz|sst-?2|imdb|ag_?news", re.IGNORECASE)
-WARNING = "may have been trained on these very corpora"
+USUAL_POOL = 1000
 logger = logging.getLogger("sstc_bench.zeroshot")
-
-
-def _has_one_gap(statement: str) -> str:
-    if (statement.count("{}"), statement.count("{"), statement.count("}")) != (1, 1, 1):
-        raise ValueError(f"It needs {{}} once, where the class goes, as in {ABOUT!r}")
-    return statement
 
 
 def calibration(scores: np.ndarray) -> tuple[np.ndarray, float]:
@@ -35,39 +26,56 @@ class ZeroShot(Method):
     """Picks the class whose name fits best, by a sentence encoder or a language model. It reads no label."""
 
     name = "zeroshot"
+    version = 2
     needs_labels = False
+    may_abstain = True
 
     model: str = ""
-    """A sentence encoder, or a masked, entailment or generative model. The default is the profile's encoder."""
-    statement: Annotated[str, AfterValidator(_has_one_gap)] = ABOUT
+    """A sentence encoder; a masked, entailment or generative model; or api:NAME. By default, the profile's."""
+    statement: Statement = ABOUT
     """What a text is compared with. The class's description takes the place of {}."""
-    pool: Count = 1000
-    """Unlabelled texts that the classes' biases are measured on. 0 corrects nothing."""
+    pool: Count | None = None
+    """Unlabelled texts that the classes' biases are measured on. The default is 1,000, and 0 for a chat endpoint."""
 
     search_space = {"statement": [ABOUT, "{}", "It was {}.", "This text expresses {}."]}
+
+    is_framed = True
+    bias: np.ndarray
 
     def pretrained_models(self) -> list[str]:
         return [self.model or self.profile.encoder]
 
     def prepare(self) -> None:
         check_judge(model := self.pretrained_models()[0], self.profile)
-        if TRAINED_ON_BENCHMARKS.search(model):
-            logger.warning("%s %s, so its scores need not be zero-shot.", model, WARNING)
+        if with_warning(model) != model:
+            logger.warning("The scores need not be zero-shot with %s.", with_warning(model))
 
     def describe(self) -> dict[str, str]:
-        model = self.pretrained_models()[0]
-        return {"model": f"{model}, which {WARNING}" if TRAINED_ON_BENCHMARKS.search(model) else model}
+        return {"model": with_warning(self.pretrained_models()[0])}
+
+    def prompts(self, task: Task, texts: Sequence[str]) -> dict[str, list[Prompt]]:
+        asked = [*self._pool(task), *texts]
+        return {self.model: make_prompts(asked, task.descriptions, self.statement, self.profile)} if self._chats else {}
+
+    @property
+    def _chats(self) -> bool:
+        return self.model.startswith("api:") and self.model != self.profile.encoder
+
+    def _pool(self, task: Task) -> list[str]:
+        size = USUAL_POOL * (not self._chats) if self.pool is None else self.pool
+        return sample_texts(task.unlabeled.texts, size)
 
     def fit(self, task: Task) -> None:
         self.adopt(task.profile)
         self.descriptions = task.descriptions
-        rows = np.random.default_rng(task.seed).permutation(len(task.unlabeled))[: self.pool]
-        self.bias, self.spread = np.zeros(len(task.classes)), 1.0
-        if len(rows) >= len(task.classes):
-            self.bias, self.spread = calibration(self._scores([task.unlabeled.texts[row] for row in rows]))
+        scores = self._scores(self._pool(task))
+        scores = scores[~np.isnan(scores).any(1)]
+        is_enough = len(scores) >= len(task.classes)
+        self.bias, self.spread = calibration(scores) if is_enough else (np.zeros(len(task.classes)), 1.0)
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
-        return scipy.special.softmax((self._scores(texts) - self.bias) / self.spread, axis=1)
+        return as_probabilities((self._scores(texts) - self.bias) / self.spread)
 
     def _scores(self, texts: Sequence[str]) -> np.ndarray:
-        return name_scores(texts, self.descriptions, self.statement, self.pretrained_models()[0], self.profile)
+        model = self.pretrained_models()[0]
+        return name_scores(texts, self.descriptions, self.statement, model, self.profile, self.is_framed)

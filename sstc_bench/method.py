@@ -10,7 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sstc_bench import settings as _settings
+from sstc_bench.models.prompts import Prompt
 from sstc_bench.profiles import DEFAULT_PROFILE, PROFILES, Profile
+
+NO_ANSWER = -1
+"""In place of a class, where a model refused or said nothing usable."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +107,8 @@ class Method:
     """False lets it run at `--labels 0`."""
     knows_commonest: ClassVar[bool] = False
     """True asks for `task.commonest`. That is knowledge beyond the labels, so tables say so."""
+    may_abstain: ClassVar[bool] = False
+    """If so, a text for which all classes are exactly as likely has no answer, and counts as wrong."""
     listed: ClassVar[bool] = True
     """False keeps one of a large family out of `sstc-bench list` and of a plain `sstc-bench check`."""
     listed_as: ClassVar[tuple[str, str] | None] = None
@@ -150,6 +156,10 @@ class Method:
     def pretrained_models(self) -> list[str]:
         """Return the pretrained models that it reads, as Hub names or folders. Their revisions enter the run's ID."""
         return self.profile.encoders
+
+    def prompts(self, task: Task, texts: Sequence[str]) -> dict[str, list[Prompt]]:
+        """Return what a fit, and predicting `texts`, would ask of each chat model behind the endpoint."""
+        return {}
 
     def idle_settings(self) -> dict[str, str]:
         """Return the settings that have no effect as things stand, each with the reason. Whoever gives one is told."""

@@ -7,6 +7,7 @@ from typing import Any, Self
 import pydantic
 
 from sstc_bench.errors import InputError, unknown
+from sstc_bench.models.address import is_remote
 from sstc_bench.models.readers import Reader
 from sstc_bench.models.readout import OWN_POOLING, TOP_LAYERS
 
@@ -118,7 +119,7 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
     def _cut(self, reader: Reader) -> Reader:
         """Apply the limits on length. A reader whose window holds all that it reads has none."""
         tokens, window = self.max_tokens or reader.max_tokens, reader.window and (self.window or reader.window)
-        window = window if window and window < tokens else None
+        window = window if window and window < tokens and not is_remote(reader.encoder) else None
         return replace(reader, keep=self.keep or reader.keep, max_tokens=tokens, window=window)
 
     def _one_reader(self, base: Profile) -> list[Reader]:

@@ -48,6 +48,7 @@ def run(
 
 
 def _list_runs(runs: Sequence[Any], out: Path) -> None:
+    from sstc_bench.runs.cost import cost_of_runs
     from sstc_bench.runs.folder import ResultsFolder
 
     store = ResultsFolder(out)
@@ -55,6 +56,8 @@ def _list_runs(runs: Sequence[Any], out: Path) -> None:
     for each, found in zip(runs, stored, strict=True):
         print(f"{'stored' if found else 'to run'}  {each.id}  {each}")
     print(f"{stored.count(False)} to run, {stored.count(True)} already stored in {out}.")
+    if cost := cost_of_runs(each for each, found in zip(runs, stored, strict=True) if not found):
+        print(cost)
 
 
 def stop_if_failed(failures: int) -> None:

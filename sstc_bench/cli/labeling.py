@@ -35,6 +35,10 @@ def label(
     target_precision: Annotated[
         float | None, Option(metavar="P", help="Accept as many rows as can be at this precision, such as 0.95.")
     ] = None,
+    teacher: Annotated[
+        str | None, Option(metavar="MODEL", help="A model to ask about some rows, api:NAME, or a table of answers.")
+    ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Count the requests to the endpoint. Write nothing.")] = False,
     threads: flag.Threads = 1,
     **flags: Any,
 ) -> None:
@@ -44,6 +48,7 @@ def label(
         raise InputError("--model applies a saved model as it is. Leave out the flags that say how to train one.")
     flags.update(method=method, profile=profile or "quick", classes=classes, folds=folds, seed=seed, threads=threads)
     flags.update(save_model=save_model, model=model, review=review, target_precision=target_precision)
-    flags.update(audit=audit, random_labels=random_labels, report=report)
+    flags.update(audit=audit, random_labels=random_labels, report=report, teacher=teacher, dry_run=dry_run)
     print(result := sstc_bench.label(file, out, **flags))
-    say(f"Wrote {len(result.table):,} rows to {out}." + (f" The model is in {save_model}." if save_model else ""))
+    if not dry_run:
+        say(f"Wrote {len(result.table):,} rows to {out}." + (f" The model is in {save_model}." if save_model else ""))

@@ -21,7 +21,7 @@ Classes = Annotated[Path | None, Option(metavar="FILE", help="A table with the c
 Tuned = Annotated[Path | None, Option(metavar="FILE", help="The tuned.toml that `tune` wrote.")]
 Results = Annotated[Path, Argument(metavar="DIR", help="The --out folder of earlier runs.")]
 Threads = Annotated[int, Option(help="Threads that one run trains with.")]
-DryRun = Annotated[bool, Option("--dry-run", help="List the runs, and which are stored. Train nothing.")]
+DryRun = Annotated[bool, Option("--dry-run", help="List the runs and their requests to the endpoint. Do none.")]
 Format = Annotated[str, Option(help="text, csv, latex or markdown.")]
 Baseline = Annotated[str, Option(help="The method that the others are tested against, or none.")]
 Test = Annotated[str, Option(help="The test behind the marks: crossed (seeds and test texts), ttest or wilcoxon.")]
@@ -31,7 +31,7 @@ TextColumn = Annotated[str | None, Option(help="The column of texts, by name or 
 class Reading:
     """How texts are read."""
 
-    encoder: Annotated[str | None, Option(help="A Hub name or a folder, in place of the profile's encoder.")] = None
+    encoder: Annotated[str | None, Option(help="A Hub name, a folder or api:NAME, in place of the profile's.")] = None
     template: Annotated[str | None, Option(help='Read each text at a mask: "{text} Overall, it was {mask}."')] = None
     keep: Annotated[str | None, Option(help="The part of a long text to keep: start, end or ends.")] = None
     max_tokens: Annotated[int | None, Option(help="The most tokens to read of each text.")] = None

@@ -122,7 +122,9 @@ def augment(
 
 def cache(
     action: Annotated[str, Argument(help="show or clear.")] = "show",
-    section: Annotated[str, Argument(help="features, paraphrases, checkpoints, downloads or all.")] = "all",
+    section: Annotated[
+        str, Argument(help="features, paraphrases, checkpoints, downloads; all of those; answers.")
+    ] = "all",
 ) -> None:
     """Show the cache's place, size and limit, or clear it."""
     from sstc_bench.errors import unknown

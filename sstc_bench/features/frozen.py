@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sstc_bench.models import pretrained
 from sstc_bench.models.readers import Reader, unit
 from sstc_bench.profiles import Profile
 
@@ -46,3 +47,5 @@ def check_encoder(profile: Profile) -> None:
     """Download the profile's encoders if need be, and raise `InputError` if one cannot serve it."""
     for reader in profile.readers:
         reader.check()
+    if profile.trained_layers != 0:
+        pretrained.check_has_layers(profile.encoder)

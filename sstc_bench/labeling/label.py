@@ -21,9 +21,10 @@ from sstc_bench.labeling.pile import Pile
 from sstc_bench.labeling.result import Labelling
 from sstc_bench.labeling.rounds import add_columns
 from sstc_bench.labeling.source import pile_of, read_round
-from sstc_bench.labeling.start import chosen_method, corpus_of, reads_encoder
+from sstc_bench.labeling.start import chosen_method, corpus_of, cost_of_training, reads_encoder
 from sstc_bench.labeling.train import Trained, train
 from sstc_bench.method import Method
+from sstc_bench.models.address import check_cap
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.calling import controlled, explain
 from sstc_bench.profiles import DEFAULT_PROFILE, Reading
@@ -45,6 +46,8 @@ def label(
     audit: int | None = None,
     random_labels: bool = False,
     report: str | Path | None = None,
+    teacher: str | Path | None = None,
+    dry_run: bool = False,
     target_precision: float | None = None,
     folds: int = 5,
     seed: int = 0,
@@ -61,12 +64,14 @@ def label(
     _check_numbers(folds if model is None else 2, seed, threads, review, audit, target_precision, random_labels)
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"Cannot write the report {Path(report).name}. End its name with .html.")
+    if model is not None and (teacher or dry_run):
+        raise InputError("--teacher and --dry-run are for training. Leave them out, or leave out --model.")
     columns, reading = Columns.take(flags), Reading.of(**flags)
     name, asks = "the DataFrame" if isinstance(source, pd.DataFrame) else str(source), bool(review or audit)
     table, history = read_round(source, columns, asks or classes is not None or bool(target_precision or random_labels))
     if out is not None:
         check_format(table, Path(out))
-    check_targets([source, model, classes, *plugins], [out, save_model, report])
+    check_targets([source, model, classes, teacher, *plugins], [out, save_model, report])
     try:
         if model is not None:
             saved = model if isinstance(model, Model) else load_model(model, plugins, reading.encoder)
@@ -76,9 +81,13 @@ def label(
             with controlled(seed, threads):
                 trained, verdict = later.apply(saved, pile, random_labels)
         else:
-            unfitted = chosen_method(method, reading.to_profile(profile), settings, plugins)
+            unfitted = chosen_method(method, reading.to_profile(profile), settings, plugins, teacher)
             described = {} if classes is None else read_classes(classes)
             pile = pile_of(table, history, columns, name, described, "add" if asks or described else "require")
+            cost = cost_of_training(unfitted, pile, described, seed)
+            if dry_run:
+                return Labelling(table, None, why_no_estimate=str(cost))
+            check_cap(cost.requests)
             if asks and len({*pile.labels[pile.labeled], *described}) < 2 and not save_model:
                 trained, verdict = None, later.Verdict()
             else:
@@ -133,6 +142,8 @@ def _result(
 
 
 def _why_no_estimate(pile: Pile, had_sample: bool, is_saved: bool, result: Labelling) -> str:
+    if result.model is None:
+        return "Nothing was predicted, since fewer than two classes have a label."
     if had_sample and is_saved:
         return "The accuracy is unknown: the model was trained on this file's random rows, so they cannot test it."
     if had_sample:

@@ -25,7 +25,8 @@ def upgrade(about: dict[str, Any], content: bytes, folders: Sequence[str]) -> tu
     profile = {"pooling": "mean", "prefix": "", "beside": []} | about["profile"]
     about = {"precision": "fp32", "method_version": None, "estimate": None, "reliability": None} | about
     about["profile"], about["trained_layers"] = profile["name"], profile["trained_layers"]
-    about["readers"] = [{key: each[key] for key in READER_FIELDS} for each in (profile, *profile["beside"])]
+    readers = (profile, *profile["beside"])
+    about["readers"] = [{key: each[key] for key in READER_FIELDS} | {"conventions": False} for each in readers]
     about["revisions"] = {name: _revision(old, [name, *folders]) for name, old in about.get("revisions", {}).items()}
 
     with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(stream := io.BytesIO(), "w") as new:
@@ -67,6 +68,8 @@ def upgrade_state(state: Any, about: dict[str, Any]) -> None:
     inputs = {PART: "CentredVectors", "readers": tuple({PART: "Reader", **each} for each in about["readers"])}
     if about["method"] == "protograph":
         state["inputs"] = inputs | {"centre": np.float32(0)}
+    if about["method"] == "zeroshot":
+        state["is_framed"] = False
     if about["method"] == "chorus":
         ensemble = state["ensemble"]
         views = {PART: "ViewsWithTfidf", "lexicon": ensemble.pop("lexicon"), "spaces": ensemble.pop("spaces")}

@@ -19,13 +19,14 @@ from sstc_bench.labeling.estimate import Estimate
 from sstc_bench.labeling.folds import rescaled
 from sstc_bench.labeling.mix import Mix
 from sstc_bench.labeling.novelty import NoveltyDetector, Survey
-from sstc_bench.method import Method
-from sstc_bench.models import pretrained
+from sstc_bench.method import NO_ANSWER, Method
+from sstc_bench.models import address, pretrained
+from sstc_bench.models.endpoint import client
 from sstc_bench.models.precision import forced_precision, forcing
 from sstc_bench.models.readers import Reader
 from sstc_bench.models.usage import COARSEST_FIRST
 from sstc_bench.plugins import registry
-from sstc_bench.plugins.calling import checked_probabilities, controlled
+from sstc_bench.plugins.calling import checked_probabilities, controlled, decisions
 from sstc_bench.plugins.loading import code_version
 from sstc_bench.profiles import PROFILES
 from sstc_bench.runs.options import as_list
@@ -93,7 +94,8 @@ class Model:
 
     def as_columns(self, texts: Sequence[str], found: np.ndarray) -> pd.DataFrame:
         table = pd.DataFrame({"predicted": [self.classes[c] for c in found.argmax(1)], "confidence": found.max(1)})
-        return table.where(pd.Series([bool(text.strip()) for text in texts], dtype=bool), axis=0)
+        has_text = np.array([bool(text.strip()) for text in texts], bool)
+        return table.where(pd.Series(has_text & (decisions(self.method, found) != NO_ANSWER)), axis=0)
 
     def detector_for(self, texts: Sequence[str]) -> NoveltyDetector:
         """Return its detector. A model that was saved without one gets one for these texts, which marks none."""
@@ -154,7 +156,7 @@ def load_model(path: str | Path, plugins: Iterable[str | Path] = (), encoder: st
             logger.warning("%s has changed since %s was saved, so it may predict differently.", kind.name, path.name)
         with model.as_trained():
             for name in filter(model.revisions.get, model.method.pretrained_models()):
-                pretrained.locate(name)
+                client.check(name) if address.is_remote(name) else pretrained.locate(name)
             model.method.set_state(saved["state"])
         return model
     except InputError:

@@ -45,7 +45,7 @@ class Labelling:
 
     def opening(self) -> list[str]:
         if self.model is None:
-            return ["Nothing was predicted, since fewer than two classes have a label."]
+            return [self.why_no_estimate]
         method = self.model.method
         places = [self.model.moved.get(name, name) for name in method.profile.encoders]
         encoders = f"; encoder {', '.join(places)}" if reads_encoder(method) else ""

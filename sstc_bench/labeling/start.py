@@ -5,14 +5,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from sstc_bench.data.audit import audit_labels, same_spelling
 from sstc_bench.data.corpus import Corpus, Part, Rows, encode
 from sstc_bench.errors import InputError
 from sstc_bench.labeling.pile import Pile
-from sstc_bench.method import Method
+from sstc_bench.method import Labeled, Method, Task, Unlabeled
 from sstc_bench.models.readers import Reader
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import Profile
+from sstc_bench.runs.cost import Cost, cost_of, uses_endpoint
 from sstc_bench.runs.experiment import with_warnings
 from sstc_bench.runs.options import settings_by_method
 
@@ -24,10 +27,14 @@ def chosen_method(
     profile: Profile,
     settings: Mapping[str, Any] | None,
     plugins: Iterable[str | Path],
+    teacher: str | Path | None = None,
 ) -> Method:
     known = registry.discover(plugins)
     chosen = registry.create(method or DEFAULT_METHOD, known, {})
     own = settings_by_method(settings or {}, {chosen.name: type(chosen)})[chosen.name]
+    if teacher and "teacher" not in chosen.settings:
+        raise InputError(f"{chosen.name} takes no teacher. Choose --method chorus or lgcotrain.")
+    own |= {"teacher": str(teacher)} if teacher else {}
     return registry.create(chosen, known, own).adopt(replace(profile, readers=tuple(map(_anchored, profile.readers))))
 
 
@@ -39,6 +46,17 @@ def _anchored(reader: Reader) -> Reader:
 
 def reads_encoder(method: Method) -> bool:
     return method.profile.encoder in method.pretrained_models()
+
+
+def cost_of_training(method: Method, pile: Pile, described: Mapping[str, str], seed: int) -> Cost:
+    """Count what training on the pile, and predicting it, would ask of the endpoint."""
+    if not uses_endpoint(method):
+        return Cost()
+    rows, classes = pile.training_rows(), sorted({*pile.labels[pile.labeled], *described})
+    labeled = Labeled([pile.texts[row] for row in rows], pd.Index(classes).get_indexer(pile.labels[rows]))
+    pool = Unlabeled([pile.texts[row] for row in pile.distinct(pile.open)])
+    task = Task(classes, labeled, pool, seed=seed, profile=method.profile, described=described)
+    return cost_of([(method, task, pile.texts)])
 
 
 def corpus_of(

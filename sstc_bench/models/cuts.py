@@ -1,4 +1,4 @@
-"""How many texts are longer than what an encoder reads of them."""
+"""What a run's encoders did to its texts that the settings do not show: how many they cut, and their prompts."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sstc_bench.models.prompts import clipped
 from sstc_bench.models.readers import Reader
+from sstc_bench.models.readout import prefix_of
+from sstc_bench.models.static import token_ids
 from sstc_bench.models.usage import Usage
 from sstc_bench.storage.digests import text_key
 from sstc_bench.storage.text_cache import cached_vectors
@@ -23,22 +26,34 @@ class Cut(NamedTuple):
         return f"{self.model} reads {self.tokens:,} tokens of a text, which cuts {self.share:.0%} of the texts"
 
 
-def find_cuts(used: Usage, first: Reader, texts: Sequence[str]) -> list[Cut]:
-    """Return the readers that were used and cut a tenth or more of a sample of the texts.
+def _readers(used: Usage, first: Reader) -> list[Reader]:
+    """A method that loaded the profile's encoder and used no reader, as in `paper`, read as the `first` one does."""
+    return list(used.readers) or ([first] if first.encoder in used.revisions else [])
 
-    A method that loaded the profile's encoder and used no reader, as in `paper`, read as the `first` one does.
-    """
-    readers = list(used.readers) or ([first] if first.encoder in used.revisions else [])
+
+def own_prefixes(used: Usage, first: Reader) -> dict[str, str]:
+    """Return the prompt that each model put before the texts unasked."""
+    unasked = (reader for reader in _readers(used, first) if reader.prefix is None and reader.source != "endpoint")
+    return {Path(reader.encoder).name: prefix for reader in unasked if (prefix := prefix_of(reader))}
+
+
+def find_cuts(used: Usage, first: Reader, texts: Sequence[str]) -> list[Cut]:
+    """Return the readers that were used and cut a tenth or more of a sample of the texts."""
+    readers = _readers(used, first)
     cuts = {_measure(reader, sorted(texts, key=text_key)[:SAMPLED]) for reader in readers if texts}
     return sorted(cut for cut in cuts if cut.share >= NOTABLE_SHARE)
 
 
 def _measure(reader: Reader, texts: Sequence[str]) -> Cut:
     def compute(missing: list[str]) -> np.ndarray:
-        from sstc_bench.models.tokens import Tokenizer
+        if reader.source == "transformer":
+            from sstc_bench.models.tokens import Tokenizer
 
-        tokenizer = Tokenizer(reader)
-        return np.array([(is_cut, tokenizer.most_tokens) for is_cut in tokenizer.are_cut(missing)])
+            tokenizer = Tokenizer(reader)
+            return np.array([(is_cut, tokenizer.most_tokens) for is_cut in tokenizer.are_cut(missing)])
+        if reader.source == "static":
+            return np.array([(len(ids) > reader.max_tokens, reader.max_tokens) for ids in token_ids(reader, missing)])
+        return np.array([(clipped(text, reader.max_tokens) != text.strip(), reader.max_tokens) for text in missing])
 
     share, tokens = cached_vectors(f"cut-{reader.text_digest()}", texts, compute).mean(0)
     return Cut(Path(reader.encoder).name, round(tokens), round(float(share), 3))

@@ -39,8 +39,16 @@ def _probe_ids(name: str, _revision: str) -> list[np.ndarray]:
 
 def precision_of(name: str) -> str:
     """Return the arithmetic that this model gets here. One that the engine does not serve gets no int8."""
-    config = json.loads((pretrained.locate(name) / "config.json").read_bytes())
-    return hardware.precision() if bert.supports(SimpleNamespace(**config)) else hardware.torch_precision()
+    return hardware.precision() if _is_bert(name) else hardware.torch_precision()
+
+
+def state_type(name: str) -> type[np.floating]:
+    """Return the type of cached token states. Those of BERT's family fit float16; Gemma's, for one, do not."""
+    return np.float16 if _is_bert(name) else np.float32
+
+
+def _is_bert(name: str) -> bool:
+    return bert.supports(SimpleNamespace(**json.loads((pretrained.locate(name) / "config.json").read_bytes())))
 
 
 def by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
@@ -70,7 +78,7 @@ class FrozenEncoder:
             self.trunk_depth = max(0, len(self.stack.layers) - TOP_LAYERS)
 
     def encode(self, texts: Sequence[str], depth: int | None = None, pooled: bool = True) -> list[np.ndarray]:
-        """Return each text after `depth` layers (None: all), as [1, width] float32 or [tokens, width] float16."""
+        """Return each text after `depth` layers (None: all), as [1, width] float32 or as [tokens, width] states."""
         if not pooled:
             return self._in_batches([np.array(row) for row in self.tokenizer(texts)], depth, pooled)
         windows = self.tokenizer.windows(texts)
@@ -105,7 +113,7 @@ class FrozenEncoder:
             if pooled:
                 parts = self.pooler(states).cpu().split(1)
             else:
-                parts = _as_cached(states).values.cpu().split(states.lengths.tolist())
+                parts = self._as_cached(states).values.cpu().split(states.lengths.tolist())
             arrays.update(zip(batch, (part.numpy() for part in parts), strict=True))
         return [arrays[i] for i in range(len(inputs))]
 
@@ -118,9 +126,13 @@ class FrozenEncoder:
         if are_ids:
             states = stack.run(stack.embed(states), 0, self.trunk_depth)
         if self.trunk_depth:
-            states = _as_cached(states)
+            states = self._as_cached(states)
         places = self.pooler.places if pooled else ()
         return stack.run(states, max(start, self.trunk_depth), len(stack.layers), places)
+
+    def _as_cached(self, states: States) -> States:
+        values = states.values
+        return states.holding(values.float() if isinstance(self.stack, GenericStack) else values.half().nan_to_num())
 
 
 def _averaged(vectors: list[np.ndarray], tokens: list[int]) -> np.ndarray:
@@ -130,10 +142,6 @@ def _averaged(vectors: list[np.ndarray], tokens: list[int]) -> np.ndarray:
     stacked, weights = np.concatenate(vectors), [tokens[0], *(LATER_WINDOWS * count for count in tokens[1:])]
     mean, length = np.average(stacked, 0, weights), np.average(np.linalg.norm(stacked, axis=1), 0, weights)
     return (mean * length / max(np.linalg.norm(mean), 1e-9)).astype(np.float32)[None]
-
-
-def _as_cached(states: States) -> States:
-    return states.holding(states.values.half().nan_to_num())
 
 
 def frozen_encoder(reader: EncoderSettings) -> FrozenEncoder:

@@ -5,7 +5,7 @@ import functools
 import os
 import platform
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import numpy as np
 import torch
@@ -88,6 +88,13 @@ def repeatable() -> Iterator[None]:
     finally:
         torch.use_deterministic_algorithms(strict, warn_only=lenient)
         torch.backends.cuda.enable_cudnn_sdp(cudnn_attention)
+
+
+def repeatable_gradients() -> AbstractContextManager[object]:
+    """On CUDA, train with plain attention. The fused kernels' backward pass adds in an order that varies."""
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    return sdpa_kernel(SDPBackend.MATH) if device().type == "cuda" else nullcontext()
 
 
 def dtype() -> torch.dtype:

@@ -22,7 +22,8 @@ def entailment_label(labels: Mapping[Any, str]) -> int | None:
 
 def kind_of(name: str) -> str:
     """Return what the model was made to do, as a key of LOADERS."""
-    folder = pretrained.locate(name)
+    if pretrained.static_folder(folder := pretrained.locate(name)):
+        return "encoder"
     config = json.loads((folder / "config.json").read_bytes())
     made_as = " ".join(config.get("architectures") or [])
     if "SequenceClassification" in made_as:

@@ -14,7 +14,7 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from sstc_bench.errors import InputError, UnavailableError, first_line
-from sstc_bench.models import usage
+from sstc_bench.models import address, usage
 from sstc_bench.storage import cache
 from sstc_bench.storage.digests import digest, file_digest
 
@@ -30,6 +30,8 @@ def _folder(name: str) -> Path:
 
 
 def is_local(name: str) -> bool:
+    if address.is_remote(name):
+        return False
     return _folder(name).exists() or name.startswith((".", "/", "~")) or name.count("/") > 1
 
 
@@ -49,12 +51,18 @@ def _contents(files: tuple[tuple[Path, int, int], ...]) -> str:
 
 def revision(name: str) -> str:
     """Return the Hub commit of a model, or the digest of a folder, and note that the run uses it."""
-    usage.note_model(name, found := identity(name) if is_local(name) else locate(name).name)
+    if address.is_remote(name):
+        found = address.revision(name)
+    else:
+        found = identity(name) if is_local(name) else locate(name).name
+    usage.note_model(name, found)
     return found
 
 
 def expected_revision(name: str, ask_hub: bool = True) -> str:
     """Return what `revision` will give, found without downloading weights. Empty if the model cannot be had."""
+    if address.is_remote(name):
+        return address.revision(name) if address.is_set() else ""
     if is_local(name):
         return identity(name) if _folder(name).is_dir() else ""
     from huggingface_hub import try_to_load_from_cache
@@ -96,8 +104,15 @@ def at_revisions(revisions: Mapping[str, str], moved: Mapping[str, str] | None =
 
 def locate(name: str) -> Path:
     """Return the folder of a whole transformers model, downloaded if need be."""
-    if not is_local(name):
-        return _from_hub(name, _wanted.get(name) or expected_revision(name, ask_hub=False) or None)
+    if address.is_remote(name):
+        raise InputError(f"{name} gives vectors or answers, and this needs a model's own files. Name a local model.")
+    folder = _local(name) if is_local(name) else _from_hub(name, _wanted.get(name) or expected_revision(name, False))
+    if any(key.startswith("AutoModel") for key in optional_json(folder / "config.json").get("auto_map") or ()):
+        raise InputError(f"{name} needs code of its own, which is never run. Choose another, or serve it as api:NAME.")
+    return folder
+
+
+def _local(name: str) -> Path:
     if not (folder := _folder(name)).is_dir():
         raise UnavailableError(f"There is no model folder {name}. Give a folder saved by transformers, or a Hub name.")
     if problem := _problem(folder):
@@ -115,21 +130,18 @@ def _hide_bars() -> None:
 
 
 @functools.cache
-def _from_hub(name: str, commit: str | None) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+def _from_hub(name: str, commit: str) -> Path:
+    from huggingface_hub import try_to_load_from_cache
 
+    cached = None
     try:
-        config = try_to_load_from_cache(name, "config.json", revision=commit)
+        config = try_to_load_from_cache(name, "config.json", revision=commit or None)
         if isinstance(config, str) and not _problem(Path(config).parent) and not missing_module(Path(config).parent):
-            return Path(config).parent
-        logger.info("Downloading the model %s.", name)
-        _hide_bars()
-        small = ["*.json", "*.txt", "*.model", "*.spm"]
-        for weights in ("model*.safetensors", "pytorch_model*.bin"):
-            folder = Path(snapshot_download(name, revision=commit, allow_patterns=[*small, weights, f"?_*/{weights}"]))
-            if any(folder.glob(weights)):
-                break
+            cached = Path(config).parent
+        folder = cached if cached and has_all_files(name, cached) else _download(name, commit)
     except Exception as error:  # the Hub client raises its HTTP library's errors as well as its own
+        if cached:  # enough for all but its own pooling, where `has_all_files` is asked again
+            return cached
         raise UnavailableError(
             f"Cannot download the model {name} ({first_line(error)}). Check the name, or fetch "
             f"https://huggingface.co/{name} on another machine and give its folder in place of the name."
@@ -139,13 +151,66 @@ def _from_hub(name: str, commit: str | None) -> Path:
     return folder
 
 
+def _download(name: str, commit: str) -> Path:
+    """Download a model's files. A mirror may serve `main` alone, so a commit is asked for only if it is another."""
+    from huggingface_hub import HfApi, snapshot_download
+
+    _hide_bars()
+    about = HfApi().model_info(name)  # unlike a download, it fails rather than answer from the cache
+    logger.info("Downloading the model %s.", name)
+    small, revision = ["*.json", "*.txt", "*.model", "*.spm"], commit if commit not in ("", about.sha) else None
+    for weights in ("model*.safetensors", "pytorch_model*.bin"):
+        folder = Path(snapshot_download(name, revision=revision, allow_patterns=[*small, weights, f"?_*/{weights}"]))
+        if any(folder.rglob(weights)):
+            break
+    _receipt(folder).parent.mkdir(exist_ok=True)
+    _receipt(folder).touch()
+    return folder
+
+
+def _receipt(snapshot: Path) -> Path:
+    return snapshot.parents[1] / ".sstc-bench" / snapshot.name
+
+
+def has_all_files(name: str, folder: Path) -> bool:
+    """Return False for a snapshot that another program fetched, and that may lack the files that say how to pool."""
+    from huggingface_hub import try_to_load_from_cache
+
+    if is_local(name) or _receipt(folder).exists():
+        return True
+    return try_to_load_from_cache(name, "modules.json", revision=folder.name) is not None
+
+
+def optional_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes()) if path.is_file() else {}
+    except ValueError:
+        raise InputError(f"{path} is not whole JSON. Save or download the model again.") from None
+
+
+def static_folder(folder: Path) -> Path | None:
+    """Return where a static model's table and tokenizer are, or None for any other model."""
+    for module in optional_json(folder / "modules.json"):
+        if module["type"].endswith("StaticEmbedding"):
+            return folder / module["path"]
+    config = optional_json(folder / "config.json")
+    return folder if config.get("model_type") == "model2vec" else None
+
+
 def _problem(folder: Path) -> str | None:
     try:
-        json.loads((folder / "config.json").read_bytes())["model_type"]
+        if place := static_folder(folder):
+            folder = place
+        else:
+            json.loads((folder / "config.json").read_bytes())["model_type"]
     except (OSError, ValueError, KeyError):
         return "it has no config.json that names a model_type"
     if not any(any(folder.glob(pattern)) for pattern in TOKENIZER_FILES):
         return "it has no tokenizer files"
+    for index in ("model.safetensors.index.json", "pytorch_model.bin.index.json"):
+        shards = sorted(set(optional_json(folder / index).get("weight_map", {}).values()))
+        if any(here := [(folder / shard).exists() for shard in shards]) and not all(here):
+            return f"{shards[here.index(False)]} is missing"
     weights = list(folder.glob("model*.safetensors")) or list(folder.glob("pytorch_model*.bin"))
     if not weights:
         return "it has no weights file (model.safetensors)"
@@ -170,6 +235,7 @@ def load(kind: str, name: str, **options: Any) -> Any:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    check_has_layers(name)
     folder, has_weights = locate(name), kind.startswith("AutoModel")
     options |= {"output_loading_info": True, "dtype": torch.float32} if has_weights else {}
     try:
@@ -191,6 +257,11 @@ def load(kind: str, name: str, **options: Any) -> Any:
     return model
 
 
+def check_has_layers(name: str) -> None:
+    if address.is_remote(name) or static_folder(locate(name)):
+        raise InputError(f"{name} has no layers to train and no token states. It serves frozen vectors, in quick.")
+
+
 def verify(kind: str, name: str) -> None:
     """Stop unless all the weights load. The answer is cached, since finding it means loading the model."""
 
@@ -199,7 +270,6 @@ def verify(kind: str, name: str) -> None:
 
 def missing_module(folder: Path) -> str | None:
     """Return the first part of a sentence-transformers model, such as its pooling, that the folder lacks."""
-    listing = folder / "modules.json"
-    modules = json.loads(listing.read_bytes()) if listing.is_file() else []
+    modules = optional_json(folder / "modules.json")
     needed = [module["path"] for module in modules if not module["type"].endswith("Normalize")]
     return next((path for path in needed if not (folder / path).is_dir()), None)

@@ -1,6 +1,8 @@
 """A reader: a frozen encoder whose vectors are computed once per machine, and shared by all methods and seeds."""
 
 import functools
+import logging
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, astuple
 from pathlib import Path
@@ -8,14 +10,19 @@ from typing import Any
 
 import numpy as np
 
-from sstc_bench.models import pretrained, usage
+from sstc_bench.errors import InputError
+from sstc_bench.models import address, pretrained, static, usage
+from sstc_bench.models.endpoint import client
+from sstc_bench.models.endpoint import vectors as remote
 from sstc_bench.models.kinds import kind_of
-from sstc_bench.models.readout import PROBE, EncoderSettings, readout
+from sstc_bench.models.readout import OWN_POOLING, PROBE, EncoderSettings, readout
 from sstc_bench.storage.digests import digest
 from sstc_bench.storage.text_cache import TextCache, as_matrix, open_cache
 
 VERSION = 3
 ABOUT = "This is about {}."
+NEEDS_PREFIX = re.compile(r"(?<![a-z0-9])e5(?![a-z0-9])|nomic|instructor", re.IGNORECASE)
+logger = logging.getLogger(__name__)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -35,15 +42,29 @@ class Reader(EncoderSettings):
         model = Path(self.encoder).name
         return [f"{model} mask {number + 1}" for number in range(self.masks)] or [model]
 
+    @property
+    def source(self) -> str:
+        """What gives its vectors: "endpoint", "static" or "transformer". Only the last has layers and token states."""
+        if address.is_remote(self.encoder):
+            return "endpoint"
+        return "static" if pretrained.static_folder(pretrained.locate(self.encoder)) else "transformer"
+
     def identity(self) -> dict[str, Any]:
         """Return all that decides its vectors, as a run's record states it."""
-        settings = asdict(self)
+        settings = {key: value for key, value in asdict(self).items() if key != "conventions"}
         return {"name": settings.pop("encoder"), "identity": pretrained.identity(self.encoder), **settings}
 
     def check(self) -> None:
         """Download the encoder if need be, and raise `InputError` if it cannot read texts in this way."""
+        if self.source != "transformer":
+            if self.template or self.pooling not in (OWN_POOLING, "mean"):
+                raise InputError(f"{self.encoder} gives one vector per text. Leave out --template and --pooling.")
+            client.check(self.encoder) if self.source == "endpoint" else static.vectors(self, PROBE)
+            return
         pretrained.verify("AutoModel", self.encoder)
         own = readout(self)
+        if self.prefix is None and not (own.prefix or self.template) and NEEDS_PREFIX.search(Path(self.encoder).name):
+            _warn_of_prefix(self.encoder)
         if self.template or own.prefix or any(kind == "Dense" for kind, _ in own.after_pooling):
             from sstc_bench.models.pooling import Pooler
             from sstc_bench.models.tokens import Tokenizer
@@ -52,6 +73,10 @@ class Reader(EncoderSettings):
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         """Return a row per text, as the model gives it. The states of several masks stand side by side."""
+        if self.source != "transformer":
+            usage.note_reader(self)
+            pretrained.revision(self.encoder)
+            return (remote.vectors if self.source == "endpoint" else static.vectors)(self, texts)
         found = as_matrix(self._cached(texts, None, pooled=True))
         return found[:, : self.masks * found.shape[1] // (self.masks + 1)] if self.masks else found
 
@@ -72,6 +97,7 @@ class Reader(EncoderSettings):
 
     def token_states(self, texts: Sequence[str], depth: int | None = None) -> list[np.ndarray]:
         """Return each text's memory-mapped [tokens, width] states after `depth` layers, or after all."""
+        pretrained.check_has_layers(self.encoder)
         return self._as_states(self.one_pass._cached(texts, depth, pooled=False))
 
     def class_scores(self, texts: Sequence[str], descriptions: Sequence[str]) -> list[np.ndarray]:
@@ -92,7 +118,7 @@ class Reader(EncoderSettings):
             head = shared_head(self.encoder, tuple(descriptions), revision)
             return [row.tobytes() for row in head.scores(self.mask_states(missing))]
 
-        name = digest(VERSION, revision, descriptions, asdict(self), precision_of(self.encoder))
+        name = digest(VERSION, revision, descriptions, self._reading(), precision_of(self.encoder))
         rows = open_cache(f"masks-{name}").get(texts, compute, "Judging class names", chunk=8192)
         return list(as_matrix(rows).reshape(shape).swapaxes(0, 1))
 
@@ -100,20 +126,27 @@ class Reader(EncoderSettings):
         return unit(self.vectors(texts)) @ unit(self.vectors(others)).T
 
     def _as_states(self, rows: Sequence[memoryview]) -> list[np.ndarray]:
-        width = _width(self.encoder) if rows else 0
-        return [np.frombuffer(row, np.float16).reshape(-1, width) for row in rows]
+        from sstc_bench.models.encoder import state_type
+
+        width, kind = _width(self.encoder) if rows else 0, state_type(self.encoder)
+        return [np.frombuffer(row, kind).reshape(-1, width) for row in rows]
 
     def text_digest(self) -> str:
         """Return a digest of the model and of how it reads texts. The revision stands for the encoder's name."""
-        return digest(VERSION, pretrained.revision(self.encoder), astuple(self)[1:])
+        return digest(VERSION, pretrained.revision(self.encoder), self._reading())
+
+    def _reading(self) -> tuple[Any, ...]:
+        return astuple(self)[1 : -1 if self.conventions else None]
 
     def cache_name(self, depth: int | None = None, pooled: bool = True) -> str:
         """Return a digest of all that decides its vectors on this machine."""
         from sstc_bench.models import encoder, hardware
 
         usage.note_reader(self)
+        if self.source != "transformer":
+            return self.text_digest()
         usage.note_precision(precision := encoder.precision_of(self.encoder))
-        reading = (*astuple(self)[1:], depth, pooled)  # the revision stands for the encoder's name
+        reading = (*self._reading(), depth, pooled)  # the revision stands for the encoder's name
         return digest(VERSION, pretrained.revision(self.encoder), reading, hardware.device().type, precision)
 
     def _cache(self, depth: int | None, pooled: bool) -> TextCache:
@@ -134,6 +167,11 @@ class Reader(EncoderSettings):
             return [arrays[text].tobytes() for text in missing]
 
         return self._cache(depth, pooled).get(texts, compute, f"Encoding texts with {Path(self.encoder).name}")
+
+
+@functools.cache
+def _warn_of_prefix(encoder: str) -> None:
+    logger.warning("%s may need a prefix, and its files name none. See its card, and give --prefix.", encoder)
 
 
 def _width(encoder: str) -> int:

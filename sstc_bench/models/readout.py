@@ -1,12 +1,14 @@
 """How a model's makers meant its token states to become a text's vector: its sentence-transformers files."""
 
 import json
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from sstc_bench.errors import InputError, first_line
+from sstc_bench.errors import InputError, UnavailableError, first_line
 from sstc_bench.models import pretrained
+from sstc_bench.models.pretrained import optional_json
 
 # Older files have a flag for each mode. Several modes are joined in this order.
 MODE_FLAGS = {
@@ -17,6 +19,11 @@ MODE_FLAGS = {
     "weightedmean": "pooling_mode_weightedmean_tokens",
     "lasttoken": "pooling_mode_lasttoken",
 }
+KNOWN_PREFIXES = {
+    r"intfloat/(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?": "query: ",
+    r"nomic-ai/modernbert-embed-base": "search_query: ",
+}
+"""Of models whose cards ask for a prefix that their files do not name."""
 OWN_POOLING = "own"
 TOP_LAYERS = 2
 """How many layers `laptop` trains. The states below them are cached."""
@@ -45,9 +52,11 @@ class EncoderSettings:
     pooling: str = OWN_POOLING
     """mean, cls or last, in place of the model's own pooling and the layers that follow it."""
     prefix: str | None = None
-    """Put before every text. None is the model's own default prompt, if it has one."""
+    """Put before every text. None is the model's own prompt, if it has one."""
     window: int | None = None
     """A frozen encoder reads `max_tokens` in passes of this many tokens, and averages their vectors."""
+    conventions: bool = True
+    """False in a model saved in format 1, which got no prompt but a default one, and no added end token."""
 
     @property
     def one_pass(self) -> Self:
@@ -71,8 +80,9 @@ def readout(reader: EncoderSettings) -> Readout:
         return Readout(prefix=reader.prefix or "")
     folder = pretrained.locate(reader.encoder)
     try:
-        prefix = _default_prompt(folder) if reader.prefix is None else reader.prefix
+        prefix = prefix_of(reader)
         if reader.pooling == OWN_POOLING:
+            _check_pooling_is_known(reader.encoder, folder)
             return replace(_own(folder, reader.encoder), prefix=prefix)
     except InputError:
         raise
@@ -85,21 +95,36 @@ def readout(reader: EncoderSettings) -> Readout:
 
 def own_length(name: str) -> int:
     """Return how many tokens the model's makers let it read. If they set no limit, its tokenizer's applies."""
-    return _optional(pretrained.locate(name) / "sentence_bert_config.json").get("max_seq_length") or 1 << 20
+    return optional_json(pretrained.locate(name) / "sentence_bert_config.json").get("max_seq_length") or 1 << 20
 
 
-def _optional(path: Path) -> Any:
-    return json.loads(path.read_bytes()) if path.is_file() else {}
+def prefix_of(reader: EncoderSettings) -> str:
+    """Return what goes before each text: the user's prefix; or the model's default, classification or query prompt."""
+    if reader.prefix is not None or reader.template:
+        return reader.prefix or ""
+    config = optional_json(pretrained.locate(reader.encoder) / "config_sentence_transformers.json")
+    prompts = config.get("prompts") or {}
+    if name := config.get("default_prompt_name"):
+        return prompts[name] or ""
+    by_task = {task.lower(): prompt for task, prompt in prompts.items() if prompt}
+    known = (prompt for pattern, prompt in KNOWN_PREFIXES.items() if re.fullmatch(pattern, reader.encoder))
+    prefix = by_task.get("classification") or by_task.get("query") or next(known, "")
+    return prefix if reader.conventions else ""
 
 
-def _default_prompt(folder: Path) -> str:
-    config = _optional(folder / "config_sentence_transformers.json")
-    name = config.get("default_prompt_name")
-    return (config["prompts"][name] or "") if name else ""
+def _check_pooling_is_known(name: str, folder: Path) -> None:
+    made_as = " ".join(optional_json(folder / "config.json").get("architectures") or [])
+    if "MaskedLM" not in made_as and not pretrained.has_all_files(name, folder):
+        raise UnavailableError(
+            f"The cached copy of {name} may lack the files that say how it pools, and the Hub cannot be reached. "
+            f"{REMEDY}, or run once with a connection."
+        )
 
 
 def _own(folder: Path, name: str) -> Readout:
-    modules = [(each["type"].rpartition(".")[2], folder / each["path"]) for each in _optional(folder / "modules.json")]
+    modules = [
+        (each["type"].rpartition(".")[2], folder / each["path"]) for each in optional_json(folder / "modules.json")
+    ]
     if len(modules) < 2:
         return Readout()
     (kind, place), after = modules[1], [module for module in modules[2:] if module[0] != "Dropout"]
@@ -111,5 +136,5 @@ def _own(folder: Path, name: str) -> Readout:
     modes = (modes,) if isinstance(modes, str) else tuple(modes)
     if unknown_modes := set(modes) - set(MODE_FLAGS):
         raise InputError(f"{name} pools by {min(unknown_modes)}, which --encoder cannot do. {REMEDY}.")
-    lower_case = _optional(folder / "sentence_bert_config.json").get("do_lower_case", False)
+    lower_case = optional_json(folder / "sentence_bert_config.json").get("do_lower_case", False)
     return Readout(modes, tuple(after), pools_prefix=config.get("include_prompt", True), lower_case=lower_case)

@@ -19,6 +19,10 @@ class Tokenizer:
         words = [i for i, special in enumerate(probe["special_tokens_mask"]) if not special]
         self.before: list[int] = probe["input_ids"][: words[0]]
         self.after: list[int] = probe["input_ids"][words[-1] + 1 :]
+        config = pretrained.optional_json(pretrained.locate(reader.encoder) / "tokenizer_config.json")
+        ends = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
+        if config.get("add_eos_token") and reader.conventions and not self.after:  # transformers 5 ignores it
+            self.after = ends
         self.masks: tuple[int, ...] = ()
         """Where the mask tokens are: counted from the start, or from the end if negative."""
         if reader.template:

@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sstc_bench.errors import InputError, describe_error
-from sstc_bench.method import Journal, Method
+from sstc_bench.method import NO_ANSWER, Journal, Method
 
 _one_at_a_time = threading.RLock()  # random numbers and thread counts belong to the process
 
@@ -57,6 +57,11 @@ def checked_probabilities(method: Method, texts: list[str], classes: int) -> np.
     if (array < -1e-6).any() or not np.allclose(array.sum(1), 1, atol=0.01):
         raise ContractError(f"{who} must return probabilities: no negative value, and each row summing to 1.")
     return array
+
+
+def decisions(method: Method, probabilities: np.ndarray) -> np.ndarray:
+    """Return each text's likeliest class, or NO_ANSWER where the method abstains."""
+    return np.where(method.may_abstain & (np.ptp(probabilities, axis=1) == 0), NO_ANSWER, probabilities.argmax(1))
 
 
 def explain(error: BaseException) -> str:

@@ -20,7 +20,7 @@ COLLAPSED_SHARE = 0.9
 
 def collapsed(record: Record) -> bool:
     """Return whether nearly all predictions are one class, while the others got under half of their due."""
-    if not record.confusion:
+    if not np.any(record.confusion):
         return False
     counts = np.array(record.confusion)
     shares = counts / counts.sum()

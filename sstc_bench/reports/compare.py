@@ -125,6 +125,8 @@ def context(sample: Record, cell: Cell) -> dict[str, Any]:
         "stray": protocol.stray,
         "tuning_trials": own and own.tuning and own.tuning.trials,
         "read_class_names": own.read_descriptions if own and not own.imported else None,
+        "teacher": own and own.details.get("teacher"),
+        "tokens": sum(tokens for _, tokens, _ in own.asked.values()) if own and own.asked else None,
     }
 
 

@@ -149,7 +149,10 @@ def cautions(families: Sequence[Sequence[Cell]], test: str, reference: str = "th
     if test == "wilcoxon":
         found += map(_wilcoxon_limit, families)
     most_seeds = max((len(cell.records) for cell in cells), default=0)
-    found += _collapses(cells) + _cuts(records)
+    found += _collapses(cells) + _cuts(records) + _asked(cells)
+    found += [
+        f'{model} put its own prompt "{said}" before each text.' for r in records for model, said in r.prefixes.items()
+    ]
     for cell in cells:
         if cell.paired and len(cell.paired.differences) < most_seeds:
             found.append(f"{cell.label} is paired with {cell.baseline} on {seeds(len(cell.paired.differences))} only.")
@@ -184,6 +187,25 @@ def _cuts(records: Sequence[Record]) -> list[str]:
         f"{listing(f'{fmean(each):.0%} of the texts of {name}' for name, each in by_dataset.items())}."
         for (model, count), by_dataset in shares.items()
     ]
+
+
+def _asked(cells: Sequence[Cell]) -> list[str]:
+    """State what each row asked of language models, and how many answers could not be used."""
+    runs: dict[tuple[str, str], dict[int, tuple[int, int, int]]] = defaultdict(dict)
+    for cell in cells:
+        for record in cell.records:
+            for model, tally in record.asked.items():
+                runs[cell.label, model][id(record)] = tally
+    said = []
+    for (label, model), tallies in runs.items():
+        texts, tokens, unusable = (sum(each) for each in zip(*tallies.values(), strict=True))
+        cost = f", with {tokens / len(tallies):,.0f} tokens" if tokens else ""
+        said.append(f"{label} asked {model} about {texts / len(tallies):,.0f} texts per run{cost}.")
+        if unusable:
+            said[-1] += (
+                f" {unusable:,} of {texts:,} answers were refusals or unusable; on a test text that is an error."
+            )
+    return said
 
 
 def _failures(cells: Sequence[Cell]) -> list[str]:

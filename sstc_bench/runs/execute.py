@@ -15,9 +15,11 @@ from filelock import FileLock, Timeout
 from sstc_bench import progress
 from sstc_bench.errors import InputError
 from sstc_bench.method import Method
+from sstc_bench.models.address import check_cap
 from sstc_bench.plugins.calling import explain
 from sstc_bench.plugins.loading import plugin_file
 from sstc_bench.runs.cluster import Cluster, default_jobs, open_cluster
+from sstc_bench.runs.cost import cost_of_runs
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.job import Answer, Failure, Job, make_job, work
 from sstc_bench.runs.record import FORMAT_VERSION, FailedRun, Record
@@ -90,6 +92,7 @@ class Executor(contextlib.ExitStack):
 
                 hardware.precision()  # refuses a device that is not here
             broken = {method: prepare(method) for method in dict.fromkeys(run.method for run in pending)}
+            check_cap(cost_of_runs(run for run in pending if not broken[run.method]).requests)
             self.results.check_writable()
             Dispatcher(self.results, outcome, self._workers(pending), self.threads, broken).drain(pending)
         return outcome

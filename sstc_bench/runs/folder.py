@@ -17,6 +17,7 @@ import pydantic
 from filelock import FileLock
 
 from sstc_bench.errors import InputError
+from sstc_bench.method import NO_ANSWER
 from sstc_bench.runs.parquet import DamagedError, PackedRun, read_packed
 from sstc_bench.runs.record import FORMAT_VERSION, FailedRun, Predictions, Record
 from sstc_bench.storage.writing import atomic, write_text
@@ -53,7 +54,7 @@ def read_predictions(path: Path, record: Record) -> Predictions | None:
             table = file.read()
         if table.num_rows != record.split.test:
             raise DamagedError(f"{path} is damaged (rows are missing)")
-        number = {name: c for c, name in enumerate(record.data.classes)}
+        number = {name: c for c, name in enumerate(record.data.classes)} | {"": NO_ANSWER}
         named = [table[column].combine_chunks() for column in ("label", "predicted")]
         numbered = [np.array([number[name] for name in each.dictionary.to_pylist()])[each.indices] for each in named]
         return Predictions(table["row"].to_numpy(), *numbered)

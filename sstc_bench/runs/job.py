@@ -14,10 +14,10 @@ from sstc_bench import __version__
 from sstc_bench.data.corpus import NO_LABEL
 from sstc_bench.method import Journal, Labeled, Method, Task, Unlabeled
 from sstc_bench.models import pretrained, usage
-from sstc_bench.models.cuts import Cut, find_cuts
+from sstc_bench.models.cuts import find_cuts, own_prefixes
 from sstc_bench.models.precision import forcing
 from sstc_bench.plugins import loading, sources
-from sstc_bench.plugins.calling import checked_probabilities, controlled, explain
+from sstc_bench.plugins.calling import checked_probabilities, controlled, decisions, explain
 from sstc_bench.runs.run import Run
 from sstc_bench.storage import cache
 
@@ -42,12 +42,14 @@ class Job:
 @dataclass
 class Answer:
     predicted: np.ndarray
+    probabilities: np.ndarray
     journal: Journal
     seconds: float
     feature_seconds: float
     environment: dict[str, Any]
     vectors: np.ndarray | None = None
-    cuts: list[Cut] = field(default_factory=list)
+    reading: dict[str, Any] = field(default_factory=dict)
+    """The fields of the record that say what its models read."""
 
 
 @dataclass
@@ -106,13 +108,18 @@ def work(job: Job) -> Answer | Failure:
             sources.serve(job.helpers)
             start, filled = time.perf_counter(), cache.filling.seconds
             job.method.fit(task)
-            predicted = checked_probabilities(job.method, job.texts, len(task.classes)).argmax(1)
+            probabilities = checked_probabilities(job.method, job.texts, len(task.classes))
             filled = cache.filling.seconds - filled
             seconds = time.perf_counter() - start - filled
             vectors = job.method.represent(job.projected) if job.projected else None
             cuts = find_cuts(used, task.profile.reader, [*task.labeled.texts, *task.unlabeled.texts] or job.texts)
+            prefixes = own_prefixes(used, task.profile.reader)
         checkpoint.unlink(missing_ok=True)
-        return Answer(predicted, task.journal, seconds, filled, _environment(job, used), vectors, cuts)
+        reading = {"cuts": cuts, "prefixes": prefixes, "asked": used.asked}
+        predicted, environment = decisions(job.method, probabilities), _environment(job, used)
+        return Answer(
+            predicted, probabilities.astype(np.float32), task.journal, seconds, filled, environment, vectors, reading
+        )
     except (Exception, SystemExit) as error:
         return Failure(explain(error), traceback.format_exc())
 

@@ -118,7 +118,7 @@ class Projection(_Part):
 
 
 class Predictions(NamedTuple):
-    """Positions in the test file, and classes as positions in `data.classes`."""
+    """Positions in the test file, and classes as positions in `data.classes`. -1 is no answer."""
 
     row: np.ndarray
     label: np.ndarray
@@ -184,6 +184,10 @@ class Record(Request):
     read_descriptions: bool = False
     cuts: list[tuple[str, int, float]] = []
     """Each encoder that cut a tenth or more of the texts: its name, the tokens that it read, and that share."""
+    prefixes: dict[str, str] = {}
+    """The prompt that an encoder's own files put before each text."""
+    asked: dict[str, tuple[int, int, int]] = {}
+    """Of each language model, endpoint or teacher's table: texts, tokens and unusable answers, cached or not."""
     environment: dict[str, Any] = {}
     _attachment: _Attachment = PrivateAttr(default_factory=_Attachment)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sstc_bench.data.corpus import NO_LABEL
-from sstc_bench.method import Journal
+from sstc_bench.method import NO_ANSWER, Journal
 from sstc_bench.plugins.calling import check_pseudo_labels
 from sstc_bench.runs.job import Answer, watched_positions
 from sstc_bench.runs.record import Metrics, Predictions, Projection, PseudoLabels, Record
@@ -20,7 +20,8 @@ def metrics(truth: np.ndarray, predicted: np.ndarray) -> Metrics:
     """Score predictions. As in scikit-learn, macro averages cover the classes that are true or predicted."""
     from sklearn.metrics import precision_recall_fscore_support
 
-    precision, recall, f1, _ = precision_recall_fscore_support(truth, predicted, average="macro", zero_division=0)
+    options = {"labels": np.setdiff1d([*truth, *predicted], NO_ANSWER), "average": "macro", "zero_division": 0}
+    precision, recall, f1, _ = precision_recall_fscore_support(truth, predicted, **options)
     return Metrics(accuracy=np.mean(truth == predicted), macro_precision=precision, macro_recall=recall, macro_f1=f1)
 
 
@@ -38,7 +39,7 @@ def scored(truth: np.ndarray, predicted: np.ndarray, classes: list[str]) -> dict
 
 
 def as_columns(predictions: Predictions, classes: list[str]) -> dict[str, Any]:
-    names = np.array(classes)
+    names = np.array([*classes, ""])  # the last is for NO_ANSWER
     return {"row": predictions.row, "label": names[predictions.label], "predicted": names[predictions.predicted]}
 
 
@@ -58,7 +59,7 @@ def score(run: Run, answer: Answer) -> tuple[Record, dict[str, Any]]:
         projection=None if answer.vectors is None else _project(answer.vectors, watched),
         notes=answer.journal.notes,
         read_descriptions=answer.journal.read_descriptions,
-        cuts=list(answer.cuts),
+        **answer.reading,
         environment=answer.environment,
     )
     record.attach(functools.partial(Predictions, *predictions))

@@ -26,11 +26,12 @@ def contributions(metric: str, truth: np.ndarray, predicted: np.ndarray, only: i
     if metric == "accuracy":
         return right.astype(float)
     runs, texts = predicted.shape
-    classes = int(max(truth.max(), predicted.max(), only or 0)) + 1
+    classes = int(max(truth.max(), predicted.max(), only or 0)) + 2
+    predicted = predicted % classes  # no answer, -1, becomes a last class that never counts
     starts = classes * np.arange(runs)[:, None]
     own, guessed = starts + truth, starts + predicted  # positions in a flat [runs, classes] table
     hits, support, guesses = (np.bincount(x.ravel(), minlength=runs * classes) for x in (own[right], own, guessed))
-    counted = np.tile(np.arange(classes) == only if only is not None else np.ones(classes, bool), runs)
+    counted = np.tile(np.arange(classes) == only if only is not None else np.arange(classes) < classes - 1, runs)
 
     def by_class(hits: np.ndarray, support: np.ndarray, guesses: np.ndarray) -> np.ndarray:
         """Return each class's score, and whether the class enters the average."""

@@ -15,7 +15,7 @@ from sstc_bench.errors import InputError, unknown
 from sstc_bench.storage.writing import atomic
 
 T = TypeVar("T")
-SECTIONS = ("features", "paraphrases", "checkpoints", "downloads")
+SECTIONS = ("features", "paraphrases", "checkpoints", "downloads", "answers")
 DEFAULT_LIMIT_GB = 20.0
 ABANDONED_SECONDS = 3600
 
@@ -45,10 +45,10 @@ def usage() -> dict[str, int]:
 
 
 def clear(section: str = "all") -> int:
-    """Empty one section, or all of them. Returns the bytes freed."""
+    """Empty one section, or all but the answers, which were paid for. Returns the bytes freed."""
     if section not in (*SECTIONS, "all"):
         raise unknown("cache section", section, (*SECTIONS, "all"))
-    files = [entry for name in SECTIONS if section in (name, "all") for entry in _files(name)]
+    files = [entry for name in (SECTIONS[:-1] if section == "all" else [section]) for entry in _files(name)]
     for path, _ in files:
         path.unlink(missing_ok=True)
     return sum(stat.st_size for _, stat in files)

@@ -9,6 +9,7 @@ from sstc_bench.training.bases.learner import Learner, LearnerMethod
 from sstc_bench.training.bases.on_words import WordMethod, vocabulary
 from sstc_bench.training.bases.one_view import OneViewMethod
 from sstc_bench.training.bases.rounds import RoundsMethod
+from sstc_bench.training.bases.taught import Statement, Taught, with_warning
 from sstc_bench.training.bases.two_augmenters import TwoAugmenters
 from sstc_bench.training.losses import (
     annealed_loss,

@@ -36,7 +36,7 @@ class Checkpoint:
         random = torch.get_rng_state(), torch.cuda.get_rng_state() if torch.cuda.is_available() else None
         try:
             with atomic(self.path) as partial:
-                torch.save((state, random), partial, pickle_module=cloudpickle)
+                torch.save((state, random, hardware.device().type), partial, pickle_module=cloudpickle)
         except (OSError, RuntimeError, TypeError, pickle.PicklingError):  # a full disk need not end a good run
             logger.warning("Could not write the checkpoint %s. Training goes on without it.", self.path)
         self.last = time.monotonic()
@@ -46,9 +46,13 @@ class Checkpoint:
         if self.path is None or not self.path.exists():
             return None
         try:
-            state, (cpu, cuda) = torch.load(self.path, map_location=_place, weights_only=False)  # the user's own
-        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+            # The file is the user's own, so it may hold any object.
+            state, (cpu, cuda), device = torch.load(self.path, map_location=_place, weights_only=False)
+        except (OSError, RuntimeError, ValueError, EOFError, pickle.UnpicklingError):
             logger.warning("Cannot read the checkpoint %s, so the run starts again.", self.path)
+            return None
+        if device == "cpu" != hardware.device().type:  # nothing tells which of its tensors belong on the device
+            logger.warning("The checkpoint %s was made on the CPU, so the run starts again.", self.path)
             return None
         torch.set_rng_state(cpu)
         if cuda is not None and torch.cuda.is_available():

@@ -63,7 +63,8 @@ class Loop:
         start = self._restore(saved) if (saved := checkpoint.load()) else 0
         evaluations = {round(steps * (i + 1) / EVALUATIONS) for i in range(EVALUATIONS)}
         for number in range(start, steps):
-            self.step(number)
+            with hardware.repeatable_gradients():
+                self.step(number)
             if number + 1 in evaluations:
                 self._evaluate(number + 1)
             if checkpoint.due():

@@ -62,6 +62,11 @@ class Step:
     def labels(self) -> Tensor:
         return self.feed.batch_labels[self.number]
 
+    @property
+    def labeled_rows(self) -> np.ndarray:
+        """Where the labelled batch is in `task.labeled.texts`."""
+        return self.feed.labeled_rows[self.number]
+
     @cached_property
     def unlabeled(self) -> States:
         """A batch of unlabelled texts, unchanged."""

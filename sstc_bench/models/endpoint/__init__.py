@@ -1,0 +1,1 @@
+"""Models behind an OpenAI-compatible endpoint, which are named `api:NAME`."""
