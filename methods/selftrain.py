@@ -32,9 +32,12 @@ class SelfTraining(OneViewMethod):
     search_space = {"threshold": Range(0.4, 0.95), "c": Range(1.0, 100.0, log=True), "rounds": Range(1, 15)}
 
     def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:
+        from sklearn.dummy import DummyClassifier
         from sklearn.linear_model import LogisticRegression
         from sklearn.semi_supervised import SelfTrainingClassifier
 
+        if len(self.present) == 1:
+            return DummyClassifier().fit(features[:1], self.present)
         regression = LogisticRegression(C=self.c, class_weight="balanced", max_iter=500)
         model = SelfTrainingClassifier(regression, threshold=self.threshold, max_iter=self.rounds)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # about having no unlabelled rows

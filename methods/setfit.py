@@ -55,6 +55,7 @@ class SetFit(Method):
         return {"trains": "every layer, whatever the profile"}
 
     def fit(self, task: Task) -> None:
+        from sklearn.dummy import DummyClassifier
         from sklearn.linear_model import LogisticRegression
 
         from sstc_bench.training.pairs import tune_on_pairs
@@ -64,7 +65,8 @@ class SetFit(Method):
         pairs = sample_pairs(labels, self.steps * self.batch, np.random.default_rng(task.seed))
         rows = [(texts[a], texts[b], float(labels[a] == labels[b])) for a, b in pairs]
         self._use(tune_on_pairs(task.profile.reader, rows, self.batch, self.learning_rate, task.seed))
-        self.head = LogisticRegression(C=self.c, class_weight="balanced", max_iter=500).fit(self._embed(texts), labels)
+        regression = LogisticRegression(C=self.c, class_weight="balanced", max_iter=500)
+        self.head = (regression if len(set(labels)) > 1 else DummyClassifier()).fit(self._embed(texts), labels)
         self.classes = len(task.classes)
 
     def _use(self, weights: dict[str, np.ndarray]) -> None:

@@ -10,11 +10,11 @@ from .method import Task as Task
 from .plugins.contract import check_method as check_method
 from .reports.compare import compare as compare
 from .reports.report import write_report as write_report
-from .runs.exchange import export_splits as export_splits
 from .runs.exchange import import_predictions as import_predictions
 from .runs.pack import pack as pack
 from .runs.plan import plan as plan
 from .runs.tune import tune as tune
+from .studies.exchange import export_splits as export_splits
 from .studies.reproduce import reproduce as reproduce
 
 __version__: str

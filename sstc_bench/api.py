@@ -11,7 +11,7 @@ from sstc_bench.plugins.registry import MethodLike
 from sstc_bench.runs.execute import execute
 from sstc_bench.runs.folder import load_records
 from sstc_bench.runs.plan import plan
-from sstc_bench.runs.record import METRICS, Request
+from sstc_bench.runs.record import CALIBRATION, METRICS, Request
 
 DEFAULT_OUT = "sstc-results"
 KEYS = ("dataset", "labels", "method", "seed", "profile", "settings")
@@ -47,4 +47,6 @@ def _row(run: Request) -> dict[str, Any]:
 
 
 def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=[*KEYS[:5], *METRICS, "seconds", "settings", "id", "error", "control"])
+    return pd.DataFrame(
+        rows, columns=[*KEYS[:5], *METRICS, "seconds", "settings", "id", "error", "control", *CALIBRATION]
+    )

@@ -10,7 +10,7 @@ from sstc_bench.plugins import registry
 from sstc_bench.plugins.calling import controlled
 
 READ_NO_VECTORS = {"majority", "zeroshot", "setfit", "tapt", "vampire", "deltatrain", "flitext", "salnet"}
-READ_NO_VECTORS |= {"tfidf+svm", "tfidf+bsvm"}
+READ_NO_VECTORS |= {"fewshot", "lgcotrain", "tfidf+svm", "tfidf+bsvm"}
 KNOWN = {name: kind for name, kind in registry.discover().items() if kind.__module__.startswith("sstc_methods")}
 METHODS = sorted(name for name, kind in KNOWN.items() if kind.listed and name not in READ_NO_VECTORS)
 SHAPES = {2: (10, 2.2), 100: (5, 5.0)}

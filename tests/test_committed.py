@@ -16,7 +16,7 @@ FOLDERS = sorted({path.parent for path in tables.RESULTS.glob("*/table*")})
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_committed_tables_are_what_their_runs_give(folder):
-    texts = [path for path in folder.iterdir() if re.fullmatch(r"(table|details|report-).*", path.name)]
+    texts = [path for path in folder.iterdir() if re.fullmatch(r"(table|details|scores|report-).*", path.name)]
     shutil.copytree(folder / "packed", Path(folder.name, "packed"))
     for path in texts:
         Path(folder.name, path.name).write_text("stale")
@@ -39,7 +39,11 @@ def test_the_readme_s_figures_are_the_committed_tables():
 def test_the_leaderboard_s_groups_agree_with_the_cards():
     study, cards = load_study("leaderboard"), all_cards()
     groups = {name: set(members) for name, members in study.groups.items()}
-    assert set(study.datasets) == set(cards) - {"yahoo_answers"} == groups["unseen"] ^ groups["developed"]
+    assert (
+        set(study.datasets)
+        == set(cards) - {"yahoo_answers", "ag_news_small", "dbpedia_small"}
+        == groups["unseen"] ^ groups["developed"]
+    )
     for task in ("topic", "sentiment", "intent", "emotion", "offence"):
         assert groups[task] == {name for name in study.datasets if cards[name].task == task}
     assert groups["foreign"] == {name for name in study.datasets if cards[name].language != "English"}

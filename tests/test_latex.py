@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from toys import record
 
-from sstc_bench import compare
+from sstc_bench import compare, reproduce
 from sstc_bench.reports.latex import as_latex, latex_text
 from sstc_bench.reports.table import Table
 
@@ -17,7 +17,7 @@ needs_tex = pytest.mark.skipif(
 )
 
 
-def table():
+def table(**paper):
     scores = {
         "supervised": (0.5, 0.01),
         "weak": (0.05, 0.001),
@@ -29,11 +29,15 @@ def table():
         for name, (mean, step) in scores.items()
         for s in range(6)
     ]
-    return compare(runs, metric="accuracy").render("latex")
+    return compare(runs, metric="accuracy").render("latex", **paper)
 
 
-def compiled(latex, *options):
-    start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+ARTICLE = r"\documentclass{article}"
+ACL = r"\documentclass[11pt,a4paper,twocolumn]{article}\usepackage[margin=2.5cm,columnsep=0.6cm]{geometry}"
+
+
+def compiled(latex, *options, page=ARTICLE):
+    start = page + r"\usepackage{booktabs}\begin{document}"
     Path("t.tex").write_text(start + latex + r"\end{document}")
     subprocess.run(["pdflatex", "-interaction=batchmode", "-halt-on-error", "t.tex"], check=True, capture_output=True)
     assert not re.findall("Overfull.*|Float too large.*", Path("t.log").read_text(errors="replace"))
@@ -82,4 +86,16 @@ def test_decimals_are_aligned():
 @needs_tex
 def test_the_committed_tables_compile():
     tables = [path.read_text() for path in sorted(RESULTS.glob("*/*.tex"))]
-    assert compiled(r"\clearpage".join(tables)).count("Table ") >= len(tables) > 10
+    assert compiled(r"\clearpage".join(tables), page=ACL).count("Table ") >= len(tables) > 10
+
+
+@needs_tex
+@pytest.mark.parametrize(
+    "paper", [{}, {"columns": 2}, {"columns": 2, "wide": True}, {"columns": 2, "bare": True}], ids=str
+)
+def test_each_shape_fits_its_page(paper):
+    studies = (reproduce(name, run=False, **paper).render("latex") for name in ("leaderboard", "cotraining"))
+    latex = r"\clearpage".join([table(**paper), *studies])
+    compiled(latex.replace(r"\begin{tabular}", r"\noindent\begin{tabular}"), page=ACL if paper else ARTICLE)
+    assert ("{table*}" in latex, "caption" in latex) == ("wide" in paper, "bare" not in paper)
+    assert not re.search(r"sstc-bench|pip install|-\{\}-[a-z]", latex)

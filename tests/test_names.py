@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import transformers
 from toys import SIZES, WORDS, fitted, save_tokenizer, write_plugin
 
 from sstc_bench import check_method, load_model, load_results, plan, write_report
-from sstc_bench.features import name_scores
+from sstc_bench.features import Prompt, name_scores
 from sstc_bench.labeling.model import Model
 from sstc_bench.plugins.contract import TOPICS
 from sstc_bench.runs.job import make_job
@@ -114,7 +115,7 @@ def expected_entailment(model, name):
     return (p / (1 - p)).log()
 
 
-QUESTION = "fog wind" + " ?" * 5 + " it was ? ? ? ? . ? ? rain ? oven soup"
+QUESTION = " ".join(re.findall(r"[^\W_]+|\S", Prompt("fog wind", tuple(NAMES), STATEMENT).in_words().lower()))
 
 
 def expected_seq2seq(model, name):
@@ -122,7 +123,7 @@ def expected_seq2seq(model, name):
 
 
 def expected_causal(model, name):
-    prompt = ids(f"{QUESTION} ? ?")
+    prompt = ids(QUESTION)
     return -model(torch.tensor([prompt + ids(name)]), labels=torch.tensor([[-100] * len(prompt) + ids(name)])).loss
 
 

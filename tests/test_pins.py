@@ -20,7 +20,7 @@ from sstc_bench.training import NeuralBase
 
 FILE = Path(__file__).with_name("pins.json")
 KNOWN = {name: kind for name, kind in registry.discover().items() if kind.__module__.startswith("sstc_methods")}
-LISTED = [name for name, kind in KNOWN.items() if kind.listed]
+LISTED = [name for name, kind in KNOWN.items() if kind.listed and name != "fewshot"]  # it has no model of its own
 NEURAL = [name for name in LISTED if issubclass(KNOWN[name], NeuralBase)]
 PAIRS = ["tfidf+mlp", "tfidf+rf", "tfidf+xgb", "bert+cnn", "doc2vec+svm"]
 INT8 = ["bert+svm quick", "supervised quick", "supervised laptop", "supervised strong", "chorus strong"]

@@ -19,11 +19,13 @@ OURS = ("chorus", "protograph")
 def rebuild(folder: Path) -> None:
     """A study has `table-PROFILE.*`. A folder of plain runs has `table.*`."""
     for table in sorted(folder.glob("table-*.md")):
-        reproduce(folder.name, profile=table.stem.removeprefix("table-"), run=False, out=folder)
+        reproduce(folder.name, profile=table.stem.removeprefix("table-"), run=False, out=folder, columns=2)
     if plain := sorted(folder.glob("table.*")):
         comparison = compare(folder, metric="accuracy,macro_f1")
         for table in plain:
-            table.write_text(comparison.render(FORMATS[table.suffix]), "utf-8")
+            table.write_text(
+                comparison.render(FORMATS[table.suffix], **({"columns": 2} if table.suffix == ".tex" else {})), "utf-8"
+            )
 
 
 def markdown(rows: list[list[str]]) -> str:
@@ -36,25 +38,14 @@ def leaderboard() -> str:
     tables = [
         [line[2:-2].split(" | ") for line in part.splitlines()] for part in re.findall(r"(?:^\|.*\n)+", text, re.M)
     ]
-    ranking, (groups, _, *by_group) = {row[0]: row for row in tables[0][2:]}, tables[1]
-    *ranked, gaps = by_group
     rows = [
-        [
-            "Accuracy",
-            f"Mean rank of {len(ranked)}, {groups[1]}",
-            groups[2],
-            "Mean gain",
-            "W/T/L",
-            "Worst loss",
-            "Seconds",
-        ]
+        ["Macro-F1", f"Mean rank of {len(ranked := tables[1][2:])}", "Mean gain", "Worst loss", "Collapses", "Seconds"]
     ]
-    for place, (name, everywhere, unseen, *_) in enumerate(ranked):
+    for place, (name, rank, _, gain, _, loss, _, collapses, _, seconds) in enumerate(tables[0][2:][: len(ranked)]):
         if place < LEADERS or name in ALWAYS:
-            _, _, gain, outcomes, loss, _, seconds = ranking[name]
             shown = re.sub(r"^[^,]+", r"`\g<0>`", name) + (" (ours)" if name.startswith(OURS) else "")
-            rows.append([shown, everywhere, unseen, gain, outcomes, loss, seconds])
-    return markdown([*rows, ["Ranks closer than this are not told apart", *gaps[1:3], "", "", "", ""]])
+            rows.append([shown, rank, gain, loss, collapses, seconds])
+    return markdown(rows)
 
 
 def strong() -> str:
@@ -68,7 +59,11 @@ def strong() -> str:
             return ""
         differs = cell["p_holm"] and float(cell["p_holm"]) < ALPHA
         mark = "" if not differs else "\\*" if float(cell["diff"]) > 0 else "†"
-        return number(float(cell["mean"])) + mark + (f" ({quoted})" if (quoted := cell["published_quoted"]) else "")
+        return (
+            number(float(cell["mean"]))
+            + mark
+            + (f" ({number(float(quoted))})" if (quoted := cell["published_quoted"]) else "")
+        )
 
     datasets = {"ag_news": "AG News", "imdb": "IMDB", "dbpedia": "DBpedia"}
     methods = ("supervised", "mixtext", "pgpl", "multimatch", "chorus")

@@ -13,9 +13,11 @@ from sstc_bench.cli.console import say
 @flag.taking(flag.Budget, flag.Columns)
 def split(
     out: Annotated[Path, Option(metavar="SPLITS", help="The folder to write.")],
-    dataset: Annotated[str, Option(help="A name, a file, a folder or hf:NAME.")] = "demo",
-    labels: Annotated[str | None, Option(help="Labels per class: 10, 10% or all.")] = None,
-    seeds: flag.Seeds = "6",
+    dataset: Annotated[str | None, Option(help="A name, a file, a folder or hf:NAME. The default is demo.")] = None,
+    study: Annotated[str | None, Option(help="Write the splits that a new row of this study needs.")] = None,
+    profile: Annotated[str | None, Option(help="With --study: whose budgets, where they differ by profile.")] = None,
+    labels: Annotated[str | None, Option(help="Labels per class: 10, 10% or all; or total:100.")] = None,
+    seeds: Annotated[str | None, Option(help="N, or A,B or A-B. The default is 6, or the study's.")] = None,
     holdout: flag.Holdout = False,
     train_sample: Annotated[int | None, Option(help="As in a study: training texts per class.")] = None,
     test_sample: Annotated[int | None, Option(help="As in a study: test texts in all.")] = None,
@@ -23,7 +25,7 @@ def split(
     **flags: Any,
 ) -> None:
     """Write the splits that `run` uses as CSV files, for another code base."""
-    flags.update(holdout=holdout, train_sample=train_sample, test_sample=test_sample)
+    flags.update(holdout=holdout, train_sample=train_sample, test_sample=test_sample, study=study, profile=profile)
     folders = sstc_bench.export_splits(dataset, out, labels=labels, seeds=seeds, tuned=tuned, **flags)
     say(f"Wrote {len(folders)} split(s) in {out}. Put predictions.csv, with the columns row and predicted, in each.")
 
@@ -31,10 +33,18 @@ def split(
 def import_(
     splits: Annotated[Path, Argument(metavar="SPLITS", help="The --out folder of `split`.")],
     method: Annotated[str, Option(help="The name of the new row.")],
-    out: Annotated[Path, Option(metavar="DIR", help="Where results are stored.")] = Path("sstc-results"),
+    out: Annotated[Path | None, Option(metavar="DIR", help="The default is sstc-results, or results/STUDY.")] = None,
     seeds: Annotated[str | None, Option(help="N, or A,B or A-B. The default is all that were split.")] = None,
     dataset: Annotated[str | None, Option(help="Where the data is, if it has moved.")] = None,
 ) -> None:
     """Score SPLITS/seed-S/predictions.csv and store them as a row that is paired and tested like the others."""
+    from sstc_bench.runs.exchange import read_study_manifest
+    from sstc_bench.runs.options import command_line
+
+    study = read_study_manifest(splits.expanduser())
+    out = out or (Path("results") / Path(study.study).stem if study else Path("sstc-results"))
     records = sstc_bench.import_predictions(splits, method, out, seeds=seeds, dataset=dataset)
-    say(f"Stored {len(records)} run(s) of {method} in {out}. See them with: sstc-bench table {out}")
+    hint = command_line(["table", str(out)], {})
+    if study:
+        hint = command_line(["reproduce", study.study], {"profile": study.profile, "out": out, "no_run": True})
+    say(f"Stored {len(records)} run(s) of {method} in {out}. See them with: {hint}")

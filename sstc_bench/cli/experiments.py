@@ -1,5 +1,6 @@
 """The commands that run methods and show their results."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -66,10 +67,11 @@ def stop_if_failed(failures: int) -> None:
         raise typer.Exit(FAILED)
 
 
-@flag.taking(flag.Testing)
+@flag.taking(flag.Testing, flag.Paper)
 def table(folder: flag.Results, format: flag.Format = "text", **flags: Any) -> None:
     """Print the table of stored results."""
-    print(sstc_bench.compare(folder, **flags).render(format), end="")
+    paper = flag.pop(flag.Paper, flags)
+    print(sstc_bench.compare(folder, **flags).render(format, **paper), end="")
 
 
 @flag.taking(flag.Testing)
@@ -78,7 +80,7 @@ def report(folder: flag.Results, **flags: Any) -> None:
     print(sstc_bench.write_report(folder, **flags))
 
 
-@flag.taking(flag.MethodOptions, flag.Reading, flag.Workers)
+@flag.taking(flag.MethodOptions, flag.Reading, flag.Workers, flag.Paper)
 def reproduce(
     study: Annotated[str, Argument(help="A name that `list` shows, or a study file of your own.")],
     profile: Annotated[str | None, Option(help="quick, laptop, strong or paper. Each study has its default.")] = None,
@@ -90,6 +92,7 @@ def reproduce(
     out: Annotated[Path | None, Option(metavar="DIR", help="The default is results/STUDY.")] = None,
     format: flag.Format = "text",
     test: flag.Test = "crossed",
+    tuned: flag.Tuned = None,
     no_run: Annotated[bool, Option("--no-run", help="Build the table from what is stored.")] = False,
     dry_run: flag.DryRun = False,
     **flags: Any,
@@ -101,13 +104,16 @@ def reproduce(
     check_options(None, test, format)
     workers = flag.pop(flag.Workers, flags)
     flags.update(profile=profile, dataset=dataset, labels=labels, seeds=seeds, methods=methods, dev=dev)
-    work = Reproduction(study, test=test, out=out, **flags)
+    work = Reproduction(study, run=not no_run, test=test, out=out, tuned=tuned, **flags)
     if dry_run:
         return _list_runs(work.runs(), work.out)
-    result = work.finish(not no_run, **workers)
+    result = work.finish(**workers)
     print(result.render(format), end="")
     if result.files:
         say(f"Wrote {', '.join(path.name for path in result.files)} in {work.out}.")
+    if result.undone:
+        say(f"Error: {result.undone}")
+        raise typer.Exit(FAILED)
     stop_if_failed(len(result.failures))
 
 
@@ -129,10 +135,13 @@ def tune(
     """Give every method the same number of trials on held-out training rows, and write DIR/tuned.toml."""
     flags.update(labels=labels, profile=profile, baseline=baseline, train_sample=train_sample, classes=classes)
     print(result := sstc_bench.tune(methods, dataset, out=out, trials=trials, seeds=seeds, metric=metric, **flags))
-    say(f"Wrote {result.path}. Apply it with: sstc-bench run --tuned {result.path} --profile {profile} ...")
+    hint = shlex.join(["sstc-bench", "run", "--tuned", str(result.path), "--profile", profile])
+    say(f"Wrote {result.path}. Apply it with: {hint} ...")
     stop_if_failed(result.failures)
 
 
 def pack(folder: flag.Results) -> None:
     """Move DIR/runs into DIR/packed, one compressed file per data set."""
-    say(str(sstc_bench.pack(folder)))
+    say(str(result := sstc_bench.pack(folder)))
+    if result.damaged:
+        raise typer.Exit(FAILED)

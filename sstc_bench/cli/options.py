@@ -15,7 +15,7 @@ Plugins = Annotated[list[Path] | None, Option("--plugin", metavar="FILE.py", hel
 Seeds = Annotated[str, Option(metavar="N|A,B|A-B", help="Seeds 0 to N-1, or a list of seeds and ranges.")]
 Methods = Annotated[str, Option(help="Names with commas, as `list` shows them.")]
 Datasets = Annotated[str, Option(help="Names, files, folders or hf:NAME, with commas.")]
-Labels = Annotated[str | None, Option(help="Labels per class: 0, 10, 10% or all; commas for several.")]
+Labels = Annotated[str | None, Option(help="Per class: 0, 10, 10% or all; or total:100. Commas for several.")]
 Holdout = Annotated[bool, Option("--holdout", help="Score on held-out training rows, not on the test.")]
 Classes = Annotated[Path | None, Option(metavar="FILE", help="A table with the columns label and description.")]
 Tuned = Annotated[Path | None, Option(metavar="FILE", help="The tuned.toml that `tune` wrote.")]
@@ -46,8 +46,9 @@ class Budget:
 
     unlabeled: Annotated[str | None, Option(help="Unlabelled texts per class, or all.")] = None
     dev: Annotated[int, Option(help="Dev labels per class.")] = 0
-    imbalance: Annotated[str, Option(help="Thin half of the classes in: labeled, unlabeled or both.")] = "none"
+    imbalance: Annotated[str, Option(help="Thin some classes in: labeled, unlabeled or both.")] = "none"
     imbalance_ratio: Annotated[float | None, Option(metavar="R", help="Of --imbalance. The default is 2.")] = None
+    imbalance_shape: Annotated[str | None, Option(help="step thins half of the classes; tail, each more.")] = None
     stray: Annotated[str | None, Option(metavar="DATASET:SHARE", help="Put its texts into the pool.")] = None
 
 
@@ -72,9 +73,19 @@ class Workers:
 class Testing:
     """What a table tests."""
 
-    metric: Annotated[str | None, Option(help="accuracy, macro_f1, macro_precision, macro_recall; with commas.")] = None
+    metric: Annotated[str | None, Option(help="accuracy, macro_f1, macro_precision, macro_recall, ece, log_loss.")] = (
+        None
+    )
     baseline: Baseline = "supervised"
     test: Test = "crossed"
+
+
+class Paper:
+    """How a LaTeX table fits its page."""
+
+    columns: Annotated[int, Option(help="For LaTeX: 2 fits one column of a two-column page.")] = 1
+    wide: Annotated[bool, Option("--wide", help="With --columns 2: a table* across both columns.")] = False
+    bare: Annotated[bool, Option("--bare", help="For LaTeX: the tabular alone.")] = False
 
 
 class MethodOptions:

@@ -10,13 +10,14 @@ import numpy as np
 
 from sstc_bench.data.corpus import NO_LABEL, Corpus, Part
 from sstc_bench.errors import InputError, TooFewError, unknown
-from sstc_bench.storage.digests import digest, texts_digest
+from sstc_bench.storage.digests import digest, text_key, texts_digest
 
 TEST_SHARE = 0.3
 HOLDOUT_SHARE = 0.25
 HOLDOUT_MOST = 500
 USUAL_RATIO = 2.0
-IMBALANCES = ("none", "labeled", "unlabeled", "both")
+IMBALANCES, SHAPES = ("none", "labeled", "unlabeled", "both"), ("step", "tail")
+TOTAL = "total:"
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Budget:
     unlabeled: str | None = None
     dev: int = 0
     imbalance: str = "none"
-    """Which sets are imbalanced: there, half of the classes get fewer texts, by `imbalance_ratio`."""
+    """Which sets are imbalanced: there, some classes get fewer texts, by up to `imbalance_ratio`."""
     holdout: bool = False
     """Score on rows held out of the training file, for tuning. The test file is not used."""
     imbalance_ratio: float = USUAL_RATIO
@@ -35,6 +36,8 @@ class Budget:
     """`DATASET:SHARE`: that share of the pool is replaced with texts of that data set."""
     control: bool = False
     """The same split with an empty pool."""
+    imbalance_shape: str = "step"
+    """A step thins half of the classes by the ratio. In a tail they fall off geometrically, the last by the ratio."""
 
     def __post_init__(self) -> None:
         if self.labels is not None:
@@ -48,6 +51,12 @@ class Budget:
             raise InputError(f"--dev is {self.dev}. Give a count per class, or 0 for none.")
         if self.imbalance not in IMBALANCES:
             raise unknown("imbalance", self.imbalance, IMBALANCES)
+        if self.imbalance_shape not in SHAPES:
+            raise unknown("imbalance shape", self.imbalance_shape, SHAPES)
+        if self.imbalance == "none":
+            object.__setattr__(self, "imbalance_shape", "step")
+        elif self.imbalance != "unlabeled" and (self.labels or "").startswith(TOTAL):
+            raise InputError(f"--labels {self.labels} keeps the classes' own shares. Give --imbalance unlabeled.")
         if not 1 <= self.imbalance_ratio < math.inf:
             raise InputError(f"--imbalance-ratio is {self.imbalance_ratio:g}. Give 1 or more, such as 10.")
         ratio = USUAL_RATIO if self.imbalance == "none" else float(self.imbalance_ratio)
@@ -74,9 +83,11 @@ def parse_labels(labels: str | int) -> str:
         return text
     if re.fullmatch(r"\d+", text):
         return str(int(text))
+    if (total := re.fullmatch(rf"{TOTAL}\s*(\d+)", text)) and int(total[1]):
+        return f"{TOTAL}{int(total[1])}"
     if re.fullmatch(r"\d*\.?\d+%", text) and 0 < float(text[:-1]) <= 100:
         return f"{np.format_float_positional(float(text[:-1]), trim='-')}%"
-    raise InputError(f"--labels is {labels!r}. Give a count per class (10), a percentage (10%) or all.")
+    raise InputError(f"--labels is {labels!r}. Give a count per class (10), a percentage (10%), total:100 or all.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,20 +121,19 @@ def make_split(corpus: Corpus, budget: Budget, seed: int, strays: Sequence[str] 
     `strays` are the texts of the data set that `budget.stray` names.
     """
     members, test, scored, overlap = _set_test_aside(corpus, budget.holdout, seed)
-    minority = _generator(seed, "minority").permutation(len(members))[: len(members) // 2]
+    counts, thinning = _label_counts(corpus, budget, members, seed), _thinning(budget, len(members), seed)
     labeled, unlabeled, dev = [], [], []
     asked = int(budget.unlabeled) if budget.unlabeled and budget.unlabeled != "all" else None
     cap = corpus.default_unlabeled if budget.unlabeled is None else asked
     owed = 0 if NO_LABEL in corpus.train.labels else asked or 0
-    for c, own in enumerate(members):
-        count = _label_count(budget.labels or corpus.default_labels, len(own), budget.dev)
+    for own, count, ratio in zip(members, counts, thinning, strict=True):
         if count + budget.dev + owed > len(own):
             raise _too_few(corpus, budget, members)
         rest = own[count:][::-1]
         chosen = {"labeled": own[:count], "unlabeled": rest[budget.dev :][:cap]}
         for part, rows in chosen.items():
-            if c in minority and budget.imbalance in (part, "both"):
-                chosen[part] = rows[: math.ceil(len(rows) / budget.imbalance_ratio)]
+            if budget.imbalance in (part, "both"):
+                chosen[part] = rows[: math.ceil(round(len(rows) / ratio, 9))]
         labeled.append(chosen["labeled"])
         unlabeled.append(chosen["unlabeled"])
         dev.append(rest[: budget.dev])
@@ -155,15 +165,27 @@ def _with_strays(split: Split, corpus: Corpus, budget: Budget, seed: int, strays
     return replace(split, unlabeled=pool, strays=drawn, digest=digest(split.digest, texts_digest(drawn)))
 
 
-def with_fixed_test(corpus: Corpus) -> Corpus:
-    """Give a corpus that has no test file the same test rows at every seed, so that tuning can keep clear of them."""
+def with_fixed_test(corpus: Corpus, rule: str = "content") -> Corpus:
+    """Give a corpus that has no test file the same test rows at every seed, so that tuning can keep clear of them.
+
+    A text's own digest decides, so sorting the file, or adding to it, moves no text that tuning saw into the test.
+    Tuning files of format 1 had rows drawn by their "position".
+    """
     if corpus.test is not None:
         return corpus
     texts, labels = corpus.train.texts, corpus.train.labels
-    is_test = np.isin(np.arange(len(texts)), _set_test_aside(corpus, False, 0)[1])
+    if rule == "position":
+        is_test = np.isin(np.arange(len(texts)), _set_test_aside(corpus, False, 0)[1])
+    else:
+        draws = np.array([int.from_bytes(text_key(" ".join(text.casefold().split()))[-4:]) / 2**32 for text in texts])
+        is_test = (draws < TEST_SHARE) & (labels != NO_LABEL)
+        if not is_test.any() or not set(labels[is_test]) <= set(labels[~is_test]):
+            raise TooFewError(f"{corpus.name} has too few texts of some class to set a fixed test aside. Label more.")
     train = Part([texts[row] for row in np.flatnonzero(~is_test)], labels[~is_test])
     test, count = Part(texts, np.where(is_test, labels, NO_LABEL)), is_test.sum()
     said = f"{corpus.name} has no test file, so {count:,} rows that tuning never saw are the test at every seed."
+    if rule == "position":
+        said = said.replace(" that tuning never saw", "") + " Tuning saw none, if the file is exactly as it was then."
     return replace(corpus, train=train, test=test, caveats=[*corpus.caveats, said])
 
 
@@ -193,6 +215,25 @@ def _set_test_aside(corpus: Corpus, holdout: bool, seed: int) -> tuple[list[np.n
         test, scored = draw(HOLDOUT_SHARE, HOLDOUT_MOST, _generator(0, "holdout")), corpus.train
     overlap = len(test) / sum(map(len, members)) if corpus.test is None else 0.0
     return [_generator(seed, f"class {c}").permutation(own) for c, own in enumerate(members)], test, scored, overlap
+
+
+def _thinning(budget: Budget, classes: int, seed: int) -> np.ndarray:
+    """Return how many times fewer texts each class gets in an imbalanced set. The seed puts the classes in order."""
+    place = np.argsort(_generator(seed, "minority").permutation(classes))
+    powers = place < classes // 2 if budget.imbalance_shape == "step" else 1 - place / (classes - 1)
+    return budget.imbalance_ratio**powers
+
+
+def _label_counts(corpus: Corpus, budget: Budget, members: list[np.ndarray], seed: int) -> list[int]:
+    """Return each class's number of labels. A total is a random sample of the texts, and a larger one contains it."""
+    if not (labels := budget.labels or corpus.default_labels).startswith(TOTAL):
+        return [_label_count(labels, len(own), budget.dev) for own in members]
+    classes = np.repeat(range(len(members)), [max(0, len(own) - budget.dev) for own in members])
+    if (total := int(labels.removeprefix(TOTAL))) > len(classes):
+        raise TooFewError(
+            f"{corpus.name} has {len(classes):,} texts to label, too few for --labels {labels}. Ask for fewer."
+        )
+    return np.bincount(_generator(seed, "total").permutation(classes)[:total], minlength=len(members)).tolist()
 
 
 def _label_count(labels: str, available: int, dev: int) -> int:

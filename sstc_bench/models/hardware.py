@@ -34,6 +34,16 @@ def device() -> torch.device:
     return torch.device(chosen)
 
 
+@functools.cache
+def _cpu_name() -> str:
+    return str(torch.cpu.get_capabilities().get("cpu_name") or platform.processor() or platform.machine())
+
+
+def processor() -> str:
+    """Name what computes, so that a table can tell whose seconds may be compared."""
+    return torch.cuda.get_device_name() if device().type == "cuda" else _cpu_name()
+
+
 def precision() -> str:
     """Return the precision of frozen work. On a CPU only AMX makes bf16 faster than int8."""
     kind = device().type

@@ -51,7 +51,11 @@ Rows = dict[str, RowRuns]
 
 
 def budget_order(labels: str) -> tuple[int, float]:
-    return (2, 0) if labels == "all" else (labels.endswith("%"), float(labels.rstrip("%")))
+    return (
+        (2, 0)
+        if labels == "all"
+        else (labels.endswith("%") - labels.startswith("total:"), float(labels.removeprefix("total:").rstrip("%")))
+    )
 
 
 def _reading(run: Request) -> str:

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from sstc_bench.errors import InputError
-from sstc_bench.runs.record import FailedRun, Record
+from sstc_bench.runs.record import CALIBRATION, TITLES, FailedRun, Record
 from sstc_bench.stats import crossed
 from sstc_bench.stats.paired import ALPHA, DEFAULT_TEST, Paired, holm, paired_test, under_test
 
-NOT_RUN, FAILED = "not run", "failed"
+NOT_RUN, FAILED, NOT_KEPT = "not run", "failed", "not kept"
 COLLAPSED_SHARE = 0.9
+NOT_IN_PERCENT = ("silhouette", "log_loss")
 
 
 def collapsed(record: Record) -> bool:
@@ -58,6 +59,8 @@ class Cell:
     """These runs again, tested against `control`."""
 
     def __post_init__(self) -> None:
+        self.lacking = sum(r.score(self.metric) is None for r in self.records) * (self.metric in CALIBRATION)
+        """How many runs did not keep their probabilities."""
         self.records = sorted((r for r in self.records if r.score(self.metric) is not None), key=lambda r: r.seed)
         self.failures = list({each.seed: each for each in self.failures if each.seed not in self.scores}.values())
 
@@ -74,13 +77,26 @@ class Cell:
         return float(np.std(list(self.scores.values()), ddof=1)) if len(self.records) > 1 else None
 
     @property
+    def merit(self) -> float:
+        """The mean, negated where lower is better."""
+        return -self.mean if self.metric in CALIBRATION else self.mean
+
+    @property
+    def is_ahead(self) -> bool:
+        return bool(self.paired and (self.paired.diff > 0) != (self.metric in CALIBRATION))
+
+    def show(self, value: float, signed: bool = False) -> str:
+        """Format a value of its metric."""
+        return number(value, self.metric not in NOT_IN_PERCENT, signed)
+
+    @property
     def significant(self) -> bool:
         return self.p_holm is not None and self.p_holm < ALPHA
 
     @property
     def mark(self) -> str:
-        """* is significantly above the baseline, and † significantly below."""
-        return "" if not (self.significant and self.paired) else "*" if self.paired.diff > 0 else "†"
+        """* is significantly ahead of the baseline, and † significantly behind."""
+        return "" if not (self.significant and self.paired) else "*" if self.is_ahead else "†"
 
     @functools.cached_property
     def collapses(self) -> int:
@@ -89,7 +105,7 @@ class Cell:
     @property
     def absence(self) -> str:
         """What stands in place of a score."""
-        return "" if self.records else FAILED if self.failures else NOT_RUN
+        return "" if self.records else FAILED if self.failures else NOT_KEPT if self.lacking else NOT_RUN
 
     def differing_seed(self, other: Cell) -> int | None:
         """Return a seed at which the two have other labelled or test rows, which rules out pairing."""
@@ -112,11 +128,11 @@ class Cell:
         by_seed = paired_test(scores[0], scores[1], max(record.split.overlap for record, _ in pairs))
         self.baseline, self.paired = other.label, under_test(test, by_seed, _crossed(pairs, self.metric))
 
-    def text(self, percent: bool = True, spread: bool = True) -> str:
+    def text(self, spread: bool = True) -> str:
         if not self.records:
             return self.absence
-        sd = f" ± {number(self.sd, percent)}" if spread and self.sd is not None else ""
-        return f"{number(self.mean, percent)}{sd}{self.mark}{'!' if self.collapses else ''}"
+        sd = f" ± {self.show(self.sd)}" if spread and self.sd is not None else ""
+        return f"{self.show(self.mean)}{sd}{self.mark}{'!' if self.collapses else ''}"
 
     def columns(self) -> dict[str, Any]:
         """Return the cell in a CSV file, unrounded. None is an empty field."""
@@ -190,5 +206,9 @@ def best_of(cells: Iterable[Cell]) -> list[Cell]:
     ran = [cell for cell in cells if cell.records]
     if len(ran) < 2:
         return []
-    top = (min if ran[0].metric.startswith("error:") else max)(cell.mean for cell in ran)
-    return [cell for cell in ran if number(cell.mean) == number(top)]
+    top = (min if ran[0].metric.startswith(("error:", *CALIBRATION)) else max)(cell.mean for cell in ran)
+    return [cell for cell in ran if cell.show(cell.mean) == cell.show(top)]
+
+
+def with_unit(metric: str) -> str:
+    return TITLES[metric] + ("" if metric in NOT_IN_PERCENT else " %")

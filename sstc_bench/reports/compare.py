@@ -11,11 +11,11 @@ import pandas as pd
 from sstc_bench.errors import unknown
 from sstc_bench.reports import blocks, notes, render
 from sstc_bench.reports.blocks import Block
-from sstc_bench.reports.cell import Cell, best_of, number, p_text
+from sstc_bench.reports.cell import Cell, best_of, p_text, with_unit
 from sstc_bench.reports.table import Best, Table
 from sstc_bench.runs.folder import ResultsFolder, load_records
 from sstc_bench.runs.options import DEFAULT_BASELINE
-from sstc_bench.runs.record import METRICS, FailedRun, Record
+from sstc_bench.runs.record import METRICS, TITLES, FailedRun, Record
 from sstc_bench.stats.paired import DEFAULT_TEST, TESTS
 
 SHOWN = ("accuracy", "macro_f1")
@@ -44,11 +44,12 @@ class Comparison:
         """Return a table for each block."""
         return [self._table(block) for block in self.blocks]
 
-    def render(self, format: str = "text") -> str:
+    def render(self, format: str = "text", **paper: Any) -> str:
+        """Write the tables in a format. `paper` is for LaTeX: `columns`, `wide` and `bare`."""
         if format == "csv":
-            return render.render([], self.rows(), format)
+            return render.render([], self.rows(), format, **paper)
         both = [table for block in self.blocks for table in (self._table(block), self.control_table(block)) if table]
-        return render.render(both, [], format)
+        return render.render(both, [], format, **paper)
 
     __str__ = render
 
@@ -72,7 +73,7 @@ class Comparison:
                 if block.baseline:
                     line += self._tested(cell, tests, "baseline" if cell.label == block.baseline else "")
                 lines.append(line)
-            groups.append((f"{METRICS[metric]} %", lines))
+            groups.append((with_unit(metric), lines))
         minor = dict(UNCORRECTED)
         if len(counts := {len(cell.records) for cell in block.cells[self.shown[0]]} - {0}) == 1:
             minor["Seeds"] = f"Each score is over {notes.seeds(*counts)}."
@@ -93,7 +94,7 @@ class Comparison:
                 [gain.label, gain.text(spread=False), twin.text(spread=False), *self._tested(gain, tests, "")]
                 for gain, twin in zip(tested, twins, strict=True)
             ]
-            groups.append((f"{METRICS[metric]} %", lines))
+            groups.append((with_unit(metric), lines))
         said = ["Each method is run again on the same labelled and test texts, with an empty pool."]
         said += notes.controls([cell.control for cell in families[0] if cell.control])
         said += notes.cautions(gains, self.test, "its control")
@@ -102,8 +103,8 @@ class Comparison:
     def _tested(self, cell: Cell, tests: Sequence[str], otherwise: str) -> list[str]:
         if (pair := cell.paired) is None:
             return [otherwise or cell.untested, *("" for _ in tests), ""]
-        bounds = ", ".join(number(bound, signed=True) for bound in (pair.ci_low, pair.ci_high) if bound is not None)
-        gap = f"{number(pair.diff, signed=True)} " + (f"({pair.remark})" if pair.remark else f"[{bounds}]")
+        bounds = ", ".join(cell.show(bound, signed=True) for bound in (pair.ci_low, pair.ci_high) if bound is not None)
+        gap = f"{cell.show(pair.diff, signed=True)} " + (f"({pair.remark})" if pair.remark else f"[{bounds}]")
         printed = tests if self.test != "crossed" else [pair.test]
         p_values = [p_text(getattr(pair, f"p_{test}")) if test in printed else "" for test in tests]
         return [gap, *p_values, p_text(cell.p_holm)]
@@ -118,26 +119,29 @@ def context(sample: Record, cell: Cell) -> dict[str, Any]:
         "encoder": made.encoder.views if made.encoder.beside else made.encoder.name,
         "template": made.encoder.template,
         "augmenter": own and own.details.get("augmenter"),
-        **protocol.model_dump(include={"unlabeled", "dev", "imbalance", "holdout"}),
+        "unlabeled": protocol.unlabeled_asked or "default",
+        **protocol.model_dump(include={"dev", "imbalance", "holdout"}),
         "settings": json.dumps(own.given, ensure_ascii=False) if own and own.given else None,
         **cell.test_columns(),
         "imbalance_ratio": None if protocol.imbalance == "none" else protocol.imbalance_ratio,
         "stray": protocol.stray,
         "tuning_trials": own and own.tuning and own.tuning.trials,
         "read_class_names": own.read_descriptions if own and not own.imported else None,
+        "pool": (own or sample).split.unlabeled,
+        "imbalance_shape": None if protocol.imbalance == "none" else protocol.imbalance_shape,
         "teacher": own and own.details.get("teacher"),
         "tokens": sum(tokens for _, tokens, _ in own.asked.values()) if own and own.asked else None,
     }
 
 
-def check_options(metric: str | None, test: str, format: str = "text") -> list[str]:
+def check_options(metric: str | None, test: str, format: str = "text", **paper: Any) -> list[str]:
     """Refuse an unknown metric, test or format. Return the metrics that were asked for, if any."""
-    render.check_format(format)
+    render.check_format(format, **paper)
     if test not in TESTS:
         raise unknown("test", test, TESTS)
     names = [name.strip() for name in metric.split(",")] if metric else []
-    for name in set(names) - set(METRICS):
-        raise unknown("metric", name, METRICS)
+    for name in set(names) - set(TITLES):
+        raise unknown("metric", name, TITLES)
     return names
 
 

@@ -112,20 +112,33 @@ def differences(axes: Axes, cells: Sequence[Cell]) -> None:
     axes.set_ylim(len(cells) - 0.4, -0.6)
 
 
-def critical_differences(axes: Axes, ranking: Ranking) -> None:
-    """Plot the mean ranks, best first. A bar joins methods that the ranking's test cannot tell apart."""
-    values, gap = [each.rank for each in ranking.ranked], ranking.critical_difference
-    names, datasets = [short(each.name, 26) for each in ranking.ranked], len(ranking.datasets)
-    reach = [max(j for j, other in enumerate(values) if not gap or other - value < gap) for value in values]
+def ranks(axes: Axes, ranking: Ranking) -> None:
+    """Plot the mean ranks, best first. A bar joins neighbours of which the ranking's test tells no two apart."""
+    names = [each.name for each in ranking.ranked]
+
+    def are_alike(first: int, last: int) -> bool:
+        return not any(set(ranking.beaten[name]) & set(names[first : last + 1]) for name in names[first : last + 1])
+
+    reach = [max(j for j in range(i, len(names)) if are_alike(i, j)) for i in range(len(names))]
     groups = [(i, j) for i, j in enumerate(reach) if j > i and (i == 0 or j > reach[i - 1])]
-    axes.plot(values, range(len(names)), "o", color=COLOURS[0])
+    axes.plot([each.rank for each in ranking.ranked], range(len(names)), "o", color=COLOURS[0])
     for number, (first, last) in enumerate(groups):
         axes.vlines(0.7 - 0.15 * number, first, last, color="black", linewidth=2.5)
-    if gap:
-        axes.errorbar(1 + gap / 2, -1, xerr=gap / 2, color=COLOURS[1], capsize=3)
-    axes.set_yticks(range(-1, len(names)), [f"critical difference {gap:.1f}" if gap else "", *names])
-    axes.set(ylim=(len(names) - 0.5, -1.6), xlabel=f"Mean rank over {datasets} data sets (1 is best)")
+    axes.set_yticks(range(len(names)), [short(name, 26) for name in names])
+    axes.set(ylim=(len(names) - 0.5, -0.6), xlabel=f"Mean rank over {len(ranking.datasets)} data sets (1 is best)")
     axes.grid(axis="y", alpha=0.25)
+
+
+def reliability(axes: Axes, cells: Sequence[Cell]) -> None:
+    """Plot accuracy against confidence, over all seeds. A bin with under ten texts a seed is left out."""
+    axes.plot([0, 100], [0, 100], color="#999999", linewidth=0.8)
+    for index, cell in enumerate(cells):
+        kept = [record.reliability for record in cell.records if record.reliability]
+        texts, sums, hits = np.sum(kept, axis=0).T
+        shown = texts >= min(10 * len(kept), texts.max())
+        points = 100 * sums[shown] / texts[shown], 100 * hits[shown] / texts[shown]
+        axes.plot(*points, marker=MARKERS[index % len(MARKERS)], markersize=4, **look(index))
+    axes.set(xlabel="Confidence %", ylabel="Accuracy %")
 
 
 def weights(axes: Axes, seeds: Sequence[Mapping[str, float]]) -> None:

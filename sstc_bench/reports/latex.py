@@ -1,53 +1,52 @@
-"""A table that can go into a paper as it is. It needs the package booktabs and no other, and sets no font size."""
+"""A table that can go into a paper as it is. It needs the package booktabs and no other."""
 
 import itertools
 import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from sstc_bench.reports.table import Best, Table, one_line
+from sstc_bench.errors import InputError
+from sstc_bench.reports.latex_text import breakable, formulas, latex_text
+from sstc_bench.reports.table import Best, Table
 
-GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau phi chi psi omega"
-LATEX = {
-    **{character: f"\\{character}" for character in "&%$#_{}"},
-    **{character: f"{{{character}}}" for character in "[]*`"},  # a row's end would read the first three as its own
-    **{letter: f"$\\{name}$" for letter, name in zip("αβγδεζηθικλμνξπρστφχψω", GREEK.split(), strict=True)},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    '"': "''",
-    "±": r"$\pm$",
-    "−": "$-$",
-    "†": r"$^\dagger$",
-    "Δ": r"$\Delta$",
-    "≤": r"$\leq$",
-    "≥": r"$\geq$",
-}
 MARKS = {"*": "*", "†": r"\dagger", "!": "!"}
-# As in Pandoc: no space just inside the dollar signs and no digit just after, so that "$5 or $10" stays text.
-MATHEMATICS = re.compile(r"\$(?=\S)(?:[^$%&#\\]|\\.)+(?<=\S)\$(?!\d)")
 NUMBER = re.compile(r"([+−<]?)(\d+)(\.\d+)?")
 NUMERIC_CELL = re.compile(r"(?P<body>[+−<]?\d[\d.]*(?: ± [\d.]+| \[[+−\d., ]+\])?)(?P<marks>[*†!]*)")
-LINE, PADDING, NAME_WIDTH = 345, 8, 130
-"""In points, at a 10-point font: the article class's line; what a column adds; and from where a row's name wraps."""
+NAME_WIDTH, NARROWEST_NAME = 130, 75
+"""In points, at a 10-point font: from where a row's name wraps, and to what at the least."""
 PAGE_LINES = 42
+COMMAND, FLAG = re.compile(r"sstc-bench [a-z]+ |pip install"), re.compile(r"(?<!\S)--[a-z]")
 
 
-def latex_text(text: str, mathematics: Collection[str] = ()) -> str:
-    """Escape text for LaTeX, except for the pieces in `mathematics`."""
-    pieces = [one_line(text)]
-    if mathematics:
-        pieces = re.split(f"({'|'.join(map(re.escape, mathematics))})", pieces[0])
-    written = [piece if i % 2 else piece.translate(str.maketrans(LATEX)) for i, piece in enumerate(pieces)]
-    marked = "\0".join(written[::2])
-    marked = re.sub(r"(?:^|(?<=[\s(=]))''?(?=[^\s.,;:)])", lambda quote: "`" * len(quote[0]), marked)
-    written[::2] = re.sub("-(?=-)", "-{}", marked).split("\0")
-    return "".join(written)
+@dataclass(frozen=True)
+class Paper:
+    """The page that a table must fit, and how much of the table is wanted."""
+
+    columns: int = 1
+    wide: bool = False
+    """Across both columns of a two-column page."""
+    bare: bool = False
+    """The tabular alone."""
+
+    def __post_init__(self) -> None:
+        if self.columns not in (1, 2):
+            raise InputError(f"--columns is {self.columns}. Give 1 or 2.")
+        if self.wide and self.columns == 1:
+            raise InputError("--wide spans both columns of a two-column page. Add --columns 2.")
+
+    @property
+    def line(self) -> float:
+        """The room, in points of a 10-point font: the article class's line, or the ACL style's column or page.
+
+        On those 11-point pages a float is set small, which is 10 points. A bare table takes the text's size.
+        """
+        return 345 if self.columns == 1 else (452 if self.wide else 217) / (1.1 if self.bare else 1)
+
+    @property
+    def padding(self) -> int:
+        return 12 if self.bare else 8
 
 
 def labels_for(tables: Sequence[Table]) -> list[str]:
@@ -89,59 +88,99 @@ def _points(text: str) -> float:
     return sum(3.3 if c in " .,:[]()!*/-fijlrt" else 7.8 if c in "±+−<=%&mw" or c.isupper() else 5.15 for c in plain)
 
 
-def _panels(widths: Sequence[float], header: Sequence[str]) -> list[list[int]]:
-    """Split the columns after the first into as few runs as fit the line. A quoted figure stays beside ours."""
+def _panels(widths: Sequence[float], header: Sequence[str], paper: Paper) -> list[list[int]]:
+    """Split the columns after the first into as few runs as fit the line."""
     panels: list[list[int]] = [[]]
-    for column in range(1, len(widths)):
-        together = [column, column + 1] if header[column + 1 : column + 2] == ["quoted"] else [column]
-        needed = sum(widths[each] + PADDING for each in [0, *panels[-1], *together])
-        if panels[-1] and needed > LINE and header[column] != "quoted":
+    for together in _companions(header):
+        if panels[-1] and _width([widths[each] for each in (0, *panels[-1], *together)], paper) > paper.line:
             panels.append([])
-        panels[-1].append(column)
+        panels[-1] += together
     return panels
 
 
-def _balanced(formula: str) -> bool:
-    plain = re.sub(r"\\.", "", formula)
-    return plain.count("{") == plain.count("}")
+def _companions(header: Sequence[str]) -> list[list[int]]:
+    """Group the columns after the first: a quoted figure stays beside ours, and a loss beside its data set."""
+    starts = [column for column in range(1, len(header)) if column == 1 or header[column] not in ("quoted", "on")]
+    return [list(range(start, end)) for start, end in itertools.pairwise([*starts, len(header)])]
+
+
+def _width(columns: Sequence[float], paper: Paper) -> float:
+    return sum(columns) + paper.padding * (len(columns) - 0.5)
+
+
+def _wrapped(widths: list[float], header: Sequence[str], paper: Paper) -> dict[int, float]:
+    """Return the columns that must wrap, with their widths: the names, and any text too wide to stand beside them."""
+    if _width(widths, paper) <= paper.line:
+        return {}
+    wrapped, most = {}, paper.line - min(widths[0], NARROWEST_NAME)
+    for together in _companions(header):
+        if (excess := _width([0, *(widths[each] for each in together)], paper) - most) > 0:
+            widest = max(together, key=widths.__getitem__)
+            wrapped[widest] = widths[widest] - excess
+    needed = max(_width([0, *(wrapped.get(c, widths[c]) for c in each)], paper) for each in _companions(header) or [[]])
+    room = min(NAME_WIDTH, paper.line - needed, max(NARROWEST_NAME, 0.4 * paper.line))
+    return wrapped | ({0: room} if widths[0] > room else {})
+
+
+def _for_print(note: str) -> str:
+    """Leave out a note that gives a command, and any clause that names a flag."""
+    clauses = [] if COMMAND.search(note) else re.split(r"(?<=[.;]) +", note)
+    kept = " ".join(clause for clause in clauses if not FLAG.search(clause)).rstrip(";")
+    return kept if not kept or kept.endswith(".") else f"{kept}."
 
 
 def _without_minor(table: Table) -> Table:
     kept = [c for c, title in enumerate(table.header) if title not in table.minor]
     groups = [(heading, [[row[c] for c in kept] for row in rows]) for heading, rows in table.groups]
-    said = [note if note.endswith(".") else f"{note}." for note in [*table.minor.values(), *table.notes] if note]
+    said = list(filter(None, map(_for_print, [*table.minor.values(), *table.notes])))
     if any(isinstance(cell, Best) for _, rows in groups for row in rows for cell in row):
         said.append("Bold is the best mean, significant or not.")
     return replace(table, header=[table.header[c] for c in kept], groups=groups, notes=said)
 
 
-def _tabulars(table: Table, mathematics: Collection[str]) -> Iterator[tuple[list[str], int]]:
+def _tabulars(table: Table, mathematics: Collection[str], paper: Paper) -> Iterator[tuple[list[str], int]]:
     """Yield each tabular with its height in lines. A table that is too wide or too long needs several."""
     rows = [row for _, group in table.groups for row in group]
-    names, *columns = ([row[c] for row in rows] for c in range(len(table.header)))
-    widths = [max(map(_points, column)) for column in zip(table.header, *rows, strict=True)]
-    wraps = widths[0] > NAME_WIDTH and sum(widths) + PADDING * len(widths) > LINE
-    widths[0] = NAME_WIDTH if wraps else widths[0]
-    start = r"\raggedright\hangindent=1em " if wraps else ""
-    titles = [start + r"\quad " * name.startswith(" ") + latex_text(name.strip(), mathematics) for name in names]
-    written = list(zip(titles, *(_aligned(column, mathematics) for column in columns), strict=True))
-    heights = [math.ceil(_points(name) / (NAME_WIDTH - 10)) if wraps else 1 for name in names]
+    columns = list(zip(table.header, *rows, strict=True))
+    widths = [max(map(_points, column)) for column in columns]
+    wrapped = _wrapped(widths, table.header, paper)
+    widths = [wrapped.get(c, width) for c, width in enumerate(widths)]
+    header, *written = zip(
+        *(_column(column, c, c in wrapped, mathematics) for c, column in enumerate(columns)), strict=True
+    )
     headings = [heading for heading, group in table.groups for _ in group]
-
-    for panel in _panels(widths, table.header):
+    for panel in _panels(widths, table.header, paper):
         shown = [0, *panel]
-        for page in _pages(heights):
-            first = f"p{{{NAME_WIDTH / 10:g}em}}" if wraps else "l"
-            lines = [rf"\begin{{tabular}}{{@{{}}{first}{'r' * len(panel)}}}", r"\toprule"]
-            lines.append(" & ".join(latex_text(table.header[c], mathematics) for c in shown) + r" \\")
+        kinds = "".join(f"p{{{widths[c] / 10:.1f}em}}" if c in wrapped else "r" if c else "l" for c in shown)
+        heights = [max(_lines(row[c], widths[c]) if c in wrapped else 1 for c in shown) for row in rows]
+        for page in [list(range(len(rows)))] if paper.bare else _pages(heights):
+            lines = [rf"\begin{{tabular}}{{@{{}}{kinds}}}", r"\toprule", " & ".join(header[c] for c in shown) + r" \\"]
             groups = [(heading, list(group)) for heading, group in itertools.groupby(page, headings.__getitem__)]
             for heading, group in groups:
                 lines.append(r"\midrule")
                 if heading:
-                    lines.append(rf"\multicolumn{{{len(shown)}}}{{@{{}}l}}{{\emph{{{latex_text(heading)}}}}} \\")
+                    room = paper.line - paper.padding
+                    kind = "l" if 1.1 * _points(heading) < room else f"p{{{room / 10:.1f}em}}"
+                    lines.append(
+                        rf"\multicolumn{{{len(shown)}}}{{@{{}}{kind}}}{{\raggedright\emph{{{breakable(heading)}}}}} \\"
+                    )
                 lines += [" & ".join(written[row][c] for c in shown) + r" \\" for row in group]
             height = 2 + math.ceil(1.5 * len(groups)) + sum(heights[row] for row in page)
-            yield [*lines, r"\bottomrule", r"\end{tabular}\par\smallskip"], height
+            yield [*lines, r"\bottomrule", r"\end{tabular}"], height
+
+
+def _lines(text: str, width: float) -> int:
+    return max(1, math.ceil(_points(text) / (0.8 * width)))
+
+
+def _column(cells: Sequence[str], place: int, wraps: bool, mathematics: Collection[str]) -> list[str]:
+    """Write a column's title and cells. A ragged paragraph ends within its cell, or it would change the row's end."""
+    if place and not wraps:
+        return [latex_text(cells[0], mathematics), *_aligned(cells[1:], mathematics)]
+    write = breakable if wraps else latex_text
+    texts = [r"\quad " * cell.startswith(" ") + write(cell.strip(), mathematics) for cell in cells]
+    side = r"\raggedleft" if place else r"\raggedright\hangindent=1em"
+    return [rf"\parbox[t]{{\linewidth}}{{{side}\strut {text}\strut}}" for text in texts] if wraps else texts
 
 
 def _pages(heights: Sequence[float], room: int = PAGE_LINES - 8) -> list[list[int]]:
@@ -154,22 +193,25 @@ def _pages(heights: Sequence[float], room: int = PAGE_LINES - 8) -> list[list[in
     return pages
 
 
-def as_latex(table: Table, label: str = "") -> str:
+def as_latex(table: Table, label: str = "", paper: Paper = Paper()) -> str:
     """Write a table as LaTeX. What does not fit one float goes on in the next."""
-    mathematics = {each for title in table.authored for each in MATHEMATICS.findall(title) if _balanced(each)}
+    mathematics = formulas(table.authored)
     table, label = _without_minor(table), label or labels_for([table])[0]
+    tabulars = list(_tabulars(table, mathematics, paper))
+    if paper.bare:
+        return "\n\n".join("\n".join(lines) for lines, _ in tabulars) + "\n"
     centred = r"{\centering\setlength{\tabcolsep}{4pt}"
-    parts = [([centred, *lines, "}"], height) for lines, height in _tabulars(table, mathematics)]
-    heights = [_points(f"{note} ") / (0.93 * LINE) for note in table.notes]
+    parts = [([centred, *lines, r"\par\smallskip}"], height) for lines, height in tabulars]
+    heights = [_points(f"{note} ") / (0.9 * paper.line) for note in table.notes]
     for page in _pages(heights):
-        said = [r"{\raggedright", *(latex_text(table.notes[each], mathematics) for each in page), r"\par}"]
+        said = [r"{\raggedright", *(breakable(table.notes[each], mathematics) for each in page), r"\par}"]
         parts.append((said, math.ceil(sum(heights[each] for each in page))))
-    lines = []
-    for page in _pages([height for _, height in parts], PAGE_LINES):
-        lines.append(r"\begin{table}[htbp]")
+    lines, (kind, places) = [], ("table*", "tp") if paper.wide else ("table", "htbp")
+    for page in _pages([height for _, height in parts], PAGE_LINES - 2 * (paper.columns - 1)):
+        lines.append(rf"\begin{{{kind}}}[{places}]" + r"\small\sloppy" * (paper.columns == 2))
         if page[0] == 0:
-            lines += [rf"\caption{{{latex_text(table.title, mathematics)}}}", rf"\label{{{label}}}", r"\smallskip"]
+            lines += [rf"\caption{{{breakable(table.title, mathematics)}}}", rf"\label{{{label}}}", r"\smallskip"]
         else:
             lines.append(rf"{{\centering Table~\ref{{{label}}}, continued.\par}}\smallskip")
-        lines += [*(line for position in page for line in parts[position][0]), r"\end{table}"]
+        lines += [*(line for position in page for line in parts[position][0]), rf"\end{{{kind}}}"]
     return "\n".join(lines) + "\n"

@@ -6,10 +6,12 @@ from statistics import fmean
 
 from sstc_bench.models.readout import OWN_POOLING
 from sstc_bench.reports.cell import Cell, collapsed
-from sstc_bench.runs.record import EncoderInfo, Record
+from sstc_bench.runs.record import CALIBRATION, EncoderInfo, Record
 from sstc_bench.stats.crossed import has_contributions
 from sstc_bench.stats.paired import ALPHA, TESTS, Paired, smallest_wilcoxon_p
 from sstc_bench.storage.digests import digest
+
+TOO_FEW_SEEDS = 3
 
 
 def trained(layers: int | None) -> str:
@@ -32,6 +34,8 @@ def seeds(*counts: int) -> str:
 
 
 def budget(labels: str) -> str:
+    if labels.startswith("total:"):
+        return f"{labels.removeprefix('total:')} labels in all"
     counted = f"{labels} labelled" if "%" in labels else f"{labels} labels per class"
     return {"all": "all labels", "0": "no labels"}.get(labels, counted)
 
@@ -68,7 +72,7 @@ def sizes(record: Record) -> str:
     said = [f"{split.labeled:,} labelled, {split.unlabeled:,} unlabelled and {split.test:,} {scored} texts."]
     sets = {"labeled": "labelled set is", "unlabeled": "unlabelled set is", "both": "two training sets are"}
     if protocol.imbalance in sets:
-        said.append(f"The {sets[protocol.imbalance]} imbalanced, {protocol.imbalance_ratio:g} to 1.")
+        said.append(f"The {sets[protocol.imbalance]} imbalanced, {protocol.skew}.")
     if protocol.stray:
         source, _, share = protocol.stray.rpartition(":")
         said.append(f"{100 * float(share):g}% of the pool is stray texts from {source}.")
@@ -79,7 +83,7 @@ def circumstances(record: Record) -> dict[str, str]:
     """Return a few words for each thing that can set a run in another block than its namesakes."""
     encoder, protocol = record.encoder, record.protocol
     beside = "; ".join(part for each in encoder.beside for part in _how_read(each))
-    imbalance = f"{protocol.imbalance} imbalanced {protocol.imbalance_ratio:g} to 1"
+    imbalance = f"{protocol.imbalance} imbalanced {protocol.skew}"
     return {
         "profile": record.profile,
         "encoder": encoder.name + (f" #{encoder.identity[:6]}" if encoder.identity not in ("", encoder.name) else ""),
@@ -89,7 +93,7 @@ def circumstances(record: Record) -> dict[str, str]:
         "beside": f"beside {beside}" if beside else "one encoder",
         "pooling": f"{encoder.pooling} pooling",
         "prefix": {None: "own prefix", "": "no prefix"}.get(encoder.prefix, f'prefix "{encoder.prefix}"'),
-        "unlabeled": f"{protocol.unlabeled} unlabelled",
+        "unlabeled": f"{protocol.unlabeled_asked} unlabelled" if protocol.unlabeled_asked else "the default pool",
         "dev": f"{protocol.dev} dev labels",
         "imbalance": "balanced" if protocol.imbalance == "none" else imbalance,
         "stray": f"stray {protocol.stray}" if protocol.stray else "no stray texts",
@@ -122,12 +126,13 @@ def methods(cells: Sequence[Cell], with_settings: bool = True) -> list[str]:
 def tuning(cells: Sequence[Cell]) -> list[str]:
     """State who was tuned and how; and where some were, who was not."""
     named: dict[str, list[str]] = defaultdict(list)
+    is_any_tuned = any(record.tuning for cell in cells for record in cell.records[:1])
     for cell in cells:
         for record in cell.records[:1]:
             if (search := record.tuning) and search.chose:
                 effort = f"{search.trials} trials each on held-out training rows of {listing(search.datasets)}"
                 named[f"Tuned with {effort}, which looked at {search.labels_seen:,} labels"].append(cell.label)
-            elif record.protocol.tuned:
+            elif record.protocol.tuned or (is_any_tuned and not record.imported):
                 named["Not tuned"].append(cell.label)
     return [f"{how}: {listing(unique(labels))}." for how, labels in named.items()]
 
@@ -156,6 +161,8 @@ def cautions(families: Sequence[Sequence[Cell]], test: str, reference: str = "th
     for cell in cells:
         if cell.paired and len(cell.paired.differences) < most_seeds:
             found.append(f"{cell.label} is paired with {cell.baseline} on {seeds(len(cell.paired.differences))} only.")
+    if lacking := unique(cell.label for cell in cells if cell.lacking):
+        found.append(f"Imported and older runs kept no probabilities, and so lack calibration: {listing(lacking)}.")
     for reason in unique(cell.untested for cell in cells):
         found.append(f"Not tested, with {reason}: {listing(unique(c.label for c in cells if c.untested == reason))}.")
     computed = [record.environment for record in records if record.environment.get("precision")]
@@ -221,10 +228,16 @@ def tests(cells: Sequence[Cell], test: str, reference: str) -> list[str]:
     if not tested:
         return []
     marks = {cell.mark for cell, _ in tested}
-    shown = [text for mark, text in (("*", "* above"), ("†", "† below")) if mark in marks]
-    legend = listing(shown or ["No significant difference from"])
+    ways = ("better than", "worse than") if any(cell.metric in CALIBRATION for cell in cells) else ("above", "below")
+    legend = listing(
+        [f"{mark} {way}" for mark, way in zip("*†", ways, strict=True) if mark in marks]
+        or ["No significant difference from"]
+    )
     names = " or ".join(unique(name_of_test(pair) for _, pair in tested))
     said = [f"{legend} {reference} at p < {ALPHA}: two-sided {names}, Holm-corrected."]
+    if (most := max(len(pair.differences) for _, pair in tested)) <= TOO_FEW_SEEDS and "" in marks:
+        few = f"{seeds(most)} are too few: even a large difference can go unmarked. Use six or more."
+        said = [few] if marks == {""} else [*said, few]
     if any(pair.overlap for _, pair in tested):
         said.append("Each seed draws its own test rows, so the test sets overlap; the corrected test allows for that.")
     by_seed = [cell for cell, pair in tested if pair.test != "crossed" and not pair.overlap]

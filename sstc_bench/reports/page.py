@@ -11,6 +11,7 @@ import numpy as np
 
 from sstc_bench.reports import figures
 from sstc_bench.reports.ranking import Ranking
+from sstc_bench.runs.record import CALIBRATION
 
 SHADES = 5
 LEFT, RIGHT, TOP, LINE = 38, 270, 12, 15
@@ -47,8 +48,9 @@ def render_page(title: str, parts: Sequence[Part | None]) -> str:
 def time_chart(ranking: Ranking, metric: str, note: str = "") -> Part | None:
     """Plot mean score against seconds. Names stand in a column, by score, so that none hides another."""
     means = dict(zip((each.name for each in ranking.ranked), 100 * ranking.means.mean(0), strict=True))
-    seconds = {each.name: max(each.seconds, 0.01) for each in ranking.ranked if each.seconds is not None}
-    if len(seconds) < 2:
+    timed = [each for each in ranking.ranked if each not in ranking.timed_elsewhere]
+    seconds = {each.name: max(each.seconds, 0.01) for each in timed if each.seconds is not None}
+    if len(seconds) < 2 or any(cell.metric in CALIBRATION for cell in ranking.ranked[0].cells.values()):
         return None
     names = sorted(seconds, key=lambda name: -means[name])
     bottom = TOP + max(12, len(names) - 1) * LINE

@@ -9,10 +9,10 @@ from sstc_bench.plugins.registry import discover
 from sstc_bench.profiles import PROFILES, Profile, get_profile
 from sstc_bench.reports import notes
 from sstc_bench.reports.blocks import Block
-from sstc_bench.reports.cell import Cell, number, p_text
+from sstc_bench.reports.cell import NOT_IN_PERCENT, Cell, p_text
 from sstc_bench.reports.compare import Comparison
 from sstc_bench.runs.options import command_line, seeds_text
-from sstc_bench.runs.record import METRICS, EncoderInfo, Record
+from sstc_bench.runs.record import CALIBRATION, TITLES, EncoderInfo, Record
 from sstc_bench.stats.paired import Paired, seeds_to_detect, size_to_detect
 
 FILE_FLAGS = {"text": "text-column", "label": "label-column", "sheet": "sheet", "no_label": "no-label"}
@@ -40,13 +40,14 @@ TEST_CITATIONS = {
 
 def headline(block: Block, metric: str) -> str:
     cells = [cell for cell in block.cells[metric] if cell.records]
-    top = max(cell.mean for cell in cells)
-    best = [cell for cell in cells if cell.mean == top]
-    score, name = f"{number(top)}%", METRICS[metric]
+    if not cells:
+        return f"These runs did not keep their probabilities, so they have no {TITLES[metric]}."
+    best = [cell for cell in cells if cell.merit == max(each.merit for each in cells)]
+    score, name = best[0].show(best[0].mean) + "%" * (metric not in NOT_IN_PERCENT), TITLES[metric]
     if len(cells) == 1:
         return f"{best[0].label} has a mean {name} of {score}. Nothing else was run to compare it with."
     leaders = f"{notes.listing(cell.label for cell in best)} {'share' if best[1:] else 'has'}"
-    lead = f"{leaders} the highest mean {name}, {score}."
+    lead = f"{leaders} the {'lowest' if metric in CALIBRATION else 'highest'} mean {name}, {score}."
     if not any(cell.p_holm is not None for cell in cells):
         return f"{lead} No test was possible, so that may be chance."
     winners = [cell.label for cell in cells if cell.mark == "*"]
@@ -57,19 +58,21 @@ def headline(block: Block, metric: str) -> str:
 def verdict(cell: Cell, comparisons: int) -> str:
     pair = cell.paired
     assert pair
-    gap = f"{number(abs(pair.diff))} points {'above' if pair.diff >= 0 else 'below'} {cell.baseline}"
+    unit = "nats" if cell.metric == "log_loss" else "points"
+    gap = f"{cell.show(abs(pair.diff))} {unit} {'above' if pair.diff >= 0 else 'below'} {cell.baseline}"
     flag = f" It predicted nearly one class in {cell.collapses} of {len(cell.records)} runs." if cell.collapses else ""
     if not any(pair.differences) and pair.remark:
         return f"{cell.label} scored exactly as {cell.baseline} did on every seed.{flag}"
     if pair.ci_low is None or pair.ci_high is None:
         return f"{cell.label} is {gap} ({pair.remark}).{flag}"
-    interval = f"95% interval {number(pair.ci_low, signed=True)} to {number(pair.ci_high, signed=True)}"
+    interval = f"95% interval {cell.show(pair.ci_low, signed=True)} to {cell.show(pair.ci_high, signed=True)}"
     evidence = f"{interval}; corrected p {p_text(cell.p_holm)}"
     if cell.significant:
         scope = "" if pair.test == "crossed" or pair.overlap else " on this test set"
-        way = "better" if pair.diff > 0 else "worse"
+        way = "better" if cell.is_ahead else "worse"
         return f"{cell.label} is significantly {way}{scope}: {gap} ({evidence}).{flag}"
-    return f"{cell.label} is {gap}, which is not significant ({evidence}). {advice(pair, comparisons)}{flag}"
+    advised = "" if cell.metric in NOT_IN_PERCENT else f" {advice(pair, comparisons)}"
+    return f"{cell.label} is {gap}, which is not significant ({evidence}).{advised}{flag}"
 
 
 def advice(pair: Paired, comparisons: int) -> str:
@@ -138,6 +141,7 @@ def command(runs: Sequence[Record], out: str, control: bool = False) -> str:
         "dev": protocol.dev,
         "imbalance": protocol.imbalance != "none" and protocol.imbalance,
         "imbalance-ratio": protocol.imbalance_ratio != 2 and f"{protocol.imbalance_ratio:g}",
+        "imbalance-shape": protocol.imbalance_shape != "step" and protocol.imbalance_shape,
         "stray": protocol.stray,
         "seeds": seeds_text([run.seed for run in runs]),
         "profile": first.profile,

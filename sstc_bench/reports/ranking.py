@@ -1,17 +1,23 @@
 """How methods stand against each other over many data sets."""
 
+import functools
+import itertools
+import math
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from statistics import mode
 
 import numpy as np
 
 from sstc_bench.reports import notes
-from sstc_bench.reports.cell import Cell, p_text
+from sstc_bench.reports.cell import Cell
+from sstc_bench.runs.record import Record
 from sstc_bench.stats.paired import ALPHA
-from sstc_bench.stats.ranks import critical_difference, friedman, mean_ranks
+from sstc_bench.stats.ranks import datasets_needed, mean_ranks, significant_leads
 
 
-@dataclass
+@dataclass(eq=False)
 class Standing:
     name: str
     cells: dict[str, Cell]
@@ -31,8 +37,28 @@ class Standing:
         return "/".join(str(marks.count(mark)) for mark in ("*", "", "†")) if marks else ""
 
     @property
+    def records(self) -> list[Record]:
+        return [record for cell in self.cells.values() for record in cell.records]
+
+    @property
+    def knowledge(self) -> str:
+        """What it knew beyond the labels."""
+        known = {
+            "names": any(r.read_descriptions for r in self.records),
+            "teacher": any("teacher" in r.details for r in self.records),
+            "commonest class": any("knew" in r.details for r in self.records),
+            "dev labels": any(r.split.dev for r in self.records),
+            "not stated": any(r.imported for r in self.records),
+        }
+        return ", ".join(what for what, did in known.items() if did)
+
+    @property
+    def processors(self) -> frozenset[str]:
+        return frozenset(r.environment.get("processor", "") for r in self.records if not r.imported)
+
+    @property
     def seconds(self) -> float | None:
-        timed = [record.seconds for cell in self.cells.values() for record in cell.records if not record.imported]
+        timed = [record.seconds for record in self.records if not record.imported]
         return float(np.mean(timed)) if timed else None
 
 
@@ -48,26 +74,48 @@ class Ranking:
     def means(self) -> np.ndarray:
         return _means(self.ranked, self.datasets)
 
-    @property
-    def verdict(self) -> str:
-        """What Friedman's test finds and, if the ranks differ, Nemenyi's."""
-        if len(self.ranked) < 2 or len(self.datasets) < 2:
-            return ""
-        start, p = f"Over {len(self.datasets)} data sets, Friedman's test finds", p_text(friedman(self.means))
-        if (gap := self.critical_difference) is None:
-            return f"{start} no difference among the mean ranks (p {p}), so no pair is told apart."
-        return f"{start} that ranks differ (p {p}). Nemenyi's cannot tell apart any closer than {gap:.1f}."
+    @functools.cached_property
+    def beaten(self) -> dict[str, list[str]]:
+        """For each ranked method, those that are significantly below it. The correction covers all pairs."""
+        names, found = [each.name for each in self.ranked], defaultdict(list)
+        for better, worse in significant_leads(self.means, list(itertools.combinations(range(len(names)), 2))):
+            found[names[better]].append(names[worse])
+        return found
+
+    def marks(self, baseline: str) -> dict[str, str]:
+        """Return * for each method that is significantly above the baseline, and † below. These are corrected alone."""
+        if baseline not in (names := [each.name for each in self.ranked]):
+            return {}
+        base = names.index(baseline)
+        leads = significant_leads(self.means, [(other, base) for other in range(len(names)) if other != base])
+        return {names[worse if better == base else better]: "†" if better == base else "*" for better, worse in leads}
 
     @property
-    def critical_difference(self) -> float | None:
-        """None unless Friedman's test finds that the ranks differ."""
-        if min(len(self.ranked), len(self.datasets)) < 2 or friedman(self.means) >= ALPHA:
-            return None
-        return critical_difference(len(self.ranked), len(self.datasets))
+    def tests_pairs(self) -> bool:
+        """Whether there are enough data sets for any pair to differ."""
+        return len(self.ranked) > 1 and len(self.datasets) >= datasets_needed(math.comb(len(self.ranked), 2))
+
+    @property
+    def verdict(self) -> str:
+        if len(self.ranked) < 2 or len(self.datasets) < 2:
+            return ""
+        pairs, test = math.comb(len(self.ranked), 2), "Wilcoxon's signed-rank test with Holm's correction"
+        if not self.tests_pairs:
+            too_few = f"{len(self.datasets)} data sets are too few to test all pairs of {len(self.ranked)} methods"
+            return f"{too_few}: {test} needs {datasets_needed(pairs)}."
+        told = sum(map(len, self.beaten.values()))
+        return f"Over {len(self.datasets)} data sets, {test} tells {told} of {pairs} pairs apart at p < {ALPHA}."
+
+    @functools.cached_property
+    def timed_elsewhere(self) -> list[Standing]:
+        """The methods whose seconds are from other processors than most methods' are."""
+        timed = [each for each in (*self.ranked, *self.apart) if each.processors]
+        usual = mode(each.processors for each in timed) if timed else frozenset()
+        return [each for each in timed if not each.processors <= usual]
 
 
 def _means(standings: Sequence[Standing], datasets: Collection[str]) -> np.ndarray:
-    return np.array([[each.cells[dataset].mean for each in standings] for dataset in datasets])
+    return np.array([[each.cells[dataset].merit for each in standings] for dataset in datasets])
 
 
 def rank(cells: Iterable[tuple[str, Cell]], only: Collection[str] | None = None) -> Ranking:

@@ -10,24 +10,26 @@ from typing import Any
 from rich.cells import cell_len
 
 from sstc_bench.data.files.formulas import spreadsheet_safe
-from sstc_bench.errors import unknown
-from sstc_bench.reports.latex import as_latex, labels_for
+from sstc_bench.errors import InputError, unknown
+from sstc_bench.reports.latex import Paper, as_latex, labels_for
 from sstc_bench.reports.table import Table, one_line
 
 FORMATS = ("text", "csv", "markdown", "latex")
 
 
-def check_format(format: str) -> None:
+def check_format(format: str, **paper: Any) -> None:
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
+    if Paper(**paper) != Paper() and format != "latex":
+        raise InputError("--columns, --wide and --bare shape a LaTeX table. Add --format latex.")
 
 
-def render(tables: Sequence[Table], rows: Sequence[Mapping[str, Any]], format: str) -> str:
-    check_format(format)
+def render(tables: Sequence[Table], rows: Sequence[Mapping[str, Any]], format: str, **paper: Any) -> str:
+    check_format(format, **paper)
     if format == "csv":
         return as_csv(rows)
     if format == "latex":
-        return "\n".join(map(as_latex, tables, labels_for(tables)))
+        return "\n".join(map(as_latex, tables, labels_for(tables), [Paper(**paper)] * len(tables)))
     return "\n".join(map(as_text if format == "text" else as_markdown, tables))
 
 

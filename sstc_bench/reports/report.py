@@ -10,14 +10,14 @@ import numpy as np
 
 from sstc_bench.reports import figures, notes, prose
 from sstc_bench.reports.blocks import Block
-from sstc_bench.reports.cell import Cell, number
+from sstc_bench.reports.cell import NOT_IN_PERCENT, Cell, number
 from sstc_bench.reports.compare import Comparison, compare
 from sstc_bench.reports.page import SHADES, Part, Shaded, render_page, time_chart
 from sstc_bench.reports.pairs import all_pairs
 from sstc_bench.reports.ranking import rank
 from sstc_bench.reports.table import Table
 from sstc_bench.runs.options import DEFAULT_BASELINE
-from sstc_bench.runs.record import METRICS
+from sstc_bench.runs.record import TITLES
 from sstc_bench.stats.paired import DEFAULT_TEST
 from sstc_bench.storage.digests import digest
 from sstc_bench.storage.writing import write_text
@@ -41,7 +41,7 @@ def write_report(
     parts = [
         Part("quiet", f"An sstc-bench report on {len(records)} runs. {about}"),
         Part("section", [_finding(block, main) for block in blocks], "What won"),
-        Part("pictures", [*_against_labels(blocks, main), *_ranks(blocks, main)]),
+        Part("pictures", [*_against_labels(blocks, main), *_ranks(blocks, main if metric else "macro_f1")]),
         *(_section(comparison, block, table) for block, table in zip(blocks, comparison.tables(), strict=True)),
         Part("code", "\n".join(commands), "The command that makes each row"),
         Part("section", paragraph, "Methods paragraph"),
@@ -70,8 +70,8 @@ def _section(comparison: Comparison, block: Block, table: Table) -> Part:
         Part("table", table),
         Part("section", of_controls if controls else [], "Was it the unlabelled text?"),
         Part("table", all_pairs(cells, comparison.test), "All pairs"),
-        Part("pictures", [*_pictures(cells, block.baseline, METRICS[metric]), *_weights(cells)]),
-        time_chart(rank((block.title, cell) for cell in cells), METRICS[metric]),
+        Part("pictures", [*_pictures(cells, block.baseline, TITLES[metric]), *_reliability(cells), *_weights(cells)]),
+        time_chart(rank((block.title, cell) for cell in cells), TITLES[metric]),
         *(_by_class(cell) for cell in cells if cell.records[0].per_class),
     ]
     return Part("section", parts, block.title, {"class": "report"})
@@ -81,7 +81,8 @@ def _pictures(cells: list[Cell], baseline: str, metric: str) -> Iterator[Picture
     if paired := [cell for cell in cells if cell.paired]:
         with figures.drawing(4.8, 1.2 + 0.3 * len(paired)) as figure:
             figures.differences(axes := figure.subplots(), paired)
-            axes.set_xlabel(f"Points of {metric} above {figures.short(baseline, 20)}")
+            unit = "Hundredths" if cells[0].metric in NOT_IN_PERCENT else "Points"
+            axes.set_xlabel(f"{unit} of {metric} above {figures.short(baseline, 20)}")
             caption = "Paired differences. A dot is a seed; the bar is the mean's 95% interval, uncorrected."
             yield caption, figures.data_address(figure)
     errors: dict[str, list[Any]] = defaultdict(list)
@@ -97,6 +98,17 @@ def _pictures(cells: list[Cell], baseline: str, metric: str) -> Iterator[Picture
             axes.set(xlabel="Training done %", ylabel="Wrong pseudo-labels %")
             figures.legend(figure, list(errors))
             yield "Pseudo-label error over training. Bands are one standard deviation.", figures.data_address(figure)
+
+
+def _reliability(cells: list[Cell]) -> Iterator[Picture]:
+    if kept := [cell for cell in cells if any(record.reliability for record in cell.records)]:
+        with figures.drawing(4.8, 3.2 + 0.06 * len(kept)) as figure:
+            figures.reliability(figure.subplots(), kept)
+            figures.legend(figure, [cell.label for cell in kept])
+            caption = "Reliability diagram. Below the diagonal, a method is surer than it should be."
+            if len(kept) < len(cells):
+                caption += " Imported and older runs kept no probabilities, and are left out."
+            yield caption, figures.data_address(figure)
 
 
 def _weights(cells: list[Cell]) -> Iterator[Picture]:
@@ -158,7 +170,11 @@ def _against_labels(blocks: Sequence[Block], metric: str) -> Iterator[Picture]:
                 series[cell.label].append([(block.sample.split.labeled, score) for score in cell.scores.values()])
         with figures.drawing(4.8, 2.7 + 0.06 * len(series)) as figure:
             figures.curves(axes := figure.subplots(), list(series.values()), markers=True)
-            axes.set(xscale="log", xlabel="Labelled texts", ylabel=f"Mean {METRICS[metric]} %")
+            axes.set(
+                xscale="log",
+                xlabel="Labelled texts",
+                ylabel=f"Mean {TITLES[metric]}" + (" × 100" if metric in NOT_IN_PERCENT else " %"),
+            )
             axes.set_xticks(counts := [block.sample.split.labeled for block in group], [f"{n:,}" for n in counts])
             axes.minorticks_off()
             figures.legend(figure, list(series))
@@ -167,14 +183,14 @@ def _against_labels(blocks: Sequence[Block], metric: str) -> Iterator[Picture]:
 
 
 def _ranks(blocks: Sequence[Block], metric: str) -> Iterator[Picture]:
-    """Draw the critical differences. Budgets of one data set are not independent, so each enters a diagram once."""
+    """Draw the mean ranks. Budgets of one data set are not independent, so each enters a diagram once."""
     for alike in _alike(blocks):
         once = len({block.sample.dataset for block in alike}) == len(alike)
         for group in [alike] if once else _alike(alike, "labels"):
             ranking = rank((block.sample.dataset, cell) for block in group for cell in block.cells[metric])
             if ranking.verdict and len(ranking.datasets) == len(group):
                 with figures.drawing(4.8, 1.2 + 0.22 * len(ranking.ranked)) as figure:
-                    figures.critical_differences(figure.subplots(), ranking)
-                    over = f"Critical-difference diagram over {'; '.join(block.title for block in group)}."
+                    figures.ranks(figure.subplots(), ranking)
+                    over = f"Mean ranks by {TITLES[metric]} over {'; '.join(block.title for block in group)}."
                     caption = f"{over} {ranking.verdict} A black bar joins methods that are not told apart."
                     yield caption, figures.data_address(figure)

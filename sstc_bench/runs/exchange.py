@@ -1,6 +1,7 @@
 """Hand the exact splits to another code base, and bring its predictions back as ordinary records."""
 
 import csv
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pydantic
+from filelock import FileLock
 
 from sstc_bench.data.corpus import Corpus
 from sstc_bench.data.files.columns import Columns, cell_text
@@ -28,9 +30,10 @@ from sstc_bench.runs.tuning_file import load_tuned
 from sstc_bench.storage.digests import digest
 from sstc_bench.storage.writing import atomic, write_text
 
-MANIFEST = "splits.json"
+MANIFEST, STUDY_MANIFEST = "splits.json", "study.json"
 IMPORTED = "imported"
 """The profile of an imported record. We cannot know how it read the texts."""
+logger = logging.getLogger(__name__)
 
 
 class Manifest(pydantic.BaseModel):
@@ -41,14 +44,23 @@ class Manifest(pydantic.BaseModel):
     text_column: str | None = None
     label_column: str | None = None
     layout: dict[str, Any] = {}
-    fixed_test: bool = False
+    fixed_test: bool | str = False
+    """The rule that set test rows aside. True is "position"."""
     options: Options
     classes: list[str]
     splits: dict[int, str]
     """Each seed's digest."""
 
 
-def export_splits(
+class StudyManifest(pydantic.BaseModel):
+    """The splits of a study: a folder of plain splits for each data set and budget."""
+
+    study: str
+    profile: str
+    parts: list[str]
+
+
+def write_splits(
     dataset: DataLike,
     out: str | Path,
     *,
@@ -58,28 +70,32 @@ def export_splits(
     **flags: Any,
 ) -> list[Path]:
     """Write `out/seed-S/{labeled,dev,unlabeled,test}.csv`. `flags` say how to read and split, as for `run`."""
-    planner = Planner(columns := Columns.take(flags), fixed_test=tuned is not None and bool(load_tuned(tuned)))
+    planner = Planner(columns := Columns.take(flags), fixed_test="" if tuned is None else load_tuned(tuned).test_rows)
     chosen, *more = by_budget(labels, **flags)
     if more:
         raise InputError("A folder of splits has one label budget. Give each --labels its own --out.")
     corpus = planner.corpus(dataset, sample=chosen.to_sample())
     splits = {seed: planner.split(corpus, chosen.to_budget(), seed) for seed in seed_list(seeds)}
-    folder = Path(out).expanduser()
+    if ((folder := Path(out).expanduser()) / STUDY_MANIFEST).exists():
+        raise InputError(f"{folder} holds the splits of a study. Choose another --out.")
     is_path = isinstance(dataset, str | Path) and Path(dataset).expanduser().exists() and not corpus.citation
     manifest = Manifest(
         source=str(Path(str(dataset)).expanduser().absolute()) if is_path and dataset != "demo" else corpus.source,
         text_column=columns.text,
         label_column=columns.label,
         layout={key: getattr(columns, key) for key in ("no_header", "sheet", "no_label")},
-        fixed_test=planner.fixed_test,
+        fixed_test=planner.fixed_test or False,
         options=chosen,
         classes=corpus.classes,
         splits={seed: split.digest for seed, split in splits.items()},
     )
     if (folder / MANIFEST).exists():
         earlier = _read_manifest(folder)
-        same_splits = all(earlier.splits.get(seed, name) == name for seed, name in manifest.splits.items())
-        if not same_splits or (earlier.options, earlier.source) != (chosen, manifest.source):
+        again = {seed: planner.split(corpus, chosen.to_budget(), seed).digest for seed in earlier.splits}
+        if again != earlier.splits or (earlier.options.to_budget(), earlier.source) != (
+            chosen.to_budget(),
+            manifest.source,
+        ):
             raise InputError(f"{folder} holds other splits, whose predictions would not fit. Choose another --out.")
         manifest.splits = earlier.splits | manifest.splits
     for seed, split in splits.items():
@@ -119,16 +135,39 @@ def import_predictions(
     `dataset` says where the data is, if it has moved or was a DataFrame.
     """
     folder, method = Path(splits).expanduser(), method.strip()
-    manifest = _read_manifest(folder)
     if method in ("", "none", *registry.discover()):
         raise InputError(f"An imported row cannot be called {method!r}. Call it {method or 'my'}-external.")
+    if not (study := read_study_manifest(folder)):
+        return _store(_scored(folder, method, seeds, dataset), ResultsFolder(out))
+    parts = [folder / Path(part).name for part in study.parts]
+    if not (done := [part for part in parts if any(part.glob("seed-*/predictions.csv"))]):
+        raise InputError(f"{folder} has no predictions yet. Write them as {parts[0]}/seed-0/predictions.csv and so on.")
+    if left := [part.name for part in parts if part not in done]:
+        logger.warning("There are no predictions for %s, where the row will be missing.", _some(left))
+    return _store([run for part in done for run in _scored(part, method, seeds, dataset)], ResultsFolder(out))
+
+
+def read_study_manifest(folder: Path) -> StudyManifest | None:
+    """Return what `split --study` wrote, or None for a folder of plain splits."""
+    try:
+        return StudyManifest.model_validate_json((folder / STUDY_MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except pydantic.ValidationError:
+        raise InputError(f"{folder / STUDY_MANIFEST} is damaged. Delete it, and split the study again.") from None
+
+
+def _scored(
+    folder: Path, method: str, seeds: Seeds | None, dataset: DataLike | None
+) -> list[tuple[Record, Predictions]]:
+    manifest = _read_manifest(folder)
     numbers = list(manifest.splits) if seeds is None else seed_list(seeds)
     if strangers := set(numbers) - set(manifest.splits):
         raise InputError(f"{folder} has no seed {min(strangers)}. Its seeds are {_some(sorted(manifest.splits))}.")
     if dataset is None and not manifest.source:
         raise InputError(f"The splits in {folder} came from a DataFrame. Give it again as `dataset`.")
     columns = Columns(manifest.text_column, manifest.label_column, **manifest.layout)
-    planner = Planner(columns, fixed_test=manifest.fixed_test)
+    planner = Planner(columns, fixed_test="position" if manifest.fixed_test is True else manifest.fixed_test or "")
     sample, budget = manifest.options.to_sample(), manifest.options.to_budget()
     corpus = planner.corpus(manifest.source if dataset is None else dataset, sample=sample)
 
@@ -156,10 +195,18 @@ def import_predictions(
             **scored(predictions.label, predicted, corpus.classes),
         )
         runs.append((record, predictions))
-    return _store(runs, ResultsFolder(out))
+    return runs
 
 
 def _store(runs: Sequence[tuple[Record, Predictions]], results: ResultsFolder) -> list[Record]:
+    results.check_writable()
+    with FileLock(
+        results.folder / ".locks" / "import.lock"
+    ):  # of two imports of one name, the second must see the first
+        return _store_new(runs, results)
+
+
+def _store_new(runs: Sequence[tuple[Record, Predictions]], results: ResultsFolder) -> list[Record]:
     earlier = {record.id: found for record, _ in runs if (found := results.get(record.id))}
     for record, predictions in runs:
         found = earlier.get(record.id, record)
@@ -169,7 +216,6 @@ def _store(runs: Sequence[tuple[Record, Predictions]], results: ResultsFolder) -
                 f"{results.folder} already has other predictions of {record.method} for seed {record.seed}. "
                 "Give these another --method name, or another --out."
             )
-    results.check_writable()
     for record, predictions in runs:
         if record.id not in earlier:
             results.put(record, as_columns(predictions, record.data.classes))

@@ -45,10 +45,11 @@ class Experiment:
 class Planner:
     """Turns experiments into runs. It loads each data set, and makes each split, once.
 
-    With `fixed_test`, a data set that has no test file gets the same test rows at every seed.
+    With `fixed_test`, a rule of `with_fixed_test`, a data set that has no test file gets the same test rows
+    at every seed.
     """
 
-    def __init__(self, columns: Columns = USUAL_COLUMNS, classes: ClassesLike | None = None, fixed_test: bool = False):
+    def __init__(self, columns: Columns = USUAL_COLUMNS, classes: ClassesLike | None = None, fixed_test: str = ""):
         self.columns, self.classes, self.fixed_test = columns, classes, fixed_test
         self.uses_encoder = True
         """If no method does, what the encoder cannot read is of no concern."""
@@ -63,7 +64,7 @@ class Planner:
             corpus = read_corpus(dataset, self.columns)
             corpus = with_warnings(corpus, profile, self.uses_encoder) if profile else corpus
             corpus = corpus if self.classes is None else with_classes(corpus, self.classes)
-            self._corpora[source, WHOLE] = with_fixed_test(corpus) if self.fixed_test else corpus
+            self._corpora[source, WHOLE] = with_fixed_test(corpus, self.fixed_test) if self.fixed_test else corpus
         if (source, sample) not in self._corpora:
             self._corpora[source, sample] = self._corpora[source, WHOLE].sampled(*sample)
         return self._corpora[source, sample]

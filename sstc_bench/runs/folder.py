@@ -22,6 +22,7 @@ from sstc_bench.runs.parquet import DamagedError, PackedRun, read_packed
 from sstc_bench.runs.record import FORMAT_VERSION, FailedRun, Predictions, Record
 from sstc_bench.storage.writing import atomic, write_text
 
+RESTORE = "Restore it from a copy; or delete it, and repeat the command that made its runs."
 logger = logging.getLogger(__name__)
 
 
@@ -143,13 +144,13 @@ class ResultsFolder:
         """Return the lock that a command holds while it works on a run. It is released if the command dies."""
         return FileLock(self.folder / ".locks" / f"{run_id}.lock", blocking=False)
 
-    def check_writable(self) -> None:
+    def check_writable(self, remedy: str = "Choose another --out.") -> None:
         try:
             (self.folder / ".locks").mkdir(parents=True, exist_ok=True)
             with atomic(self.folder / ".locks" / "probe") as partial:
                 partial.write_bytes(b"probe")
         except OSError as error:
-            raise InputError(f"Cannot write in {self.folder} ({error.strerror}). Choose another --out.") from None
+            raise InputError(f"Cannot write in {self.folder} ({error.strerror}). {remedy}") from None
 
     def all(self) -> tuple[list[Record], list[str]]:
         """Return every readable record, loose or packed, and a sentence for each damaged one."""
@@ -167,11 +168,15 @@ class ResultsFolder:
                 if run.predictions or run_id not in records:
                     records[run_id] = self._unpacked(run_id)
             except DamagedError as error:
-                problems.append(str(error))
+                if run_id not in records:
+                    problems.append(str(error))
         for problem in problems:
             logger.warning("%s and was left out.", problem)
         remedy = "and was left out. Repeat the command that made it."
-        return [records[key] for key in sorted(records)], [f"{each} {remedy}" for each in problems + self._unreadable]
+        said = [f"{each} {remedy}" for each in problems] + [
+            f"{each} and was left out. {RESTORE}" for each in self._unreadable
+        ]
+        return [records[key] for key in sorted(records)], said
 
 
 def load_records(folder: str | Path) -> tuple[list[Record], list[str]]:

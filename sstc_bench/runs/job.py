@@ -117,9 +117,7 @@ def work(job: Job) -> Answer | Failure:
         checkpoint.unlink(missing_ok=True)
         reading = {"cuts": cuts, "prefixes": prefixes, "asked": used.asked}
         predicted, environment = decisions(job.method, probabilities), _environment(job, used)
-        return Answer(
-            predicted, probabilities.astype(np.float32), task.journal, seconds, filled, environment, vectors, reading
-        )
+        return Answer(predicted, probabilities, task.journal, seconds, filled, environment, vectors, reading)
     except (Exception, SystemExit) as error:
         return Failure(explain(error), traceback.format_exc())
 
@@ -131,6 +129,7 @@ def _environment(job: Job, used: usage.Usage) -> dict[str, Any]:
         "device": hardware.device().type,
         "precision": used.precision,
         "threads": job.threads,
+        "processor": hardware.processor(),
         "encoder_revision": used.revisions.get(job.task.profile.encoder),
         "versions": {"python": platform.python_version(), **{p: importlib.metadata.version(p) for p in PACKAGES}},
     }

@@ -38,6 +38,7 @@ class Options(Reading):
     dev: int | None = None
     imbalance: str | None = None
     imbalance_ratio: float | None = None
+    imbalance_shape: str | None = None
     stray: str | None = None
     holdout: bool | None = None
     train_sample: pydantic.PositiveInt | None = None
@@ -70,7 +71,15 @@ class Options(Reading):
     def to_budget(self) -> Budget:
         ratio = USUAL_RATIO if self.imbalance_ratio is None else self.imbalance_ratio
         sizes = self.labels, self.unlabeled, self.dev or 0
-        return Budget(*sizes, self.imbalance or "none", bool(self.holdout), ratio, self.stray)
+        return Budget(
+            *sizes,
+            self.imbalance or "none",
+            bool(self.holdout),
+            ratio,
+            self.stray,
+            False,
+            self.imbalance_shape or "step",
+        )
 
 
 def as_list(value: Any) -> list[Any]:

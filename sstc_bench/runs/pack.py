@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from sstc_bench.errors import InputError
-from sstc_bench.runs.folder import ResultsFolder, parse_record, read_predictions, read_record
+from sstc_bench.runs.folder import RESTORE, ResultsFolder, parse_record, read_predictions, read_record
 from sstc_bench.runs.parquet import DamagedError, PackedRun, read_packed, write_packed
 
 logger = logging.getLogger(__name__)
@@ -18,6 +18,8 @@ logger = logging.getLogger(__name__)
 class Packing:
     moved: int
     files: list[Path]
+    damaged: list[Path]
+    """Files that could not be read, and were left as they are."""
 
     def __str__(self) -> str:
         size = sum(path.stat().st_size for path in self.files)
@@ -36,11 +38,11 @@ def pack(folder: str | Path) -> Packing:
     """Pack a folder's runs. A file is deleted only once another that holds all of it has been written and read back."""
     results = ResultsFolder(folder)
     if not (results.runs.is_dir() or results.packed.is_dir()):
-        raise InputError(f"There are no results in {results.folder}. Give the --out folder of an earlier run.")
-    results.check_writable()
+        raise InputError(f"There are no results in {results.folder}. Name the folder that an earlier run wrote.")
+    results.check_writable("Free some space, or pack a copy of it.")
     with FileLock(results.folder / ".locks" / "pack.lock"):
         by_dataset: dict[str, dict[str, PackedRun]] = defaultdict(dict)
-        taken = []
+        taken, damaged = [], []
         for path in [*sorted(results.packed.glob("*.parquet")), *sorted(results.runs.glob("*.json"))]:
             try:
                 for dataset, run in _runs_in(path):
@@ -48,7 +50,8 @@ def pack(folder: str | Path) -> Packing:
                         by_dataset[dataset][run.id] = run
                 taken.append(path)
             except DamagedError as error:
-                logger.warning("%s, so it stays where it is.", error)
+                damaged.append(path)
+                logger.error("%s, so it stays where it is. %s", error, RESTORE)
         ordered = {name: [runs[key] for key in sorted(runs)] for name, runs in by_dataset.items()}
         files = [write_packed(results.packed, name, runs) for name, runs in ordered.items()]
 
@@ -59,4 +62,4 @@ def pack(folder: str | Path) -> Packing:
         for path in results.runs.glob("*.parquet"):
             if path.stem in whole and not path.with_suffix(".json").exists():
                 path.unlink()
-    return Packing(sum(path.suffix == ".json" for path in taken), files)
+    return Packing(sum(path.suffix == ".json" for path in taken), files, damaged)

@@ -41,8 +41,9 @@ def choose_methods(
 
 def by_budget(labels: Labels, **flags: Any) -> list[Options]:
     """Return a command's flags, once for each label budget."""
-    if flags.get("imbalance_ratio") is not None and flags.get("imbalance") in (None, "none"):
-        raise InputError("--imbalance-ratio does nothing alone. Add --imbalance unlabeled, labeled or both.")
+    for part in ("ratio", "shape"):
+        if flags.get(f"imbalance_{part}") is not None and flags.get("imbalance") in (None, "none"):
+            raise InputError(f"--imbalance-{part} does nothing alone. Add --imbalance unlabeled, labeled or both.")
     return [Options.of(labels=None if each is None else str(each), **flags) for each in as_list(labels) or [None]]
 
 
@@ -78,12 +79,13 @@ def plan(
     """Return the runs of methods x data sets x label budgets x seeds. The arguments are the flags of `run`."""
     for extra in set(extras) - set(EXTRAS):
         raise unknown("extra", extra, EXTRAS)
-    planner = Planner(Columns.take(flags), classes, fixed_test=tuned is not None)
+    file = None if tuned is None else load_tuned(tuned)
+    planner = Planner(Columns.take(flags), classes, file.test_rows if file else "")
     budgets = by_budget(labels, **flags)
     chosen, seed_numbers = choose_methods(methods, baseline, settings, plugins), seed_list(seeds)
     tunings: dict[str, Tuning] = {}
-    if tuned is not None:
-        chosen, tunings = load_tuned(tuned).apply(chosen, budgets[0].to_profile(profile), seed_numbers, str(tuned))
+    if file:
+        chosen, tunings = file.apply(chosen, budgets[0].to_profile(profile), seed_numbers, str(tuned))
 
     planner.uses_encoder = any(method.adopt(budgets[0].to_profile(profile)).pretrained_models() for method in chosen)
     runs: list[Run] = []

@@ -16,6 +16,9 @@ METRICS = {
     "macro_precision": "macro-precision",
     "macro_recall": "macro-recall",
 }
+CALIBRATION = {"ece": "calibration error", "log_loss": "log loss"}
+"""Metrics of the probabilities. Lower is better, and imported or older runs lack them."""
+TITLES = METRICS | CALIBRATION
 
 
 class _Part(BaseModel):
@@ -43,6 +46,7 @@ class Protocol(_Part):
     imbalance: str = "none"
     holdout: bool = False
     imbalance_ratio: float = 2.0
+    imbalance_shape: str = "step"
     stray: str | None = None
     control: bool = False
     tuned: bool = False
@@ -51,6 +55,10 @@ class Protocol(_Part):
     @property
     def unlabeled_asked(self) -> str | None:
         return None if self.unlabeled.startswith("up to") else self.unlabeled
+
+    @property
+    def skew(self) -> str:
+        return f"{self.imbalance_ratio:g} to 1" + (" in a long tail" if self.imbalance_shape == "tail" else "")
 
 
 class EncoderInfo(_Part):
@@ -101,6 +109,8 @@ class Metrics(_Part):
     macro_precision: float = Field(ge=0, le=1)
     macro_recall: float = Field(ge=0, le=1)
     macro_f1: float = Field(ge=0, le=1)
+    ece: float | None = None
+    log_loss: float | None = None
 
 
 class PseudoLabels(_Part):
@@ -138,7 +148,7 @@ class Request(_Part):
     id: str = ""
     method: str
     dataset: str
-    labels: str = Field(pattern=r"^(all|\d+|\d*\.?\d+%)$")
+    labels: str = Field(pattern=r"^(all|(total:)?\d+|\d*\.?\d+%)$")
     seed: int
     profile: str
     settings: dict[str, Any] = {}
@@ -177,6 +187,8 @@ class Record(Request):
     feature_seconds: float = 0.0
     per_class: dict[str, dict[str, float]] = {}
     confusion: list[list[int]] = []
+    reliability: list[tuple[int, float, int]] = []
+    """For each of 15 equal spans of confidence: the texts, the sum of their confidences, and how many are right."""
     curves: dict[str, list[tuple[int, float]]] = {}
     pseudo_labels: dict[str, PseudoLabels] = {}
     projection: Projection | None = None
@@ -204,7 +216,7 @@ class Record(Request):
         return attachment.value
 
     def score(self, metric: str) -> float | None:
-        """Return one of METRICS, `recall:CLASS`, `error:SOURCE` (of pseudo-labels) or `silhouette`, if it has it."""
+        """Return one of TITLES, `recall:CLASS`, `error:SOURCE` (of pseudo-labels) or `silhouette`, if it has it."""
         kind, _, name = metric.partition(":")
         if kind == "recall":
             return self.per_class.get(name, {}).get("recall")

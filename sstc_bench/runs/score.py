@@ -9,6 +9,7 @@ import numpy as np
 from sstc_bench.data.corpus import NO_LABEL
 from sstc_bench.method import NO_ANSWER, Journal
 from sstc_bench.plugins.calling import check_pseudo_labels
+from sstc_bench.runs.calibration import calibration_error, log_loss, reliability
 from sstc_bench.runs.job import Answer, watched_positions
 from sstc_bench.runs.record import Metrics, Predictions, Projection, PseudoLabels, Record
 from sstc_bench.runs.run import Run, split_info
@@ -48,9 +49,14 @@ def score(run: Run, answer: Answer) -> tuple[Record, dict[str, Any]]:
     corpus, split = run.corpus, run.split
     predictions = Predictions(split.test, split.scored.labels[split.test], answer.predicted)
     watched = predictions.label[watched_positions(len(split.test))]
+    fields = scored(predictions.label, predictions.predicted, corpus.classes)
+    bins = reliability(answer.probabilities.max(1), predictions.predicted == predictions.label)
+    fields["metrics"].ece = calibration_error(bins)
+    fields["metrics"].log_loss = log_loss(answer.probabilities, predictions.label)
     record = Record(
         **run.request(),
-        **scored(predictions.label, predictions.predicted, corpus.classes),
+        **fields,
+        reliability=bins,
         split=split_info(split),
         seconds=round(answer.seconds, 3),
         feature_seconds=round(answer.feature_seconds, 3),

@@ -170,7 +170,7 @@ def tune(
         raise InputError(f"Give --trials of 1 or more, and --seeds from 1 to {MOST_SEEDS:,}.")
     if metric not in METRICS:
         raise unknown("metric", metric, METRICS)
-    planner = Planner(Columns.take(flags), classes, fixed_test=True)
+    planner = Planner(Columns.take(flags), classes, fixed_test="content")
     budgets = by_budget(labels, **flags, holdout=True)
     reading = budgets[0].to_profile(profile)
     searches = [Search(method.adopt(reading)) for method in choose_methods(methods, baseline, settings, plugins)]

@@ -2,7 +2,7 @@
 
 import logging
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from sstc_bench.profiles import Profile
 from sstc_bench.runs.record import Tuning
 from sstc_bench.storage.writing import write_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "tuned.toml"
 logger = logging.getLogger(__name__)
 
@@ -53,6 +53,11 @@ class Tuned(pydantic.BaseModel, extra="forbid"):
     budget: Effort
     methods: dict[str, Winner]
 
+    @property
+    def test_rows(self) -> str:
+        """How tuning set test rows aside from a file that has none. It is all that the two formats differ in."""
+        return "position" if self.format_version == 1 else "content"
+
     def write(self, path: Path) -> None:
         write_text(path, tomli_w.dumps(self.model_dump(exclude_none=True)))
 
@@ -60,13 +65,7 @@ class Tuned(pydantic.BaseModel, extra="forbid"):
         self, methods: Sequence[Method], profile: Profile, seeds: Sequence[int], file: str
     ) -> tuple[list[Method], dict[str, Tuning]]:
         """Return the methods with their winning settings, and what a table must say of each."""
-        effort = self.budget
-        if profile.name != effort.profile:
-            raise InputError(f"{file} was tuned in the profile {effort.profile}. Add --profile {effort.profile}.")
-        if shared := set(seeds) & set(effort.seeds):
-            raise InputError(f"{file} was tuned on seed {min(shared)}. Choose other --seeds.")
-        if (encoders := ",".join(profile.encoders)) != effort.encoder:
-            logger.warning("%s was tuned with the encoder %s, not %s.", file, effort.encoder, encoders)
+        self.check(profile, seeds, file)
         changed, tunings = [], {}
         for method in methods:
             if (winner := self.methods.get(method.name)) is None:
@@ -79,9 +78,25 @@ class Tuned(pydantic.BaseModel, extra="forbid"):
             if winner.code not in ("", loading.code_version(type(method))):
                 logger.warning("%s has changed since it was tuned.", method.name)
             changed.append(registry.create(method, {}, settings))
-            spent = effort.model_dump(include={"datasets", "labels_seen"})
-            tunings[method.name] = Tuning(trials=winner.trials, chose=list(winner.settings), file=file, **spent)
+            tunings[method.name] = self.tuning(method.name, file)
         return changed, tunings
+
+    def tuning(self, method: str, file: str, overridden: Collection[str] = ()) -> Tuning:
+        """Return what a table must say of a tuned method."""
+        winner, spent = self.methods[method], self.budget.model_dump(include={"datasets", "labels_seen"})
+        return Tuning(
+            trials=winner.trials, chose=[key for key in winner.settings if key not in overridden], file=file, **spent
+        )
+
+    def check(self, profile: Profile, seeds: Sequence[int], file: str) -> None:
+        """Stop unless the settings may be applied in this profile, with these seeds."""
+        effort = self.budget
+        if profile.name != effort.profile:
+            raise InputError(f"{file} was tuned in the profile {effort.profile}. Add --profile {effort.profile}.")
+        if shared := set(seeds) & set(effort.seeds):
+            raise InputError(f"{file} was tuned on seed {min(shared)}. Choose other --seeds.")
+        if (encoders := ",".join(profile.encoders)) != effort.encoder:
+            logger.warning("%s was tuned with the encoder %s, not %s.", file, effort.encoder, encoders)
 
 
 def load_tuned(path: str | Path) -> Tuned:
@@ -92,7 +107,7 @@ def load_tuned(path: str | Path) -> Tuned:
         content = tomllib.loads(read_text(path))
         if content.get("format_version", 1) not in range(FORMAT_VERSION + 1):
             raise InputError(f"{path} is from a newer sstc-bench. Upgrade to read it.")
-        return Tuned.model_validate(content)
+        return Tuned.model_validate({"format_version": 1} | content)
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not TOML: {first_line(error)}. Correct it, or tune again.") from None
     except pydantic.ValidationError as error:

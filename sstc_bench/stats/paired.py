@@ -60,7 +60,7 @@ def paired_test(scores: Sequence[float], baseline: Sequence[float], overlap: flo
     error = gaps.std(ddof=1) * math.sqrt(1 / n + overlap)
     mean, half = float(gaps.mean()), float(scipy.special.stdtrit(n - 1, 1 - ALPHA / 2) * error)
     p_ttest = float(2 * scipy.special.stdtr(n - 1, -abs(mean) / error))
-    return Paired(*given, mean - half, mean + half, p_ttest, None if overlap else _wilcoxon(gaps))
+    return Paired(*given, mean - half, mean + half, p_ttest, None if overlap else wilcoxon(gaps))
 
 
 def under_test(test: str, result: Paired, crossed: Crossed | None) -> Paired:
@@ -74,7 +74,7 @@ def under_test(test: str, result: Paired, crossed: Crossed | None) -> Paired:
     return replace(result, crossed=crossed, test=test, ci_low=low, ci_high=high, remark=remark)
 
 
-def _wilcoxon(gaps: np.ndarray) -> float:
+def wilcoxon(gaps: np.ndarray) -> float:
     """Return Wilcoxon's p. For a few seeds every choice of signs is tried, which is far faster than SciPy's way."""
     if len(gaps) > MOST_PERMUTED:
         return float(scipy.stats.wilcoxon(gaps).pvalue)

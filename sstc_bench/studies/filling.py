@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sstc_bench.reports.cell import Cell, run_tests
+from sstc_bench.reports.cell import NOT_IN_PERCENT, Cell, run_tests
 from sstc_bench.reports.compare import context
 from sstc_bench.reports.study.entries import Entry
 from sstc_bench.runs.experiment import Experiment
 from sstc_bench.runs.record import FailedRun, Record
 from sstc_bench.studies.planning import PlannedCell, dataset_name
-from sstc_bench.studies.study import Column, Study
+from sstc_bench.studies.study import Column, Study, shifted
 
 Found = Mapping[Experiment, list[Record]]
 Failed = Mapping[Experiment, list[FailedRun]]
@@ -25,7 +25,8 @@ def csv_row(planned: PlannedCell, entry: Entry) -> dict[str, Any]:
         row["remark"] = "needs labels" if planned.row.method else "quoted only"
     if entry.gap is not None and not cell.paired:
         row |= {"diff": entry.gap, "remark": "the splits differ, so the difference is not tested"}
-    return {**row, "published_quoted": entry.quoted, **(context(cell.records[0], cell) if cell.records else {})}
+    quoted = entry.quoted if cell.metric in NOT_IN_PERCENT else shifted(entry.quoted, -2)  # a fraction, as ours are
+    return {**row, "published_quoted": quoted, **(context(cell.records[0], cell) if cell.records else {})}
 
 
 def by_class(study: Study, planned: Sequence[PlannedCell], found: Found) -> list[PlannedCell]:
@@ -89,7 +90,7 @@ def _best_reference(planned: PlannedCell, found: Found) -> Cell | None:
     """Return the reference with the best mean, or None until all have been run."""
     own = planned.experiment
     others = [Cell(_name(other, own), planned.column.metric, found[other]) for other in planned.references if own]
-    return max(others, key=lambda other: other.mean) if others and all(other.records for other in others) else None
+    return max(others, key=lambda other: other.merit) if others and all(other.records for other in others) else None
 
 
 def _name(reference: Experiment, own: Experiment) -> str:
@@ -98,6 +99,8 @@ def _name(reference: Experiment, own: Experiment) -> str:
     settings = own.method.settings if own.method else own.asked
     facts = [f"{key}={value}" for key, value in given.items() if settings.get(key) != value]
     for key, value in vars(reference.budget).items():
-        if value != getattr(own.budget, key) and (key != "imbalance_ratio" or reference.budget.imbalance != "none"):
+        if value != getattr(own.budget, key) and (
+            not key.startswith("imbalance_") or reference.budget.imbalance != "none"
+        ):
             facts.append(f"{value} labels" if key == "labels" else f"{key} {value or ('0' if value == 0 else 'none')}")
     return f"{reference.name} ({', '.join(facts)})" if facts else reference.name

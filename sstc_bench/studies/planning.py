@@ -10,6 +10,7 @@ from sstc_bench.method import Method
 from sstc_bench.plugins import registry
 from sstc_bench.runs.experiment import Experiment
 from sstc_bench.runs.options import EVERY_METHOD, Options
+from sstc_bench.runs.tuning_file import Tuned
 from sstc_bench.settings import names, recordable
 from sstc_bench.storage.digests import digest
 from sstc_bench.studies.study import Column, Reference, Row, Study
@@ -39,6 +40,8 @@ class Grid:
 
     def __init__(self, study: Study, profile: str, known: Mapping[str, type[Method]], overrides: Options) -> None:
         self.study, self.profile, self.known, self.overrides = study, profile, known, overrides
+        self.tuned: Tuned | None = None
+        self.tuned_file = ""
         self._absent: Collection[str] = ()
         self._experiments: dict[str, Experiment] = {}
 
@@ -90,8 +93,14 @@ class Grid:
             kind, _ = registry.resolve(name, self.known)
             asked = self._settings(kind.name, layers)
             shared = {key: asked[target] for key in names(kind) if (target := f"{EVERY_METHOD}.{key}") in asked}
-            method = registry.create(name, self.known, shared | {key: asked[key] for key in asked if "." not in key})
-            made = Experiment.of(dataset, method, self.profile, options, extras=extras)
+            settings, tuning = shared | {key: asked[key] for key in asked if "." not in key}, None
+            if self.tuned and (winner := self.tuned.methods.get(kind.name)):  # what a study varies stays its own
+                tuning, settings = (
+                    self.tuned.tuning(kind.name, self.tuned_file, settings),
+                    winner.fixed | winner.settings | settings,
+                )
+            method = registry.create(name, self.known, settings)
+            made = Experiment.of(dataset, method, self.profile, options, extras=extras, tuning=tuning)
         values = recordable(made.method.settings if made.method else made.asked)
         key = digest(dataset, made.name, values, asdict(made.profile), vars(made.budget), made.sample, extras)
         return self._experiments.setdefault(key, made)

@@ -1,7 +1,9 @@
 """The runs that come with the package, among which a new row is set without running the others."""
 
+import functools
 import importlib
-from collections.abc import Collection, Sequence
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from sstc_bench.errors import UnavailableError, unknown
@@ -9,15 +11,39 @@ from sstc_bench.runs.experiment import Experiment
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.record import Record
 from sstc_bench.runs.run import Run
-from sstc_bench.studies.planning import PlannedCell
+from sstc_bench.studies.planning import PlannedCell, dataset_name
 from sstc_bench.studies.stored import StoredRuns
 
 
+def _root() -> Path:
+    return Path(next(iter(importlib.import_module("sstc_results").__path__)))
+
+
+def shipped_names() -> list[str]:
+    return [folder.parent.name for folder in _root().glob("*/packed")]
+
+
+@functools.cache
 def shipped(name: str) -> list[Record]:
-    root = Path(next(iter(importlib.import_module("sstc_results").__path__)))
-    if name not in (known := [folder.parent.name for folder in root.glob("*/packed")]):
-        raise unknown("reference", name, known)
-    return ResultsFolder(root / name).all()[0]
+    if name not in shipped_names():
+        raise unknown("reference", name, shipped_names())
+    return ResultsFolder(_root() / name).all()[0]
+
+
+def reference_splits(reference: str, experiment: Experiment) -> dict[int, str]:
+    """Return the digests, by seed, of the shipped runs on this experiment's data set, labels and profile."""
+    asked = dataset_name(experiment.dataset), experiment.budget.labels, experiment.profile.name
+    runs = shipped(reference) if reference else []
+    return {run.seed: run.split.digest for run in runs if (run.dataset, run.labels, run.profile) == asked}
+
+
+def check_splits(dataset: object, theirs: Mapping[int, str], ours: Mapping[int, str]) -> None:
+    if any(theirs.get(seed, name) != name for seed, name in ours.items()):
+        raise UnavailableError(
+            f"The reference rows were made on another copy of {dataset} than yours, so no row can join them there. To "
+            f"run all rows on yours, give --dataset {shlex.quote(str(dataset))} and a new --out, first without the "
+            "added method."
+        )
 
 
 class ReferenceRows:
@@ -41,9 +67,4 @@ class ReferenceRows:
 
     def check(self, dataset: object, runs: Sequence[Run]) -> None:
         """Stop unless a new row has the reference rows' splits."""
-        theirs = self.splits.get(str(dataset), {})
-        if any(theirs.get(run.seed, run.split.digest) != run.split.digest for run in runs):
-            raise UnavailableError(
-                f"The reference rows were made on another copy of {dataset} than yours, so no row can join them there. "
-                f"To run all rows on yours, give --dataset {dataset} and a new --out, first without the added method."
-            )
+        check_splits(dataset, self.splits.get(str(dataset), {}), {run.seed: run.split.digest for run in runs})

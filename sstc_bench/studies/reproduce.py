@@ -3,7 +3,6 @@
 import logging
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,43 +11,26 @@ from sstc_bench.data.split import parse_labels
 from sstc_bench.errors import InputError, TooFewError, UnavailableError, unknown
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import Reading
-from sstc_bench.reports import notes, render
+from sstc_bench.reports import notes
 from sstc_bench.reports.compare import check_options
-from sstc_bench.reports.study import layouts, suite
-from sstc_bench.reports.study.draw import write_figure
-from sstc_bench.reports.study.entries import Entry
+from sstc_bench.reports.study import layouts
 from sstc_bench.reports.study.sentences import sentences
-from sstc_bench.reports.study.suite_page import suite_page
-from sstc_bench.reports.table import Table
 from sstc_bench.runs.execute import Outcome, execute, prepare
 from sstc_bench.runs.experiment import Experiment, Planner
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.options import Options, Seeds, as_list, command_line, seed_list, seeds_text, settings_by_method
-from sstc_bench.runs.record import FailedRun, Record, Request
+from sstc_bench.runs.record import Record, Request
 from sstc_bench.runs.run import Run
+from sstc_bench.runs.tuning_file import Tuned, load_tuned
 from sstc_bench.stats.paired import DEFAULT_TEST
-from sstc_bench.storage.writing import write_text
 from sstc_bench.studies.filling import Failed, Found, by_class, csv_row, fill
 from sstc_bench.studies.planning import Grid, PlannedCell, dataset_name
-from sstc_bench.studies.reference import ReferenceRows, shipped
+from sstc_bench.studies.reference import ReferenceRows, shipped, shipped_names
+from sstc_bench.studies.result import StudyResult
 from sstc_bench.studies.stored import StoredRuns, older_runs
-from sstc_bench.studies.study import Row, load_study
+from sstc_bench.studies.study import Row, built_in, load_study
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass
-class StudyResult:
-    tables: list[Table]
-    rows: list[dict[str, Any]]
-    """Those of the CSV format."""
-    failures: dict[str, FailedRun]
-    files: list[Path]
-
-    def render(self, format: str = "text") -> str:
-        return render.render(self.tables, self.rows, format)
-
-    __str__ = render
 
 
 class Reproduction:
@@ -58,6 +40,7 @@ class Reproduction:
         self,
         study: str | Path,
         *,
+        run: bool = True,
         profile: str | None = None,
         dataset: str | Sequence[str] | None = None,
         labels: str | int | Sequence[str | int] | None = None,
@@ -68,13 +51,25 @@ class Reproduction:
         dev: int | None = None,
         test: str = DEFAULT_TEST,
         out: str | Path | None = None,
+        tuned: str | Path | None = None,
+        columns: int = 1,
+        wide: bool = False,
+        bare: bool = False,
         **reading: Any,
     ) -> None:
-        check_options(None, test)
+        self.run, self.paper = run, dict[str, Any](columns=columns, wide=wide, bare=bare)
+        check_options(None, test, "latex", **self.paper)
         plugins = list(plugins)
         self.study, self.known, self.test = load_study(study), registry.discover(plugins), test
-        self.profile = profile or self.study.profile
         self.out = Path(out or Path("results") / Path(study).stem).expanduser()
+        stored = ResultsFolder(self.out).all()[0]
+        is_packaged = str(study) in built_in() and str(study) in shipped_names()
+        self._shipped = self.study.reference or (str(study) if is_packaged and not (run or stored) else "")
+        profiles = [] if run else sorted({each.profile for each in self._with_shipped(stored) if not each.imported})
+        self.profile = profile or (
+            profiles[0] if profiles and self.study.profile not in profiles else self.study.profile
+        )
+        self._problems: list[InputError] = []
         self.seeds = None if seeds is None else seed_list(seeds)
         self.datasets = list(dict.fromkeys(map(str, as_list(dataset)))) if dataset else self.study.datasets
         cases = (case for each in self.datasets for case in self.study.cases(self.profile, dataset_name(each)))
@@ -83,7 +78,10 @@ class Reproduction:
         overrides = Options(**dict(Reading.of(**reading)), dev=dev, settings=chosen)
         self.grid = Grid(self.study, self.profile, self.known, overrides)
         self._labels, self._methods = labels, as_list(methods) if methods else []
-        self._added = self._lay_out(self._methods or registry.from_plugins(self.known))
+        added = self._methods or [*registry.from_plugins(self.known), *sorted({r.method for r in stored if r.imported})]
+        if tuned is not None:
+            self._take_tuning(load_tuned(tuned), str(tuned), added, overrides)
+        self._added = self._lay_out(added)
         self._reference = self._reference_rows({*self._added, *(key.rpartition(".")[0] for key in chosen)})
         if all(each.method for each in self.experiments):
             settings_by_method(chosen, {each.name: type(each.method) for each in self.experiments if each.method})
@@ -92,12 +90,22 @@ class Reproduction:
         for flag, value in (("dataset", dataset), ("labels", labels), ("methods", methods)):
             flags[flag] = ",".join(map(str, as_list(value))) if value else None
         flags["seeds"] = self.seeds and seeds_text(self.seeds)
+        flags["tuned"] = tuned
         flags["test"] = test if test != DEFAULT_TEST else None
         flags["out"] = out if self.out.name != Path(study).stem else None  # a study's own folder may lie anywhere
         assignments = [f"{key}={value}" for key, value in chosen.items()]
         flags = {flag: value for flag, value in flags.items() if value != ""} | {"plugin": plugins, "set": assignments}
         self.command = command_line(["reproduce", str(study)], flags)
         self.changed = [f"Settings changed from the study's: {', '.join(assignments)}."] if chosen else []
+
+    def _take_tuning(self, tuned: Tuned, file: str, added: Sequence[str], overrides: Options) -> None:
+        """Have the rows that are run take tuned settings. Among reference rows, those are the added ones alone."""
+        tuned.check(overrides.to_profile(self.profile), self.seeds or range(self.study.seeds), file)
+        run = set(added) if added and self.study.reference else {*added, *(row.method for row in self.study.rows)}
+        tuned.methods = {name: winner for name, winner in tuned.methods.items() if name in run}
+        if not tuned.methods:
+            raise InputError(f"{file} has settings for none of the methods that this would run. Tune those.")
+        self.grid.tuned, self.grid.tuned_file = tuned, file
 
     def _lay_out(self, added: Sequence[str]) -> list[str]:
         """Plan the cells, with a new row for each added method that the study lacks, or that was asked for by name."""
@@ -124,7 +132,7 @@ class Reproduction:
         """Add the shipped runs, except on data sets where the user has run the baseline."""
         baselines = {row.method for row in self.study.rows if row.name == self.study.baseline}
         own = {(record.dataset, record.profile) for record in records if record.method in baselines}
-        further = shipped(self.study.reference) if self.study.reference else []
+        further = shipped(self._shipped) if self._shipped else []
         return [*records, *(record for record in further if (record.dataset, record.profile) not in own)]
 
     def runs(self) -> list[Run]:
@@ -132,7 +140,7 @@ class Reproduction:
 
     def _plan(self) -> dict[Experiment, list[Run]]:
         """Plan each experiment's runs, leaving out data sets that cannot be had or are too small for a cell."""
-        planner, planned = Planner(), {}
+        planner, planned = Planner(fixed_test=self.grid.tuned.test_rows if self.grid.tuned else ""), {}
         problems: dict[object, InputError] = {}
         if unloaded := [each.name for each in self.experiments if each.method is None]:
             self._refuse_unknown(unloaded, [record for record in ResultsFolder(self.out).all()[0] if record.imported])
@@ -152,7 +160,8 @@ class Reproduction:
                 problems[each] = error
         if not planned and (too_few := [error for error in problems.values() if isinstance(error, TooFewError)]):
             raise too_few[0]
-        _warn(list(problems.values()))
+        self._problems = list(problems.values())
+        _warn(self._problems)
         return planned
 
     def _execute(
@@ -167,12 +176,12 @@ class Reproduction:
             except UnavailableError as error:
                 problems.append(error)
                 runs += [run for run in own if results.get(run.id)]
+        self._problems += problems
         _warn(problems)
         return planned, execute(runs, self.out, jobs, threads, scheduler)
 
-    def finish(
-        self, run: bool = True, jobs: int | None = 1, threads: int = 1, scheduler: str | None = None
-    ) -> StudyResult:
+    def finish(self, jobs: int | None = 1, threads: int = 1, scheduler: str | None = None) -> StudyResult:
+        run = self.run
         planned, outcome = self._execute(jobs, threads, scheduler) if run else ({}, Outcome())
         results = ResultsFolder(self.out)
         records, damaged = results.all()
@@ -197,9 +206,13 @@ class Reproduction:
         tables = layouts.tables(outline, filled, said + older_runs(stored.outdated, found), self.test)
         for table in tables:
             table.authored = [outline.title, *(r.name for r in self.study.rows), *(c.name for c in self.study.columns)]
-        result = StudyResult(tables, list(map(csv_row, cells, filled)), outcome.failures, [])
-        if any(each.cell.records for each in filled):
-            self._write(result, filled)
+        result = StudyResult(tables, list(map(csv_row, cells, filled)), outcome.failures, self.paper)
+        result.undone = "" if outcome.failures else self._undone(found, planned)
+        try:
+            if any(each.cell.records for each in filled):
+                result.write(self.out, self.profile, self.study, filled)
+        except OSError as error:
+            result.undone = f"Cannot write the table's files in {self.out} ({error.strerror}). Choose another --out."
         return result
 
     def _command_for(self, found: Found) -> str:
@@ -233,22 +246,15 @@ class Reproduction:
                 found[each] = [record for record in stored.find(each, self.seeds) if record.split.digest in splits]
         return found, failed
 
-    def _write(self, result: StudyResult, entries: Sequence[Entry]) -> None:
-        try:
-            for format, suffix in (("csv", "csv"), ("latex", "tex"), ("markdown", "md")):
-                write_text(path := self.out / f"table-{self.profile}.{suffix}", result.render(format))
-                result.files.append(path)
-            if self.study.layout == "suite":
-                boards = suite.boards(self.study.outline(), entries)
-                details = render.render(suite.details(boards), [], "markdown")
-                write_text(path := self.out / f"details-{self.profile}.md", details)
-                page = self.out / f"report-{self.profile}.html"
-                write_text(page, suite_page(boards, result.tables[-1].notes))
-                result.files += [path, page]
-            if self.study.figure:
-                result.files += write_figure(entries, self.out / f"figure-{self.profile}", **dict(self.study.figure))
-        except OSError as error:
-            logger.warning("Cannot write the table's files in %s (%s).", self.out, error.strerror)
+    def _undone(self, found: Found, planned: Mapping[Experiment, list[Run]]) -> str:
+        """Say why nothing that was asked for was done, if so."""
+        if not any(found.values()):
+            return "No cell of the table has a run." + ("" if self.run else " Leave out --no-run.")
+        if self._added and not any(records for each, records in found.items() if each.name in self._added):
+            return f"There is no run of {notes.listing(self._added)} to add to the table."
+        if self.run and self._problems and not any(planned.values()) and not all(found.values()):
+            return "Nothing could be run; the reasons are above."
+        return ""
 
 
 def _warn(problems: Sequence[InputError]) -> None:
@@ -276,4 +282,4 @@ def reproduce(
     **options: Any,
 ) -> StudyResult:
     """Run what a study lacks, and build its table; `run=False` only builds. `options` are the command's flags."""
-    return Reproduction(study, **options).finish(run, jobs, threads, scheduler)
+    return Reproduction(study, run=run, **options).finish(jobs, threads, scheduler)

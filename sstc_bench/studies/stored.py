@@ -113,7 +113,8 @@ def _was_given(run: Request, experiment: Experiment) -> bool:
     """Return whether a run had the settings asked of a method that is not loaded, and so cannot parse them."""
     asked = {key.removeprefix(f"{EVERY_METHOD}."): value for key, value in experiment.asked.items()}
     asked = {key: value for key, value in asked.items() if key in run.settings}
-    return set(asked) == set(run.given) and all(_alike(value, run.given[key]) for key, value in asked.items())
+    given = set(run.given) - set(run.tuning.chose if run.tuning else ())
+    return set(asked) == given and all(_alike(value, run.given[key]) for key, value in asked.items())
 
 
 def _alike(asked: Any, given: Any) -> bool:

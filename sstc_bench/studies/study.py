@@ -1,6 +1,8 @@
 """The study file."""
 
+import re
 import tomllib
+from decimal import Decimal
 from pathlib import Path
 from typing import Literal, Self
 
@@ -8,9 +10,10 @@ import pydantic
 
 from sstc_bench.data.files.text import read_text
 from sstc_bench.errors import InputError, unknown
+from sstc_bench.reports.cell import NOT_IN_PERCENT
 from sstc_bench.reports.study.entries import Outline
 from sstc_bench.runs.options import Options
-from sstc_bench.runs.record import METRICS
+from sstc_bench.runs.record import TITLES
 
 FOLDER = Path(__file__).parent
 
@@ -54,8 +57,8 @@ class Column(Options):
     @pydantic.field_validator("metric")
     @classmethod
     def _known(cls, metric: str) -> str:
-        if metric not in (*METRICS, "silhouette") and not metric.startswith(("recall:", "error:")):
-            raise unknown("metric", metric, (*METRICS, "silhouette", "recall:CLASS", "error:SOURCE"))
+        if metric not in (*TITLES, "silhouette") and not metric.startswith(("recall:", "error:")):
+            raise unknown("metric", metric, (*TITLES, "silhouette", "recall:CLASS", "error:SOURCE"))
         return metric
 
 
@@ -86,6 +89,7 @@ class Study(Options):
     source: str = ""
     published: dict[str, dict[str, list[str] | dict[str, str]]] = {}
     """By data set and row: a figure for each column, as printed."""
+    published_as: Literal["percent", "fraction"] = "percent"
     notes: list[str] = []
     needs: str = ""
     """What to install, said when some cell was not run."""
@@ -123,7 +127,15 @@ class Study(Options):
         return [w for w in self.when if w.profile in (None, profile) and (not w.datasets or dataset in w.datasets)]
 
     def quoted(self, dataset: str, row: str, column: str) -> str:
-        return dict(self.published.get(dataset, {}).get(row, {})).get(column, "")  # type: ignore[arg-type]
+        """Return a published figure in the table's unit, with the digits that were printed."""
+        printed = dict(self.published.get(dataset, {}).get(row, {})).get(column, "")  # type: ignore[arg-type]
+        is_percent = all(each.metric not in NOT_IN_PERCENT for each in self.columns if each.name == column)
+        return shifted(printed, 2) if self.published_as == "fraction" and is_percent else printed
+
+
+def shifted(text: str, places: int) -> str:
+    """Move the decimal point of each number in a text to the right."""
+    return re.sub(r"\d*\.?\d+", lambda number: f"{Decimal(number[0]).scaleb(places):f}", text)
 
 
 def built_in() -> list[str]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sstc_bench.reports import figures
+from sstc_bench.reports.cell import NOT_IN_PERCENT
 from sstc_bench.reports.study.entries import Entry, grouped
 from sstc_bench.runs.record import Record
 from sstc_bench.storage.writing import atomic
@@ -98,5 +99,6 @@ def _columns(canvas: Canvas, panels: Panels, names: list[str], x: str) -> None:
             axes.set_xscale("symlog", linthresh=max(1, *counts[:2]), linscale=0.5)
         axes.set_xticks(counts, [f"{count:,}" for count in counts])
         axes.minorticks_off()
-    line[0].set_ylabel(f"{next(iter(next(iter(panels.values())).values()))[0].cell.metric.capitalize()} %")
+    metric = next(iter(next(iter(panels.values())).values()))[0].cell.metric
+    line[0].set_ylabel(f"{metric.capitalize()} {'× 100' if metric in NOT_IN_PERCENT else '%'}")
     figures.legend(canvas, names)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sstc_bench.reports.cell import NOT_RUN, Cell, number
+from sstc_bench.reports.cell import NOT_RUN, Cell
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Entry:
     @property
     def missing(self) -> bool:
         """Whether something that it needs has not been run."""
-        if not self.expected or (self.cell.failures and not self.cell.records):
+        if not self.expected or ((self.cell.failures or self.cell.lacking) and not self.cell.records):
             return False
         return not self.cell.records or (self.has_reference and self.gap is None)
 
@@ -54,8 +54,12 @@ class Entry:
         if not self.expected or (self.is_difference and not self.has_reference):
             return ""
         if not self.is_difference:
-            return self.cell.text(self.cell.metric != "silhouette", spread)
-        return (self.cell.absence or NOT_RUN) if self.gap is None else number(self.gap, signed=True) + self.cell.mark
+            return self.cell.text(spread)
+        return (
+            (self.cell.absence or NOT_RUN)
+            if self.gap is None
+            else self.cell.show(self.gap, signed=True) + self.cell.mark
+        )
 
 
 def grouped(entries: Sequence[Entry], by: str) -> dict[str, list[Entry]]:

@@ -25,9 +25,10 @@ def sentences(
     has_quoted = any(each.quoted for each in entries)
     firsts, said = [cell.records[0] for cell in cells], [_scores(outline, cells, has_quoted)]
     if has_quoted:
-        said.append(f'Figures marked "{QUOTED}" are from {outline.source}, as printed. We did not produce them.')
+        said.append(f'Figures marked "{QUOTED}" are from {outline.source}. We did not produce them.')
     said += [*outline.notes, *(notes.reading(record) for record in firsts if not record.imported)]
     said += _models(cells) if outline.layout == "below" else notes.methods(cells, with_settings=False)
+    said += notes.tuning(cells) + ([] if outline.layout == "suite" else _pools(firsts))
     readers = notes.unique(cell.label for cell in cells if cell.records[0].read_descriptions)
     if outline.layout == "below" and readers:
         said.append(f"{notes.listing(readers)}: read the class names.")
@@ -51,10 +52,25 @@ def _scores(outline: Outline, cells: Sequence[Cell], has_quoted: bool) -> str:
     scored = "held-out training rows" if cells[0].records[0].protocol.holdout else "test texts"
     spread = "" if outline.layout in ("below", "suite") else " ± sd"
     mean = "Ours: mean" if has_quoted else "Mean"
-    said = f"{mean}{spread} in percent over {seeds}, scored on {scored}."
+    unit = "in percent" + (", and log loss in nats," if any(cell.metric == "log_loss" for cell in cells) else "")
+    said = f"{mean}{spread} {unit} over {seeds}, scored on {scored}."
     if outline.baseline and any(cell.baseline == outline.baseline for cell in cells):
         said += f" The baseline is {outline.baseline}."
     return said
+
+
+def _pools(records: Sequence[Record]) -> list[str]:
+    """State how many unlabelled texts the runs had. A row with none says so by its name."""
+    sizes: dict[str, set[int]] = {}
+    for record in records:
+        if record.split.unlabeled:
+            sizes.setdefault(record.dataset, set()).add(record.split.unlabeled)
+    spans = {name: " to ".join(f"{n:,}" for n in sorted({min(each), max(each)})) for name, each in sizes.items()}
+    return (
+        [f"Unlabelled texts in all: {notes.listing(f'{span} of {name}' for name, span in spans.items())}."]
+        if spans
+        else []
+    )
 
 
 def _caveats(records: Sequence[Record]) -> list[str]:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from sstc_bench.reports import notes
-from sstc_bench.reports.cell import NOT_RUN, number
+from sstc_bench.reports.cell import NOT_RUN
 from sstc_bench.reports.ranking import Ranking, Standing, rank
 from sstc_bench.reports.study.entries import Entry, Outline, grouped
 from sstc_bench.reports.table import Table
+from sstc_bench.stats.ranks import datasets_needed
 
 EVERYTHING, APART = "all", "Ranked apart"
-HEADER = ["Method", "Mean rank", "Mean gain", "W/T/L", "Worst loss", "on", "Seconds"]
+HEADER = ["Method", "Mean rank", "Beats", "Mean gain", "W/T/L", "Worst loss", "on", "Collapses", "Knew", "Seconds"]
 
 
 @dataclass
@@ -39,30 +40,49 @@ def boards(outline: Outline, entries: Sequence[Entry]) -> list[Board]:
     return made
 
 
-def line(standing: Standing) -> list[str]:
-    gains, seconds = standing.gains, standing.seconds
-    mean = number(float(np.mean(list(gains.values()))), signed=True) if gains else ""
+def line(standing: Standing, ranking: Ranking, mark: str = "") -> list[str]:
+    gains, seconds, cells = standing.gains, standing.seconds, standing.cells
+    show = next(iter(cells.values())).show
+    mean = show(float(np.mean(list(gains.values()))), signed=True) + mark if gains else ""
     worst = ["none", ""] if gains else ["", ""]
-    if gains and min(gains.values()) < 0:
-        dataset = min(gains, key=gains.__getitem__)
-        worst = [number(gains[dataset], signed=True) + standing.cells[dataset].mark, dataset]
+    if losses := {dataset: abs(gain) for dataset, gain in gains.items() if gain and not cells[dataset].is_ahead}:
+        dataset = max(losses, key=losses.__getitem__)
+        worst = [show(gains[dataset], signed=True) + cells[dataset].mark, dataset]
     time = "" if seconds is None else f"{seconds:.{1 if seconds >= 0.1 else 2}f}"
-    return [standing.name, f"{standing.rank:.1f}", mean, standing.outcomes, *worst, time]
+    time = f"({time})" if standing in ranking.timed_elsewhere else time
+    beats = str(len(ranking.beaten[standing.name])) if ranking.tests_pairs and standing in ranking.ranked else ""
+    collapses = str(sum(cell.collapses for cell in cells.values()))
+    return [
+        standing.name,
+        f"{standing.rank:.1f}",
+        beats,
+        mean,
+        standing.outcomes,
+        *worst,
+        collapses,
+        standing.knowledge,
+        time,
+    ]
 
 
 def ranking_table(board: Board, group: str) -> Table:
     ranking, baseline = board.rankings[group], board.outline.baseline
-    lines = [("", [line(each) for each in ranking.ranked])]
+    marks = ranking.marks(baseline)
+    lines = [("", [line(each, ranking, marks.get(each.name, "")) for each in ranking.ranked])]
     for covered in notes.unique(notes.listing(each.cells) for each in ranking.apart):
         members = [each for each in ranking.apart if notes.listing(each.cells) == covered]
         size = len(members[0].cells)
-        lines.append((f"{APART}, on {covered if size < 4 else f'{size} data sets'}", [line(each) for each in members]))
-    said = [ranking.verdict]
+        heading = f"{APART}, on {covered if size < 4 else f'{size} data sets'}"
+        lines.append((heading, [line(each, ranking) for each in members]))
+    said = [ranking.verdict + " Beats counts the methods that it puts below a row." * ranking.tests_pairs]
     if baseline:
         said.append(
-            f"Gains and losses are in points against {baseline}. W/T/L counts the data sets significantly above it, "
-            "not told from it, and significantly below it."
+            f"Gains and losses are against {baseline}. {_marks_note(ranking)} W/T/L counts the data sets on "
+            "which a row is significantly better, not told from it, and significantly worse."
         )
+    said.append("Collapses counts the runs that predict nearly one class. Knew is what a row had beyond the labels.")
+    if ranking.timed_elsewhere:
+        said.append("Seconds in brackets are from another machine, and cannot be compared with the others.")
     if ranking.apart:
         said.append(
             f"A method that is ranked apart is set alone among the {len(ranking.ranked)} above, on its own data sets. "
@@ -80,14 +100,24 @@ def groups_table(board: Board) -> Table:
     names = [each.name for each in board.overall.ranked]
     scores = [(each.dataset, each.cell) for each in board.entries if each.row in names]
     groups = {group: rank(scores, found.datasets) for group, found in board.rankings.items()}
+    marks = [found.marks(board.outline.baseline) for found in groups.values()]
     places = [{each.name: f"{each.rank:.1f}" for each in found.ranked} for found in groups.values()]
-    gaps = [f"{gap:.1f}" if (gap := found.critical_difference) else "none" for found in groups.values()]
     header = ["Method", *(f"{group} ({len(found.datasets)})" for group, found in groups.items())]
-    lines = [("", [[name, *(each[name] for each in places)] for name in names]), ("", [["Critical difference", *gaps]])]
-    said = (
-        "Ranks closer than the critical difference are not told apart. With none, Friedman's test finds no difference."
-    )
-    return Table(f"{board.outline.title}: mean rank in {board.column}, by group of data sets", header, lines, [said])
+    lines = [
+        [name, *(each[name] + own.get(name, "") for each, own in zip(places, marks, strict=True))] for name in names
+    ]
+    said = [
+        f"* is significantly better than {board.outline.baseline} over a group's data sets, and † worse: Wilcoxon's "
+        f"signed-rank test with Holm's correction, which needs {datasets_needed(max(1, len(names) - 1))} data sets."
+    ]
+    title = f"{board.outline.title}: mean rank in {board.column}, by group of data sets"
+    return Table(title, header, [("", lines)], said if board.outline.baseline else [])
+
+
+def _marks_note(ranking: Ranking) -> str:
+    if len(ranking.datasets) < (needed := datasets_needed(max(1, len(ranking.ranked) - 1))):
+        return f"Mean gains are not tested, which takes {needed} data sets."
+    return "A mean gain's * or † is by Wilcoxon's test over the data sets, corrected over the rows."
 
 
 def scores_table(board: Board) -> Table:
@@ -95,7 +125,10 @@ def scores_table(board: Board) -> Table:
     names = notes.unique([*(each.name for each in board.overall.ranked), *(each.row for each in board.entries)])
     lines = [[name, *(texts.get((name, dataset), "") for dataset in board.overall.datasets)] for name in names]
     title = f"{board.outline.title}: {board.column}, mean ± sd"
-    return Table(title, ["Method", *board.overall.datasets], [("", lines)], [])
+    said = "! marks a row with a run that predicts nearly one class."
+    if baseline := board.outline.baseline:
+        said = f"* is significantly better than {baseline} on that data set, and † worse. {said}"
+    return Table(title, ["Method", *board.overall.datasets], [("", lines)], [said])
 
 
 def sizes_table(board: Board) -> Table:

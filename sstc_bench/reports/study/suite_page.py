@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sstc_bench.reports import notes
-from sstc_bench.reports.cell import Cell, number
+from sstc_bench.reports.cell import Cell
 from sstc_bench.reports.page import SHADES, Part, Shaded, render_page, time_chart
 from sstc_bench.reports.ranking import Ranking
 from sstc_bench.reports.study import suite
@@ -42,27 +42,26 @@ def _board(board: suite.Board) -> list[Part | None]:
 def _ranking(board: suite.Board, group: str, number: int) -> Part:
     table = suite.ranking_table(board, group)
     leaders, headline = _leaders(board.rankings[group], board.outline.baseline)
-    for row in table.groups[0][1][:leaders]:
-        row[0] = Shaded.of(row[0], "leader")
+    for row in table.groups[0][1]:
+        row[0] = Shaded.of(row[0], "leader") if row[0] in leaders else row[0]
     title = f"Ranking by {board.column}" + (f": {group}" if number else "")
     finding = Part("finding", [Part("text", headline)])
     return Part("section", [finding, Part("table", table)], title, {"data-group": number})
 
 
-def _leaders(ranking: Ranking, baseline: str) -> tuple[int, str]:
-    """Return how many methods the test cannot tell from the best, and the sentences that say so."""
+def _leaders(ranking: Ranking, baseline: str) -> tuple[list[str], str]:
+    """Return the methods that the test cannot tell from the best, and the sentences that say so."""
     if not ranking.ranked:
-        return 0, "No method ran on all of these data sets."
-    best, gap = ranking.ranked[0], ranking.critical_difference
+        return [], "No method ran on all of these data sets."
+    best, leaders = ranking.ranked[0], []
     said = f"{best.name} has the best mean rank, {best.rank:.1f} of {best.among}."
-    if gap is None:
-        return 0, f"{said} These data sets do not tell the methods apart."
-    leaders = sum(each.rank - best.rank < gap for each in ranking.ranked)
-    said += " The test cannot tell the shaded rows from it." if leaders > 1 else " It is above all others."
-    floor = next((each.rank for each in ranking.ranked if each.name == baseline), None)
-    if floor is not None:
-        above = [each.name for each in ranking.ranked if floor - each.rank >= gap]
-        said += f" Significantly above {baseline} in rank: {notes.listing(above or ['none'])}."
+    if beaten := ranking.beaten[best.name]:
+        leaders = [each.name for each in ranking.ranked if each.name not in beaten]
+        said += " The test cannot tell the shaded rows from it." if leaders[1:] else " It is above all others."
+    else:
+        said += " These data sets do not tell it from any other."
+    if above := [name for name, mark in ranking.marks(baseline).items() if mark == "*"]:
+        said += f" Significantly better than {baseline}: {notes.listing(above)}."
     return leaders, said
 
 
@@ -83,7 +82,7 @@ def _heat(cell: Cell | None, dataset: str) -> str:
         return ""
     hint = f"{cell.label} on {dataset}: {cell.text()}"
     if not cell.paired:
-        return Shaded.of(number(cell.mean), "plain", hint)
+        return Shaded.of(cell.show(cell.mean), "plain", hint)
     gain = cell.paired.diff
-    shade = f"{'up' if gain > 0 else 'down'}{min(SHADES, round(SHADES * abs(gain) / FULL_COLOUR))}"
-    return Shaded.of(number(gain, signed=True) + cell.mark + ("!" if cell.collapses else ""), shade, hint)
+    shade = f"{'up' if cell.is_ahead else 'down'}{min(SHADES, round(SHADES * abs(gain) / FULL_COLOUR))}"
+    return Shaded.of(cell.show(gain, signed=True) + cell.mark + ("!" if cell.collapses else ""), shade, hint)
