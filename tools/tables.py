@@ -7,6 +7,7 @@ from pathlib import Path
 from sstc_bench import compare, reproduce
 from sstc_bench.reports.cell import number
 from sstc_bench.stats.paired import ALPHA
+from sstc_bench.studies.study import shifted
 
 ROOT = Path(__file__).parents[1]
 RESULTS, README = ROOT / "results", ROOT / "README.md"
@@ -62,7 +63,7 @@ def strong() -> str:
         return (
             number(float(cell["mean"]))
             + mark
-            + (f" ({number(float(quoted))})" if (quoted := cell["published_quoted"]) else "")
+            + (f" ({shifted(quoted, 2)})" if (quoted := cell["published_quoted"]) else "")
         )
 
     datasets = {"ag_news": "AG News", "imdb": "IMDB", "dbpedia": "DBpedia"}
