@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test docs tables benchmarks
 
 demo: $(VENV)/.core
-	$(BIN)/sstc-bench run --methods pgpl,cotrain --profile quick
+	$(BIN)/sstc-bench run --methods pgpl,cotrain
 
 test: $(VENV)/.test docs
 	$(BIN)/ruff check .

@@ -26,6 +26,7 @@ nav:
       - docs/leaderboard.md
       - docs/protocol.md
       - docs/statistics.md
+      - docs/language-models.md
       - docs/studies.md
       - docs/reference-results.md
       - docs/pgpl-claims.md

@@ -10,6 +10,7 @@ from sstc_bench.models import hardware
 from sstc_bench.plugins.calling import controlled
 
 PARTS = ("step", "embedding", "precision", "cotraining", "grid", "pile", "chorus", "analyst", "trunk", "marks", "table")
+PARTS += ("reading", "language_models", "teachers", "tolerance")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

@@ -10,23 +10,23 @@ import numpy as np
 
 from benchmarks.timing import seconds
 from sstc_bench import load_dataset
-from sstc_bench.features import embed_views, ensemble, name_views
+from sstc_bench.features import ensemble, name_views, views
 from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import get_profile
 
-SAMPLES = {"ag_news": 750, "imdb": 1200, "dbpedia": 200, "sst5": 400, "tweet_emotion": 500, "subj": 900}
+SAMPLES = {"ag_news_small": 400, "imdb": 400, "dbpedia_small": 100, "tweet_emotion": 400}
 SIZES = ((20_000, 40), (200_000, 40), (20_000, 1000), (20_000, 10_000))
 """Unlabelled and labelled texts."""
 STRONG, CHORUS = get_profile("strong"), registry.discover()["chorus"]
 
 
 def calibration(name):
-    corpus = load_dataset(name).sampled(SAMPLES[name])
+    corpus = load_dataset(name).sampled(SAMPLES[name], total=3000)
     texts, labels, confidences, right = np.array(corpus.train.texts, object), corpus.train.labels, [], []
     for seed in range(2):
         order = np.random.default_rng(seed).permutation(len(labels))
-        scored, rest = order[:500], order[500:]
+        scored, rest = order[:300], order[300:]
         few = np.concatenate([rest[labels[rest] == c][:10] for c in range(len(corpus.classes))])
         labeled, pool = Labeled(list(texts[few]), labels[few]), Unlabeled(list(texts[np.setdiff1d(rest, few)]))
         (method := CHORUS()).fit(Task(corpus.classes, labeled, pool, profile=STRONG, described=corpus.described))
@@ -37,9 +37,12 @@ def calibration(name):
 
 
 def growth():
-    corpus, random = load_dataset("ag_news").sampled(1500), np.random.default_rng(0)
+    corpus, random = load_dataset("ag_news_small").sampled(400, total=3000), np.random.default_rng(0)
     usual = corpus.train.texts
-    views, names = embed_views(usual, STRONG), name_views(usual, corpus.descriptions, STRONG)
+    vectors, names = (
+        dict(enumerate(views.encoder_vectors(usual, STRONG.readers))),
+        name_views(usual, corpus.descriptions, STRONG),
+    )
 
     def stand_in(real):
         def look_up(texts, *_):
@@ -56,7 +59,10 @@ def growth():
         (method := CHORUS()).fit(task)
         method.predict_proba(texts[-7600:])
 
-    with mock.patch.multiple(ensemble, embed_views=stand_in(views), name_views=stand_in(names)):
+    with (
+        mock.patch.object(views, "encoder_vectors", lambda texts, _: list(stand_in(vectors)(texts).values())),
+        mock.patch.object(ensemble, "name_views", stand_in(names)),
+    ):
         times = [seconds(lambda size=size: one_run(*size)) for size in SIZES]
     for (pool, labels), time in zip(SIZES, times, strict=True):
         yield f"{pool:,} unlabelled and {labels:,} labelled texts: {time:.1f} s, {time / times[0]:.1f}x"

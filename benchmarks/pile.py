@@ -1,6 +1,6 @@
 """One quick run with 20,000 and with 200,000 unlabelled texts, features cached, each in a fresh process.
 
-No corpus here has that many, so the pile is 4,000 AG News texts made distinct by a number, and their cached vectors are
+No corpus here has that many, so the pile is 3,000 AG News texts made distinct by a number, and their cached vectors are
 the originals' plus noise. That serves for time and memory; no score is read.
 """
 
@@ -25,7 +25,7 @@ SIZES = (20_000, 200_000)
 
 
 def corpus():
-    return load_dataset("ag_news").sampled(1000, 2000)
+    return load_dataset("ag_news_small").sampled(test=500, total=3000)
 
 
 def job_of(method, size):

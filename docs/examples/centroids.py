@@ -2,7 +2,7 @@ import numpy as np
 from scipy.special import softmax
 
 from sstc_bench import Method, Task
-from sstc_bench.features import embed, unit
+from sstc_bench.features import Inputs, unit
 from sstc_bench.settings import Count, Positive, Range
 
 
@@ -16,11 +16,12 @@ class Centroids(Method):
     search_space = {"rounds": Range(1, 20), "sharpness": Range(5.0, 100.0, log=True)}
 
     def fit(self, task: Task) -> None:
-        labeled = embed(task.labeled.texts, self.profile)
+        self.inputs = Inputs(task)
+        labeled = self.inputs(task.labeled.texts)
         sums = np.eye(len(task.classes))[task.labeled.labels].T @ labeled
         self.means = unit(sums)
         if len(task.unlabeled):  # a control has no pool
-            pool = embed(task.unlabeled.texts, self.profile)
+            pool = self.inputs(task.unlabeled.texts)
             for _ in range(self.rounds):
                 self.means = unit(sums + self.shares(pool).T @ pool)
 
@@ -28,4 +29,4 @@ class Centroids(Method):
         return softmax(self.sharpness * unit(vectors) @ self.means.T, axis=1)
 
     def predict_proba(self, texts):
-        return self.shares(embed(texts, self.profile))
+        return self.shares(self.inputs(texts))

@@ -1,7 +1,7 @@
 """Files to practise on, from the requests of hwu64, and a stand-in for the person who labels them.
 
-python practice.py           writes tickets.csv, classes.csv and next-week.csv, which has four more intents
-python practice.py FILE [N]  labels the rows of FILE that have a review number, and N others at random
+python practice.py       writes tickets.csv, classes.csv and next-week.csv, which has four more intents
+python practice.py FILE  labels the rows of FILE that have a review or an audit number
 """
 
 import sys
@@ -22,9 +22,6 @@ if len(sys.argv) == 1:
     pd.DataFrame({"label": known}).to_csv("classes.csv", index=False)
 else:
     table = pd.read_csv(sys.argv[1], dtype=str)
-    asked = table.review.notna() if "review" in table else pd.Series(False, table.index)
-    asked[table[~asked & table.label.isna()].sample(int(sys.argv[2]) if sys.argv[2:] else 0, random_state=0).index] = (
-        True
-    )
+    asked = table.filter(["review", "audit"]).notna().any(axis=1)
     table.loc[asked, "label"] = table.text[asked].map(rows.set_index("text").truth)
     table.to_csv(sys.argv[1], index=False)

@@ -31,7 +31,7 @@ class View(NamedTuple):
 
 
 SENTENCE = View("", 256, 0.25, 1.0)
-MASKS = View("", 288, 0.0, 1.0, standardise=True)
+MASKS = View("", 288, 0.15, 1.0, standardise=True)
 """The masks of a template share this width and weight."""
 TOKENS = View("", 64, 0.0, 0.5, standardise=True)
 LEXICAL = View(LSA, 192, 0.25, 0.25)
