@@ -95,6 +95,10 @@ class Chorus(Taught):
         "shrinkage": Range(0.3, 5.0, log=True),
     }
 
+    profile_defaults = {
+        "quick": {"neighbors": 38, "spread": 0.832, "refinement": 0.781, "anchor": 0.289, "shrinkage": 3.52}
+    }
+
     ensemble: Ensemble
     trust: np.ndarray
     _features: ViewFeatures

@@ -30,6 +30,18 @@ class MarginMatch(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99), "decoys": Range(0.005, 0.05, log=True)}
 
+    profile_defaults = {
+        "quick": {
+            "learning_rate": 3.98e-05,
+            "head_rate": 0.00209,
+            "labeled_noise": 0.0563,
+            "noise": 0.835,
+            "weight": 1.51,
+            "threshold": 0.701,
+            "decoys": 0.00543,
+        }
+    }
+
     def start(self, task: Task) -> None:
         self._curriculum = Curriculum(min(len(task.unlabeled), self.steps * self.unlabeled_batch), len(task.classes))
         pool = len(task.unlabeled)

@@ -62,6 +62,15 @@ class MixText(NeuralMethod):
     }
 
     profile_defaults = {
+        "quick": {
+            "learning_rate": 1.78e-05,
+            "head_rate": 0.00412,
+            "labeled_noise": 0.0999,
+            "noise": 0.538,
+            "weight": 0.318,
+            "temperature": 0.83,
+            "alpha": 2.94,
+        },
         "laptop": {"unlabeled_batch": 16},
         "paper": {"translators": "de,ru", "ramp_end": 1.0, "alpha": 16.0, "temperature": 0.5, "weight": 1.0},
     }

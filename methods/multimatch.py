@@ -46,7 +46,17 @@ class MultiMatch(PseudoLabelMethod):
 
     search_space = {"hard_weight": Range(0.25, 5.0, log=True)}
 
-    profile_defaults = {"paper": {"ramp_start": 0.05, "ramp_end": 0.05}}
+    profile_defaults = {
+        "quick": {
+            "learning_rate": 0.000809,
+            "head_rate": 0.000585,
+            "labeled_noise": 0.263,
+            "noise": 0.895,
+            "weight": 1.8,
+            "hard_weight": 4.4,
+        },
+        "paper": {"ramp_start": 0.05, "ramp_end": 0.05},
+    }
 
     def start(self, task: Task) -> None:
         super().start(task)

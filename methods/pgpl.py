@@ -89,6 +89,18 @@ class PGPL(NeuralMethod):
         "lam": Range(0.1, 2.0, log=True),
     }
 
+    profile_defaults = {
+        "quick": {
+            "learning_rate": 2.24e-05,
+            "head_rate": 0.000226,
+            "labeled_noise": 0.88,
+            "noise": 0.521,
+            "beta1": 0.915,
+            "beta2": 0.159,
+            "lam": 0.275,
+        }
+    }
+
     def idle_settings(self) -> dict[str, str]:
         idle = super().idle_settings()
         for part, keys in (("tsa", ["tsa_margin"]), ("pac", ["beta2", "lam"]), ("pgp", ["history"])):

@@ -102,6 +102,8 @@ class Protograph(Method):
 
     search_space = {"neighbors": Range(5, 50, log=True), "ridge": Range(0.1, 10.0, log=True)}
 
+    profile_defaults = {"quick": {"neighbors": 9, "ridge": 0.229}}
+
     def prepare(self) -> None:
         check_encoder(self.profile)
 

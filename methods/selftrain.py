@@ -31,6 +31,8 @@ class SelfTraining(OneViewMethod):
 
     search_space = {"threshold": Range(0.4, 0.95), "c": Range(1.0, 100.0, log=True), "rounds": Range(1, 15)}
 
+    profile_defaults = {"quick": {"threshold": 0.922, "c": 34.8, "rounds": 6}}
+
     def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:
         from sklearn.dummy import DummyClassifier
         from sklearn.linear_model import LogisticRegression

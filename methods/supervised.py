@@ -9,4 +9,4 @@ class Supervised(NeuralBase):
     name = "supervised"
     version = 2
 
-    profile_defaults = {"quick": {"learning_rate": 1e-5, "head_rate": 1e-4}}
+    profile_defaults = {"quick": {"learning_rate": 1.56e-05, "head_rate": 0.000112, "labeled_noise": 0.674}}

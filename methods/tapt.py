@@ -18,6 +18,9 @@ class TAPT(Adapting):
 
     search_space = {"adapt_rate": Range(2e-6, 2e-4, log=True)}
 
-    profile_defaults = {"quick": {"adapt_rate": 0.00011}, "paper": {"adapt_steps": 10000, "adapt_rate": 0.0001}}
+    profile_defaults = {
+        "quick": {"adapt_rate": 0.00011, "learning_rate": 1.56e-05, "head_rate": 0.000112, "labeled_noise": 0.674},
+        "paper": {"adapt_steps": 10000, "adapt_rate": 0.0001},
+    }
 
     brief = {"steps": 12, "adapt_steps": 2}

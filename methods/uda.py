@@ -33,7 +33,18 @@ class UDA(NeuralMethod):
         "tsa": ["none", "linear", "exp", "log"],
     }
 
-    profile_defaults = {"paper": {"tsa": "linear", "temperature": 1.0, "weight": 1.0}}
+    profile_defaults = {
+        "quick": {
+            "learning_rate": 0.000883,
+            "head_rate": 0.000187,
+            "labeled_noise": 0.237,
+            "noise": 0.84,
+            "weight": 2.82,
+            "temperature": 0.998,
+            "tsa": "log",
+        },
+        "paper": {"tsa": "linear", "temperature": 1.0, "weight": 1.0},
+    }
 
     def loss(self, step: Step) -> Tensor:
         eta = tsa_threshold(self.tsa, step.progress, step.classes)

@@ -41,6 +41,18 @@ class UST(NeuralMethod):
 
     search_space = {"weight": Range(0.25, 8.0, log=True), "share": Range(0.2, 1.0), "rounds": Range(3, 50, log=True)}
 
+    profile_defaults = {
+        "quick": {
+            "learning_rate": 3.42e-05,
+            "head_rate": 0.00103,
+            "labeled_noise": 0.394,
+            "noise": 0.659,
+            "weight": 0.607,
+            "share": 0.974,
+            "rounds": 13,
+        }
+    }
+
     def named_augmenters(self) -> dict[str, str]:
         return {"augmenter": "noise"}
 

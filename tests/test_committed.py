@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 
 from sstc_bench.data.cards import all_cards
+from sstc_bench.plugins import registry
+from sstc_bench.profiles import get_profile
+from sstc_bench.runs.tuning_file import load_tuned
 from sstc_bench.studies.study import load_study
 from tools import tables
 
@@ -47,3 +50,11 @@ def test_the_leaderboard_s_groups_agree_with_the_cards():
     for task in ("topic", "sentiment", "intent", "emotion", "offence"):
         assert groups[task] == {name for name in study.datasets if cards[name].task == task}
     assert groups["foreign"] == {name for name in study.datasets if cards[name].language != "English"}
+
+
+@pytest.mark.parametrize("profile", ["quick", "strong"])
+def test_the_defaults_are_the_winners_of_equal_searches(profile):
+    known = registry.discover()
+    for name, winner in load_tuned(tables.RESULTS / f"tuning/{profile}.toml").methods.items():
+        assert winner.trials >= 12
+        assert "+" in name or winner.settings.items() <= known[name]().adopt(get_profile(profile)).settings.items()

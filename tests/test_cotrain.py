@@ -15,7 +15,7 @@ from sstc_bench.classifiers import CLASSIFIERS
 from sstc_bench.method import Labeled, Unlabeled
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.contract import toy_task, toy_texts
-from sstc_methods.cotrain import Candidates, CoTraining, picks, product
+from sstc_methods.cotrain import Candidates, CoTraining, most_confident, picks, product
 
 
 def added(quick, unlabeled=100, **settings):
@@ -34,7 +34,8 @@ def test_the_product():
 
 def test_the_pool_gives_up_its_most_confident_and_is_refilled():
     pool = Candidates(unlabeled=10, size=3, taken=4, seed=0)
-    assert pool.take(np.array([0.2, 0.9, 0.5]), 2).tolist() == [1, 2]
+    pool.take(best := most_confident(np.array([[0.5, 0.5], [0.1, 0.9], [0.6, 0.4]]), 2))
+    assert best.tolist() == [1, 2]
     assert pool.members.tolist() == [0, 3, 4]
 
 
@@ -43,7 +44,8 @@ def test_no_row_is_added_twice_or_lost(unlabeled, size, counts):
     pool, taken = Candidates(unlabeled, size, sum(counts), 0), []
     for count in counts:
         members = pool.members
-        taken += pool.queue[members[pool.take(np.sin(members), count)]].tolist()
+        pool.take(best := most_confident(np.sin(members)[:, None], count))
+        taken += pool.queue[members[best]].tolist()
         assert len(pool.members) == min(size, unlabeled - len(taken))
     seen = taken + pool.queue[pool.members].tolist()
     assert len(set(seen)) == len(seen) == min(unlabeled, len(taken) + size)

@@ -20,7 +20,6 @@ from sstc_bench.runs.record import Predictions
 from sstc_bench.runs.score import metrics
 from sstc_bench.stats.crossed import MACRO, Crossed, contributions
 from sstc_bench.stats.paired import TESTS, paired_test, size_to_detect
-from sstc_bench.stats.ranks import friedman
 
 TRUTH = np.arange(400) % 2
 
@@ -121,13 +120,14 @@ def test_all_pairs_share_one_correction():
     assert [[cell[-1:] == "*" for cell in row[1:]] for row in table.groups[0][1]] == [[True, True], [False, False]]
 
 
-@pytest.mark.parametrize("datasets", [2, 12])
-def test_friedman_comes_before_nemenyi(datasets):
-    scores = np.round(np.random.default_rng(0).normal(size=(datasets, 4)) + np.arange(4), 0)
-    assert friedman(scores) == approx(reference.friedmanchisquare(*scores.T).pvalue)
+@pytest.mark.parametrize("datasets", [7, 12])
+def test_a_ranking_says_when_its_data_sets_are_too_few(datasets):
+    scores = np.random.default_rng(0).normal(0, 0.1, (datasets, 4)) + np.arange(4)
     means = ((row, name, score) for row, line in enumerate(scores) for name, score in zip("abcd", line, strict=True))
     cells = ((str(row), Cell(name, "accuracy", [record(name, 0, 0.5 + score / 100)])) for row, name, score in means)
-    assert ("Nemenyi" in rank(cells).verdict) == (datasets == 12)
+    ranking = rank(cells)
+    assert ("too few" if datasets == 7 else "6 of 6 pairs") in ranking.verdict
+    assert ranking.marks("b") == {"a": "†", "c": "*", "d": "*"}
 
 
 @given(st.lists(st.integers(-3, 3), min_size=2, max_size=7).filter(lambda gaps: len(set(gaps)) > 1))

@@ -13,6 +13,7 @@ from sstc_bench.features import check_encoder, embed
 from sstc_bench.models import bert
 from sstc_bench.models.states import States
 from sstc_bench.models.tokens import Tokenizer
+from sstc_bench.plugins.contract import toy_task
 from sstc_bench.profiles import get_profile
 from sstc_bench.storage import cache
 from sstc_bench.storage.text_cache import TextCache
@@ -26,9 +27,11 @@ FAMILIES = {
 pytestmark = pytest.mark.usefixtures("fp32")
 
 
-def network_of(profile):
+def network_of(profile, is_fitted=False):
     torch.manual_seed(0)
     network = build_network(profile, 3).eval()
+    if is_fitted:
+        network.fit_to(toy_task(profile))
     return network, network.batch(network.read(TEXTS), 0, None)
 
 
@@ -66,7 +69,7 @@ def test_dropout_keeps_its_share_and_the_mean():
 
 @pytest.mark.parametrize("profile", ["quick", "laptop", "paper"])
 def test_a_mix_at_weight_one_is_the_text_and_at_zero_its_partner(profile, encoder):
-    network, batch = network_of(get_profile(profile, encoder))
+    network, batch = network_of(get_profile(profile, encoder), is_fitted=True)
     plain, partners = network(batch).logits, np.array([1, 0, 4, 2, 3])
     for layer in range(network.frozen + 1, network.depth + 1) or [0]:
         assert torch.allclose(network.mixed(batch, partners, 1.0, layer).logits, plain, atol=1e-5)

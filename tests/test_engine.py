@@ -53,7 +53,7 @@ def test_passes_without_gradients_follow_the_weights_as_they_train(laptop, preci
     with forcing(precision):
         network = build_network(laptop, 3).eval()
         batch, before = network.batch(network.read(TEXTS), 0, None), network.predict(TEXTS).features
-        network(batch).logits.sum().backward()
+        network(batch).features[:, 0].sum().backward()
         torch.optim.AdamW([each for each in network.parameters() if each.requires_grad], 0.05, fused=True).step()
         expected = network(batch).features.detach()
         assert (network.predict(TEXTS).features - expected).abs().max() < 0.1 < (before - expected).abs().max()

@@ -72,6 +72,7 @@ def test_an_audit_gives_intervals_that_hold_and_a_page(audited):
     assert truth.between(result.shares.low, result.shares.high).all()
     assert result.shares.share.sum() == pytest.approx(1)
     assert right[table.accepted].mean() >= 0.7
+    assert not (table.accepted & (table.unfamiliar | table.label.notna())).any()
     assert (table.suggested.notna() == table.suspect).all()
     assert (table.group.notna() == table.unfamiliar).all()
     page = Path("page.html").read_text()

@@ -92,6 +92,8 @@ def hub(tmp_path, monkeypatch):
     def publish(commit, family):
         home = tmp_path / "hub" / f"models--{name.replace('/', '--')}"
         save_encoder(home / "snapshots" / commit, family)
+        (home / ".no_exist" / commit).mkdir(parents=True)
+        (home / ".no_exist" / commit / "modules.json").touch()
         (home / "refs").mkdir(exist_ok=True)
         (home / "refs" / "main").write_text(commit)
         return name

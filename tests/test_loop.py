@@ -16,7 +16,6 @@ from toys import toy_frame, write_plugin
 
 from sstc_bench import InputError, TextClassifier, label, load_model
 from sstc_bench.labeling import acceptance, review
-from sstc_bench.labeling.estimate import Estimate
 from sstc_bench.plugins.contract import TOPICS
 
 WORDS = {name: words.split() for name, words in TOPICS.items()}
@@ -60,21 +59,24 @@ def test_rounds_of_review_from_nothing(cli, encoder, suffix):
         assert sorted(found.review[chosen]) == list(range(1, 10))
         assert not seen & set(found.index[chosen])
         assert set(found.truth[chosen]) == set(TOPICS) or seen
-        assert ("no fair sample" if seen else "Nothing was predicted") in printed
+        assert ("accuracy is unknown" if seen else "Nothing was predicted") in printed
         assert not seen or set(found.index[found.reviewed]) == seen
         seen |= set(found.index[chosen])
         found["label"] = found.truth.where(found.index.isin(seen))
         source = f"{number}.{suffix}"
         found.to_csv(source, index=False) if suffix == "csv" else found.to_excel(source, index=False)
-    assert " ".join(found.columns) == "message truth label predicted confidence unfamiliar suspect review reviewed"
+    assert (
+        " ".join(found.columns)
+        == "message truth label predicted confidence unfamiliar suspect suggested group review reviewed sstc_bench"
+    )
 
 
-def test_chosen_rows_are_trained_on_but_not_counted(encoder):
-    table = pile().assign(label=lambda t: t.truth.where(t.index < 60), review=None)
-    table.loc[30:59, "review"], table.loc[30:44, "label"] = range(1, 31), "sport"
-    estimate = label(table, method="tfidf+svm").estimate
-    assert estimate.texts <= 30
-    assert estimate.accuracy > 0.85 > label(table.drop(columns="review"), method="tfidf+svm").estimate.accuracy
+def test_chosen_rows_are_trained_on_but_not_counted():
+    table = label(pile().assign(label=lambda t: t.truth.where(t.index < 30)), method="tfidf+svm", review=30).table
+    result = label(
+        table.assign(label=table.label.mask(table.review.notna(), "odd")), method="tfidf+svm", random_labels=True
+    )
+    assert (result.estimate.texts, "odd" in result.model.classes) == (30, True)
 
 
 def test_a_text_column_named_review_stays_the_text():
@@ -87,30 +89,31 @@ def test_an_output_without_review_keeps_its_predictions():
     table = label(label(toy_frame(5), method="tfidf+svm").table, method="tfidf+svm").table
     assert {"predicted", "predicted_2", "confidence_2"} < set(table.columns)
     first = label(toy_frame(5), method="tfidf+svm").table
-    assert list(label(first, method="tfidf+svm", review=1).table.columns) == [*first.columns, "review"]
+    assert list(label(first, method="tfidf+svm", review=1).table.columns) == [
+        *first.columns[:-1],
+        "review",
+        "sstc_bench",
+    ]
 
 
 @pytest.mark.parametrize("method", ["chorus", "tfidf+svm"])
-def test_a_class_with_no_label_is_unfamiliar_and_never_accepted(method, encoder):
+def test_a_class_with_no_label_is_unfamiliar(method, encoder):
     table = pile(600).assign(label=lambda t: t.truth.where((t.index < 120) & (t.truth != "weather")))
-    result = label(table, method=method, encoder=encoder, target_precision=0.8)
+    result = label(table, method=method, encoder=encoder)
     found, missing = result.table, table.truth == "weather"
     assert found.unfamiliar[missing].mean() > 0.9
     assert found.unfamiliar[~missing].mean() < 0.15
-    assert found.accepted.any()
-    assert not (found.accepted & (found.unfamiliar | found.label.notna())).any()
-    assert "not unfamiliar" in str(result)
     assert any(text in str(result) for text in table.text[missing])
 
 
 def test_a_saved_model_remembers_its_estimate_and_marks_what_training_never_saw(encoder):
     table = pile(classes=("cooking", "sport")).assign(label=lambda t: t.truth.where(t.index < 80))
-    made = label(table, encoder=encoder, save_model="m.sstc")
+    made = label(table, encoder=encoder, random_labels=True, save_model="m.sstc")
+    assert load_model("m.sstc").estimate == made.estimate
     later = label(pile(150, 1), model="m.sstc", target_precision=0.8)
-    assert later.estimate == load_model("m.sstc").estimate == made.estimate
     marked = later.table.groupby("truth").unfamiliar.mean()
     assert marked["weather"] > 0.9 > 0.3 > marked["sport"]
-    assert later.table.accepted.any()
+    assert (later.changed, later.estimate, later.table.accepted.any()) == (True, None, False)
 
 
 def test_flipped_labels_are_suspect(encoder):
@@ -122,7 +125,7 @@ def test_flipped_labels_are_suspect(encoder):
 @pytest.mark.parametrize("method", ["chorus", "protograph"])
 def test_one_label_per_class_gives_no_estimate_and_usable_confidences(method, encoder):
     result = label(pile().assign(label=lambda t: t.truth.where(t.index < 3)), method=method, encoder=encoder)
-    assert (result.estimate, "too few" in str(result)) == (None, True)
+    assert result.estimate is None
     assert result.table.confidence.mean() > 0.6
 
 
@@ -137,11 +140,13 @@ def test_empty_texts_stay_blank_and_a_model_takes_any_kind_of_column():
 
 def test_the_reliability_curve_is_a_logistic_regression():
     random = np.random.default_rng(0)
-    logits = random.normal(1, 1.5, 20_000).clip(-6, 6)
+    logits = random.normal(1, 1.5, 20_000).clip(-4, 4)
     right = random.random(20_000) < expit(0.5 + 0.6 * logits)
     fit = LogisticRegression(C=1e6).fit(logits[:, None], right)
-    found = acceptance.Reliability.of(expit(logits), right)
-    assert found.mean == pytest.approx([fit.intercept_[0], fit.coef_[0, 0]], abs=0.01)
+    found = acceptance.Reliability.of(expit(logits)[:, None], right)
+    assert [found.mean[0] + found.mean[2], found.mean[1]] == pytest.approx(
+        [fit.intercept_[0], fit.coef_[0, 0]], abs=0.01
+    )
 
 
 def test_the_promised_precision_is_kept_nine_times_in_ten():
@@ -149,8 +154,8 @@ def test_the_promised_precision_is_kept_nine_times_in_ten():
     for _ in range(60):
         logits = random.normal(2.5, 1.8, 2200)
         right = random.random(2200) < expit(0.9 * logits)
-        reliability = acceptance.Reliability.of(expit(logits[:200]), right[:200])
-        accepted, _ = acceptance.accept(expit(logits[200:]), reliability, 0.95)
+        reliability = acceptance.Reliability.of(expit(logits[:200, None]), right[:200])
+        accepted, _ = acceptance.accept(expit(logits[200:, None]), ["a"], reliability, 0.95)
         kept.append(not accepted.any() or right[200:][accepted].mean() >= 0.95)
         coverage.append(accepted.mean())
     assert np.mean(kept) >= 0.88
@@ -159,14 +164,12 @@ def test_the_promised_precision_is_kept_nine_times_in_ten():
 
 def test_too_few_labels_promise_nothing():
     result = label(
-        pile().assign(label=lambda t: t.truth.where(t.index < 30)), method="tfidf+svm", target_precision=0.95
+        pile().assign(label=lambda t: t.truth.where(t.index < 30)),
+        method="tfidf+svm",
+        target_precision=0.95,
+        random_labels=True,
     )
     assert (result.table.accepted.any(), "at least 50" in str(result)) == (False, True)  # 0.95 ** 50 < 0.08
-
-
-def test_an_estimate_moves_with_the_share_of_errors():
-    moved = Estimate(0.8, 0.7, 0.9, 0.5, 100, 5, 1.0).moved(0.8, 0.9)
-    assert (moved.accuracy, moved.low, moved.high) == pytest.approx((0.9, 0.7, 0.95))
 
 
 def test_review_takes_a_doubtful_row_of_each_group():

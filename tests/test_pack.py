@@ -69,6 +69,6 @@ def test_damaged_files_are_named_and_left_as_they_are(cli, grid):
     packed.write_bytes(packed.read_bytes()[:-30])
     grid(1)
     (loose := min(Path("out/runs").glob("*.parquet"))).write_bytes(b"cut")
-    said = cli("pack", "out").stderr
+    said = cli("pack", "out", status=1).stderr
     assert all(path.exists() and path.name in said for path in (packed, loose))
     assert f"{packed.name} is damaged" in " ".join(cli("table", "out").stdout.split())

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import Ridge
 
-from sstc_bench.features import nearest
+from sstc_bench.features import nearest, unit
 from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_methods import protograph
 
@@ -58,7 +58,7 @@ def test_one_refinement_is_linear_discriminant_analysis(monkeypatch):
 
 def fit_on(vectors, labels, monkeypatch):
     """Texts are row numbers. The first 40 are labelled and the last 500 are the test."""
-    monkeypatch.setattr(protograph, "embed", lambda texts, _: vectors[list(map(int, texts))].astype(np.float32))
+    monkeypatch.setattr(protograph, "Inputs", lambda _: lambda texts: unit(np.float32(vectors[list(map(int, texts))])))
     texts, scores = list(map(str, range(len(labels)))), []
     for pool in ([], texts[40:-500]):
         (method := protograph.Protograph()).fit(

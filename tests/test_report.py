@@ -43,8 +43,8 @@ def test_one_offline_file_in_which_names_stay_text(cli):
         "against labels",
         "against time",
         "Pseudo-label error",
-        "Critical-difference",
-        "Friedman",
+        "Mean ranks by macro-F1",
+        "Wilcoxon",
         "All pairs",
         "@misc",
     )

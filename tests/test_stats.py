@@ -13,7 +13,6 @@ from toys import record
 from sstc_bench import InputError, compare
 from sstc_bench.runs.score import metrics
 from sstc_bench.stats.paired import Paired, holm, paired_test, seeds_to_detect
-from sstc_bench.stats.ranks import critical_difference
 
 BASE = [0.50, 0.52, 0.48, 0.51, 0.49, 0.53]
 BETTER = [0.51, 0.54, 0.51, 0.55, 0.54, 0.59]  # by 1 to 6 points: mean 3.5, variance 3.5
@@ -58,9 +57,8 @@ def test_holm():
     assert holm([0.04, None, 0.01, 0.03]) == [approx(0.06), None, approx(0.03), approx(0.06)]
 
 
-def test_power_and_critical_difference():
+def test_power():
     assert seeds_to_detect(Paired((-0.02, 0.0, 0.02))) == 34  # Cohen's table, d = 0.5
-    assert critical_difference(4, 14) == approx(1.25, abs=0.005)  # Demšar's example
 
 
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=7))

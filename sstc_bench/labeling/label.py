@@ -148,8 +148,8 @@ def _why_no_estimate(pile: Pile, had_sample: bool, is_saved: bool, result: Label
         return "The accuracy is unknown: the model was trained on this file's random rows, so they cannot test it."
     if had_sample:
         return "The accuracy is unknown: that takes --folds of 2 or more, and several labels in two classes."
-    unknown = "Accuracy and class shares are" if result.shares is None else "The accuracy is"
-    return f"{unknown} unknown without labels drawn at random. {pile.why_no_sample()}"
+    shares = ", and so are the classes' shares," if result.shares is None else ""
+    return f"The accuracy is unknown{shares} without labels drawn at random. {pile.why_no_sample()}"
 
 
 def _cover(method: Method, pile: Pile, seed: int) -> Findings:

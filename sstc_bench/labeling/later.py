@@ -1,6 +1,6 @@
 """A saved model meets a later file: does the file differ from its training texts, and what still holds?"""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -75,8 +75,8 @@ def _compare(trained: Trained, pile: Pile) -> Verdict:
         withheld = ", so the estimate and the promise from training do not hold here" if estimate else ""
         verdict.said.append(f"This file differs from the training texts{withheld}.")
     elif estimate:
-        verdict.estimate, verdict.reliability = replace(estimate, covers="the training pile"), model.reliability
-        verdict.said.append("That estimate is from training. This file shows no sign of differing from that pile.")
+        verdict.estimate, verdict.reliability = estimate, model.reliability
+        verdict.said.append("That estimate is of the training pile, from which this file shows no sign of differing.")
     if (mix := model.mix) and (shifted or not verdict.changed):
         shares = mix.new_shares(trained.found[known])
         verdict.shares = None if has_new_classes else mix.intervals(trained.found[known], shares, model.classes)

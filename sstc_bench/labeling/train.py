@@ -17,7 +17,6 @@ from sstc_bench.labeling.mix import Mix
 from sstc_bench.labeling.model import Model
 from sstc_bench.labeling.novelty import NoveltyDetector, Survey
 from sstc_bench.labeling.pile import Pile
-from sstc_bench.labeling.start import reads_encoder
 from sstc_bench.method import Labeled, Method, Task, Unlabeled
 from sstc_bench.models import usage
 from sstc_bench.models.cuts import find_cuts
@@ -79,13 +78,12 @@ def train(
     method.prepare()
 
     unfitted = copy.deepcopy(method)
-    with controlled(seed, threads):
-        detector = NoveltyDetector([*labeled.texts, *pool.texts], profile, reads_encoder(method))
+    with controlled(seed, threads), usage.recording() as used:
+        method.fit(task)
+        detector = NoveltyDetector([*labeled.texts, *pool.texts], profile, profile.encoder in used.revisions)
         if random_labels:
             pile.declare_random()
             check_random(pile, detector, method)
-    with controlled(seed, threads), usage.recording() as used:
-        method.fit(task)
         for cut in find_cuts(used, profile.reader, [*labeled.texts, *pool.texts]):
             warn(f"{cut}.")
     model = Model(method, corpus.classes, 1.0, threads, used.precision, used.revisions, detector=detector)

@@ -82,7 +82,8 @@ def readout(reader: EncoderSettings) -> Readout:
     try:
         prefix = prefix_of(reader)
         if reader.pooling == OWN_POOLING:
-            _check_pooling_is_known(reader.encoder, folder)
+            if reader.conventions:
+                _check_pooling_is_known(reader.encoder, folder)
             return replace(_own(folder, reader.encoder), prefix=prefix)
     except InputError:
         raise

@@ -1,5 +1,6 @@
 """A table that can go into a paper as it is. It needs the package booktabs and no other."""
 
+import functools
 import itertools
 import math
 import re
@@ -177,7 +178,7 @@ def _column(cells: Sequence[str], place: int, wraps: bool, mathematics: Collecti
     """Write a column's title and cells. A ragged paragraph ends within its cell, or it would change the row's end."""
     if place and not wraps:
         return [latex_text(cells[0], mathematics), *_aligned(cells[1:], mathematics)]
-    write = breakable if wraps else latex_text
+    write = functools.partial(breakable, longest=12) if wraps else latex_text
     texts = [r"\quad " * cell.startswith(" ") + write(cell.strip(), mathematics) for cell in cells]
     side = r"\raggedleft" if place else r"\raggedright\hangindent=1em"
     return [rf"\parbox[t]{{\linewidth}}{{{side}\strut {text}\strut}}" for text in texts] if wraps else texts

@@ -50,11 +50,11 @@ def formulas(titles: Iterable[str]) -> set[str]:
     return {each for title in titles for each in MATHEMATICS.findall(title) if _balanced(each)}
 
 
-def breakable(text: str, mathematics: Collection[str] = ()) -> str:
+def breakable(text: str, mathematics: Collection[str] = (), longest: int = 16) -> str:
     """Escape text that is set as a paragraph. A long word, such as a model's name, may break at a sign or within."""
 
     def with_breaks(word: re.Match[str]) -> str:
-        return re.sub(r"([/_+,=]|[^/_+,=-]{16})(?=.)", "\\1\ue000", word[0])
+        return re.sub(rf"([/_+,=]|[^/_+,=-]{{{longest}}})(?=..)", "\\1\ue000", word[0])
 
-    marked = text if any(each in text for each in mathematics) else re.sub(r"\S{15,}", with_breaks, text)
+    marked = text if any(each in text for each in mathematics) else re.sub(rf"\S{{{longest},}}", with_breaks, text)
     return latex_text(marked, mathematics).replace("\ue000", r"\allowbreak{}")

@@ -237,7 +237,7 @@ def tests(cells: Sequence[Cell], test: str, reference: str) -> list[str]:
     said = [f"{legend} {reference} at p < {ALPHA}: two-sided {names}, Holm-corrected."]
     if (most := max(len(pair.differences) for _, pair in tested)) <= TOO_FEW_SEEDS and "" in marks:
         few = f"{seeds(most)} are too few: even a large difference can go unmarked. Use six or more."
-        said = [few] if marks == {""} else [*said, few]
+        said = [f"For the {names}, {few}"] if marks == {""} else [*said, few]
     if any(pair.overlap for _, pair in tested):
         said.append("Each seed draws its own test rows, so the test sets overlap; the corrected test allows for that.")
     by_seed = [cell for cell, pair in tested if pair.test != "crossed" and not pair.overlap]

@@ -35,7 +35,7 @@ class StoredRuns:
             current = [record for record in found if _is_current(record, identity)]
             # A built-in method's older version may stand in. An edited plug-in never gets an old score back.
             same_author = [record for record in found if record.code == identity["code"] or _version(record)]
-            found = current or _newest([record for record in same_author if record.given == _known(given, record)])
+            found = current or _newest([record for record in same_author if _had(record, given)])
             self.outdated |= {record.method for record in found if not current}
         elif found:
             found = _newest([record for record in found if _was_given(record, experiment)])
@@ -94,9 +94,11 @@ def _is_current(run: Request, identity: dict[str, Any]) -> bool:
     return run.model_dump(include=set(identity)) == identity | {"models": models}
 
 
-def _known(given: dict[str, Any], record: Record) -> dict[str, Any]:
-    """Leave out the settings that the record's version of the method did not have."""
-    return {key: value for key, value in given.items() if key in record.settings}
+def _had(record: Record, given: dict[str, Any]) -> bool:
+    """Return whether a run had these settings and was given no other. Its version may have had them by default."""
+    return set(record.given) <= set(given) and all(
+        record.settings.get(key, each) == each for key, each in given.items()
+    )
 
 
 def _version(record: Record) -> int:
