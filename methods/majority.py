@@ -19,6 +19,7 @@ class Majority(Method):
         return []
 
     def fit(self, task: Task) -> None:
+        self.adopt(task.profile)
         counts = np.bincount(task.labeled.labels, minlength=len(task.classes))
         self.guess = counts / counts.sum()
         if task.commonest is not None:  # a budget per class hides the classes' shares from the labels

@@ -60,7 +60,9 @@ class SAT(TwoAugmenters):
 
         def layers(outputs: int) -> nn.Module:
             width = self.chooser_width
-            return nn.Sequential(nn.Linear(self.network.width, width), nn.Tanh(), nn.Linear(width, outputs))
+            # On centred features tanh, being odd, cannot learn that one augmenter is always the milder.
+            activation = nn.Tanh() if self.profile.name == "paper" else nn.ReLU()
+            return nn.Sequential(nn.Linear(self.network.width, width), activation, nn.Linear(width, outputs))
 
         self.f = layers(self.chooser_width if self.chooser == "scorer" else 2)
         if self.chooser == "scorer":

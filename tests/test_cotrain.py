@@ -52,7 +52,7 @@ def test_no_row_is_added_twice_or_lost(unlabeled, size, counts):
 
 
 def test_forty_iterations_add_100_texts_per_classifier(quick):
-    rows = added(quick)
+    rows = added(quick, iterations=40)
     assert [source for source, _ in rows].count("h1") == 100
     assert len({row for _, row in rows}) == len(rows) == 200
 

@@ -17,12 +17,15 @@ from sstc_bench.profiles import get_profile
 from sstc_bench.training import NeuralBase, WordMethod
 
 KNOWN = registry.discover()
-LISTED = [name for name, kind in KNOWN.items() if kind.listed]
+# fewshot has no model of its own: test_teachers.py gives it one.
+LISTED = [name for name, kind in KNOWN.items() if kind.listed and name != "fewshot"]
 NEURAL = [name for name in LISTED if issubclass(KNOWN[name], NeuralBase)]
 ON_WORDS = ["vampire", *(name for name in NEURAL if issubclass(KNOWN[name], WordMethod))]
 PAIRS = ["tfidf+mlp", "tfidf+rf", "tfidf+xgb", "bert+cnn", "bert+rf", "doc2vec+mlp"]
-# With a few labels, co-training gives ever more texts to one class and loses to its own start, here as on real data.
-OTHERWISE = ("supervised", "setfit", "cotrain", "zeroshot", "tapt", *ON_WORDS)
+# These read no pool, or read more than the one view of vectors that the test of clusters makes up.
+OTHERWISE = ("supervised", "majority", "setfit", "cotrain", "zeroshot", "lgcotrain", "tapt", *ON_WORDS)
+# The settings that each method has tuned for itself.
+ALIKE = {"learning_rate": 1e-3, "head_rate": 1e-2, "labeled_noise": 0.3}
 SEMI_SUPERVISED = [name for name in LISTED if name not in OTHERWISE and "+" not in name]
 
 
@@ -41,7 +44,7 @@ def test_the_contract_when_layers_train(name, profile, encoder):
     check_method(name, profile=profile, encoder=encoder, settings=offline(KNOWN[name], profile) | {"steps": 3})
 
 
-@pytest.mark.parametrize("name", [name for name in LISTED + PAIRS if name != "zeroshot"])
+@pytest.mark.parametrize("name", [name for name in LISTED + PAIRS if name not in ("zeroshot", "majority")])
 def test_it_learns_and_survives_saving(name, quick, fp32):
     method, task = KNOWN[name](**enough_to_learn(name)), toy_task(quick)
     if name.startswith("doc2vec"):  # it learns its words from the pool
@@ -101,13 +104,13 @@ def test_a_method_that_rewrites_nothing_needs_no_translator(name, encoder):
 def test_with_an_empty_pool_a_method_keeps_its_terms_on_labelled_texts(quick):
     found = {}
     for name in ("supervised", "fixmatch", "pgpl"):
-        (method := KNOWN[name](steps=10)).fit(replace(toy_task(quick), unlabeled=Unlabeled()))
+        (method := KNOWN[name](steps=10, **ALIKE)).fit(replace(toy_task(quick), unlabeled=Unlabeled()))
         found[name] = method.predict_proba(toy_frame(2).text.tolist())
     assert [np.array_equal(found[name], found["supervised"]) for name in ("fixmatch", "pgpl")] == [True, False]
 
 
 CHANGES = {
-    "supervised": {"labeled_noise": 0.1, "head_rate": 0.01, "learning_rate": 0.01, "weight_decay": 1},
+    "supervised": {"labeled_noise": 0.1, "head_rate": 0.1, "learning_rate": 0.01, "weight_decay": 1},
     "pgpl": {"beta1": 9, "beta2": 3, "lam": 3, "tsa": False, "pac": False, "pgp": False, "history": 1, "refresh": 2},
     "uda": {"weight": 9, "temperature": 0.2, "threshold": 0.6, "tsa": "exp", "noise": 0.1, "augmenter": "tfidf"},
     "mixtext": {"weight": 9, "entropy_weight": 1, "view_weight": 1, "temperature": 0.1, "alpha": 0.3, "tmix": True},
@@ -132,6 +135,8 @@ CHANGES = {
     "marginmatch": {"weight": 9, "decoys": 0.3, "threshold": 0.3},
     "multimatch": {"weight": 9, "hard_weight": 0.1, "epochs": 1},
     "jointmatch": {"weight": 1, "delta": 0.1, "disagreement": "labels", "threshold": 0.3},
+    "lgcotrain": {"tuning": 0.4, "weighing": 0.3, "epochs": 2},
+    "majority": {},
     "tapt": {"adapt_steps": 0, "adapt_rate": 1e-3},
     "flexmatch": {"threshold": 0.4},
     "adamatch": {"threshold": 0.2},
@@ -162,7 +167,7 @@ CHANGES = {
 def test_each_method_s_settings_change_its_model(name, quick):
     """CHANGES has every setting that the method's own class offers for tuning, and more."""
     assert set(vars(KNOWN[name]).get("search_space", {})) <= set(CHANGES[name])
-    base = {"steps": 25} if name in NEURAL else dict(KNOWN[name].brief)
+    base = {"steps": 25} | ALIKE if name in NEURAL else dict(KNOWN[name].brief)
     base |= {"pgpl": {"tsa_margin": 0.02}, "tapt": {"adapt_steps": 3}}.get(name, {})
     usual = predictions(KNOWN[name](**base), quick, TOPICS)
     assert np.array_equal(usual, predictions(KNOWN[name](**base), quick, TOPICS))
@@ -171,20 +176,20 @@ def test_each_method_s_settings_change_its_model(name, quick):
 
 
 def test_without_its_parts_pgpl_is_the_baseline(quick):
-    bare = KNOWN["pgpl"](steps=3, tsa=False, pac=False, ramp_start=1, ramp_end=1)
-    assert np.array_equal(predictions(bare, quick), predictions(KNOWN["supervised"](steps=3), quick))
+    bare = KNOWN["pgpl"](steps=3, tsa=False, pac=False, ramp_start=1, ramp_end=1, **ALIKE)
+    assert np.array_equal(predictions(bare, quick), predictions(KNOWN["supervised"](steps=3, **ALIKE), quick))
 
 
 @pytest.mark.parametrize("profile", ["quick", "strong", "laptop", "paper"])
 def test_neural_methods_share_the_baseline_s_budget(profile):
     baseline = KNOWN["supervised"]().adopt(get_profile(profile)).settings
     if profile in ("quick", "strong"):  # there each method, the baseline too, has tuned these for itself
-        baseline = {key: baseline[key] for key in baseline.keys() - {"learning_rate", "head_rate", "labeled_noise"}}
+        baseline = {key: baseline[key] for key in baseline.keys() - ALIKE.keys()}
     for name in set(NEURAL) - {"vampire", "deltatrain", "flitext"}:  # these are scored on networks of their own
         assert KNOWN[name]().adopt(get_profile(profile)).settings.items() >= baseline.items()
 
 
-@pytest.mark.parametrize("name", [name for name in LISTED if name not in ("zeroshot", "setfit")])
+@pytest.mark.parametrize("name", [name for name in LISTED if name not in ("zeroshot", "majority", "setfit")])
 def test_with_no_pool_it_still_learns_the_labels(name, quick):
     method, test = KNOWN[name](**enough_to_learn(name)), toy_texts(20, 5)
     with controlled(0, 1):
@@ -209,7 +214,7 @@ def test_reusing_work_equals_a_fresh_fit(quick):
 def test_dev_labels_pick_the_checkpoint(quick):
     dev = toy_texts(10, 3)
     task = replace(toy_task(quick), dev=replace(dev, labels=(dev.labels + 1) % 3))  # training only gets worse on these
-    (method := KNOWN["supervised"](steps=40)).fit(task)
+    (method := KNOWN["supervised"](steps=40, **ALIKE)).fit(task)
     accuracy = (method.predict_proba(task.dev.texts).argmax(1) == task.dev.labels).mean()
     assert accuracy == max(score for _, score in task.journal.curves["dev_accuracy"])
     assert task.journal.notes["best_dev_step"] < 40

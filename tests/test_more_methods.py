@@ -35,7 +35,7 @@ def test_sat_trains_only_the_rows_whose_weak_view_is_confident():
 
 class Garbler(Augmenter):
     def __call__(self, texts, variant=0):
-        return toy_texts(len(texts), 99).texts[: len(texts)]
+        return [" ".join(words.split()[0] for words in TOPICS.values())] * len(texts)  # of every class alike
 
 
 @pytest.mark.parametrize("chooser", ["scorer", "classifier"])

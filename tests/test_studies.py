@@ -39,7 +39,7 @@ def cells(text):
 def test_ours_stand_beside_the_quoted_and_absent_data_is_not_run(study):
     found = cells(study("--format", "csv").stdout)
     ours, absent = found["toy", "forest", "more"], found["yahoo_answers", "forest", "more"]
-    assert (ours["n"], ours["baseline"], ours["published_quoted"]) == ("2", "tfidf+svm", "45.6")
+    assert (ours["n"], ours["baseline"], ours["published_quoted"]) == ("2", "tfidf+svm", "0.456")
     assert (absent["mean"], absent["remark"]) == ("", "not run")
     assert "quoted" in Path("results/own/table-quick.tex").read_text()
 
@@ -58,7 +58,7 @@ def test_no_run_tells_samples_apart_and_says_when_runs_are_older(study, monkeypa
     tables = {}
     for sample in ("", "test_sample = 30", "train_sample = 20"):
         Path("own.toml").write_text(sample + STUDY)
-        assert not cells(study("--no-run", "--format", "csv").stdout)["toy", "forest", "few"]["mean"]
+        assert not cells(study("--no-run", "--format", "csv", status=1).stdout)["toy", "forest", "few"]["mean"]
         tables[sample] = study("--format", "csv").stdout
     for sample, table in tables.items():
         Path("own.toml").write_text(sample + STUDY)
@@ -93,7 +93,7 @@ def test_no_run_keeps_the_row_that_a_plug_in_added(study):
 
 def test_a_method_whose_every_run_failed_is_shown_as_failed(study):
     plugin = ("--plugin", write_plugin(fit="1 / 0"), "--format", "csv")
-    for printed in (study(*plugin, status=1), study(*plugin, "--no-run")):
+    for printed in (study(*plugin, status=1), study(*plugin, "--no-run", status=1)):
         assert cells(printed.stdout)["toy", "mine", "few"]["remark"] == "failed"
 
 
@@ -169,8 +169,8 @@ def test_every_study_plans_only_methods_that_exist(name):
 
 def test_an_empty_table_names_the_profile_that_has_runs(study):
     study("--profile", "laptop")
-    assert "stored runs in laptop" in study("--no-run").stdout
-    assert "stored runs" not in study("--no-run", "--profile", "laptop").stdout
+    assert "stored runs in laptop" in study("--no-run", "--profile", "quick", status=1).stdout
+    assert "stored runs" not in study("--no-run").stdout
 
 
 def test_a_row_is_not_set_against_itself(study):

@@ -24,6 +24,7 @@ from sstc_bench.reports.study import suite, worth
 from sstc_bench.reports.study.entries import Entry
 from sstc_bench.reports.study.sentences import sentences
 from sstc_bench.reports.study.suite_page import suite_page
+from sstc_bench.studies import reference
 from sstc_bench.studies.study import Column, Row, Study
 
 SCORES = {
@@ -71,12 +72,12 @@ def test_a_ranking_worked_out_by_hand(board):
         (
             "",
             [
-                ["good", "1.3", "+5.7", "2/0/1", "−3.0†", "c", "4.5"],
-                ["base", "1.8", "", "", "", "", "4.5"],
-                ["<b>poor", "2.8", "−6.7", "0/1/2", "−10.0†", "a", "4.5"],
+                ["good", "1.3", "", "+5.7", "2/0/1", "−3.0†", "c", "0", "", "4.5"],
+                ["base", "1.8", "", "", "", "", "", "0", "", "4.5"],
+                ["<b>poor", "2.8", "", "−6.7", "0/1/2", "−10.0†", "a", "0", "", "4.5"],
             ],
         ),
-        ("Ranked apart, on a", [["slow", "2.0", "+5.0", "1/0/0", "none", "", "4.5"]]),
+        ("Ranked apart, on a", [["slow", "2.0", "", "+5.0", "1/0/0", "none", "", "0", "", "4.5"]]),
     ]
 
 
@@ -94,14 +95,14 @@ def test_a_caveat_names_its_data_set(board):
 def test_a_group_is_ranked_on_its_own_data_sets(board):
     table = suite.groups_table(board)
     assert table.header == ["Method", "all (3)", "last (2)"]
-    assert [row[2] for _, rows in table.groups for row in rows] == ["1.5", "1.8", "2.8", "none"]
+    assert [row[2] for _, rows in table.groups for row in rows] == ["1.5", "1.8", "2.8"]
 
 
 def test_the_page_is_offline_and_names_stay_text(board):
     page = suite_page([board], ["<i>a note"])
     assert "<b>" not in page and "<i>" not in page and "&lt;b&gt;poor" in page
     assert not re.search(r"https?:|src=", page)
-    assert "do not tell the methods apart" in page and 'class="leader"' not in page
+    assert "do not tell it from any other" in page and 'class="leader"' not in page
     assert re.findall(r'class="(\w+)" title="good on [abc][^>]*>([^<]*)', page) == [
         ("up3", "+10.0*"),
         ("up3", "+10.0*"),
@@ -120,6 +121,7 @@ def shipped(monkeypatch):
     reproduce("board.toml", out="package/board")
     pack("package/board")
     monkeypatch.setitem(sys.modules, "sstc_results", SimpleNamespace(__path__=[str(Path("package").absolute())]))
+    reference.shipped.cache_clear()
 
 
 def ranked(result):
