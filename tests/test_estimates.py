@@ -179,8 +179,9 @@ def test_a_saved_model_withholds_its_figures_from_another_mix_until_it_is_audite
 
 def test_a_model_is_not_tested_on_the_labels_that_it_learned(audited):
     trained = label(audited, save_model="m.sstc", method="tfidf+rf")
-    again = label(audited, model="m.sstc").estimate
-    assert again is None or again.accuracy == trained.estimate.accuracy
+    again = label(audited, model="m.sstc")
+    assert again.estimate is None or again.estimate.accuracy == trained.estimate.accuracy
+    assert "so they cannot test it" in str(again)
 
 
 def test_unfamiliar_rows_are_sought_though_a_class_has_only_a_name(rows, encoder):

@@ -164,3 +164,10 @@ def test_a_file_read_in_parts_is_the_same_as_whole(rows, monkeypatch, encoding):
 def test_an_empty_file_gets_one_message(cli):
     Path("empty.csv").touch()
     assert cli("label", "empty.csv", "--out", "a.csv", status=2).stderr.startswith("Error: empty.csv has no rows")
+
+
+@pytest.mark.parametrize("typed", ["Billing", "billing.", "ｂｉｌｌｉｎｇ"])
+def test_a_label_that_looks_like_another_is_pointed_out(typed, caplog):
+    labels = ["billing", "billing", typed, "delivery", "delivery", None]
+    label(pd.DataFrame({"text": [f"some text {n}" for n in "abcdef"], "label": labels}), method="tfidf+svm")
+    assert "count as different classes" in caplog.text

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
@@ -46,9 +47,11 @@ def same_spelling(names: Iterable[str], classes: Iterable[str]) -> dict[str, str
 def _lookalikes(rows: Rows) -> str | None:
     groups = defaultdict(list)
     for label in sorted(label for label in set(rows.labels) if label):
-        groups[_letters(label)].append(repr(label))
+        groups[_letters(unicodedata.normalize("NFKC", label).rstrip(".,;"))].append(repr(label))
     alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
-    said = f"Labels that differ only in case or spacing count as different classes: {'; '.join(alike[:5])}."
+    said = (
+        f"Labels that differ only in case, spacing or a final stop count as different classes: {'; '.join(alike[:5])}."
+    )
     return said if alike else None
 
 

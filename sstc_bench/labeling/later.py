@@ -54,6 +54,8 @@ def apply(model: Model, pile: Pile, random_labels: bool) -> tuple[Trained, Verdi
         ):
             verdict.said.append("That is too few for its estimate and its promise to hold here.")
             verdict = Verdict(changed=True, said=verdict.said)
+    elif pile.labeled.any():
+        verdict.said.append("The model was trained on this file's labelled texts, so they cannot test it.")
     return trained, verdict
 
 
