@@ -9,7 +9,7 @@ import pandas as pd
 
 from sstc_bench.labeling import review
 from sstc_bench.labeling.acceptance import Reliability, accept
-from sstc_bench.labeling.novelty import FALSE_ALARMS, Survey
+from sstc_bench.labeling.novelty import Survey
 from sstc_bench.labeling.pile import Pile
 from sstc_bench.labeling.train import Trained
 
@@ -61,7 +61,7 @@ class Findings:
 
     def _group_unfamiliar(self, is_calibrated: bool) -> None:
         rows, total = np.flatnonzero(self.columns.unfamiliar), self.pile.open.sum()
-        usual = f" Up to about {FALSE_ALARMS:.0%} are marked even if no class is missing." if is_calibrated else ""
+        usual = " Some are marked even if no class is missing: look for a large group." if is_calibrated else ""
         if total:
             share = f"{len(rows):,} of {total:,} unlabelled rows ({len(rows) / total:.0%})"
             self.said.append(f"Unfamiliar: {share} resemble no labelled class.{usual}")
