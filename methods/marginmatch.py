@@ -39,7 +39,16 @@ class MarginMatch(PseudoLabelMethod):
             "weight": 1.51,
             "threshold": 0.701,
             "decoys": 0.00543,
-        }
+        },
+        "strong": {
+            "learning_rate": 3.98e-05,
+            "head_rate": 0.00209,
+            "labeled_noise": 0.0563,
+            "noise": 0.835,
+            "weight": 1.51,
+            "threshold": 0.701,
+            "decoys": 0.00543,
+        },
     }
 
     def start(self, task: Task) -> None:

@@ -71,6 +71,15 @@ class MixText(NeuralMethod):
             "temperature": 0.83,
             "alpha": 2.94,
         },
+        "strong": {
+            "learning_rate": 9.08e-05,
+            "head_rate": 0.00108,
+            "labeled_noise": 0.232,
+            "noise": 0.627,
+            "weight": 0.872,
+            "temperature": 0.574,
+            "alpha": 14.0,
+        },
         "laptop": {"unlabeled_batch": 16},
         "paper": {"translators": "de,ru", "ramp_end": 1.0, "alpha": 16.0, "temperature": 0.5, "weight": 1.0},
     }

@@ -55,6 +55,14 @@ class MultiMatch(PseudoLabelMethod):
             "weight": 1.8,
             "hard_weight": 4.4,
         },
+        "strong": {
+            "learning_rate": 0.000953,
+            "head_rate": 0.00144,
+            "labeled_noise": 0.21,
+            "noise": 0.119,
+            "weight": 7.61,
+            "hard_weight": 3.1,
+        },
         "paper": {"ramp_start": 0.05, "ramp_end": 0.05},
     }
 

@@ -98,7 +98,16 @@ class PGPL(NeuralMethod):
             "beta1": 0.915,
             "beta2": 0.159,
             "lam": 0.275,
-        }
+        },
+        "strong": {
+            "learning_rate": 2.96e-05,
+            "head_rate": 0.00117,
+            "labeled_noise": 0.21,
+            "noise": 0.483,
+            "beta1": 4.56,
+            "beta2": 0.376,
+            "lam": 0.49,
+        },
     }
 
     def idle_settings(self) -> dict[str, str]:

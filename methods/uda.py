@@ -43,6 +43,15 @@ class UDA(NeuralMethod):
             "temperature": 0.998,
             "tsa": "log",
         },
+        "strong": {
+            "learning_rate": 0.000885,
+            "head_rate": 0.000538,
+            "labeled_noise": 0.845,
+            "noise": 0.721,
+            "weight": 1.83,
+            "temperature": 0.759,
+            "tsa": "linear",
+        },
         "paper": {"tsa": "linear", "temperature": 1.0, "weight": 1.0},
     }
 

@@ -20,7 +20,7 @@ OURS = ("chorus", "protograph")
 def rebuild(folder: Path) -> None:
     """A study has `table-PROFILE.*`. A folder of plain runs has `table.*`."""
     for table in sorted(folder.glob("table-*.md")):
-        reproduce(folder.name, profile=table.stem.removeprefix("table-"), run=False, out=folder, columns=2)
+        reproduce(folder.name, profile=table.stem.removeprefix("table-"), run=False, out=folder, columns=2, wide=True)
     if plain := sorted(folder.glob("table.*")):
         comparison = compare(folder, metric="accuracy,macro_f1")
         for table in plain:
