@@ -20,6 +20,7 @@ from sstc_bench.training import Taught
 REFINED_WIDTH, ROUNDS = 96, 10
 FADING_LABELS = 100
 """At this many labels per class, the pool has half of its say."""
+EVENNESS_POWER = 4
 TRUST, MASK_ODDS = 0.7, 0.5
 STAND_INS, LEAST_LEAD, USUAL_CONTRAST = 25, 0.7, 1.2
 RIGHT_NAME_SCORE, RIGHT_NAME_ODDS = 0.7, 20
@@ -47,6 +48,12 @@ def is_above_chance(guesses: np.ndarray, labels: np.ndarray) -> bool:
     """Return whether guesses agree with labels by three standard errors more than shuffled ones would."""
     chance = np.bincount(labels, minlength=guesses.max() + 1)[guesses].mean() / len(labels)
     return bool((guesses == labels).mean() - chance > 3 * np.sqrt(chance * (1 - chance) / len(labels)))
+
+
+def evenness(labels: np.ndarray) -> float:
+    """Return the labels' perplexity over their number of classes: 1 if all are as common, and less the more skewed."""
+    sizes = np.unique(labels, return_counts=True)[1]
+    return float(np.exp(scipy.stats.entropy(sizes)) / len(sizes)) if len(sizes) else 1.0
 
 
 def clearest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -155,6 +162,7 @@ class Chorus(Taught):
         # Step 6: the pool.
         share = self.refinement * pool.size / (pool.size + len(labels))
         share *= FADING_LABELS / (FADING_LABELS + counts.sum() / self.classes)
+        share *= evenness(task.labeled.labels) ** EVENNESS_POWER  # EM lets a rare class take over part of a large one
         if share:
             self._refine(labeled, labels, pool, share)
         self._report(task, share)

@@ -20,7 +20,7 @@ from sstc_bench.features import views as shared
 from sstc_bench.features.words import words_of
 from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.plugins.contract import toy_task, toy_texts
-from sstc_methods.chorus import Chorus, are_informative, clearest
+from sstc_methods.chorus import Chorus, are_informative, clearest, evenness
 
 RANDOM = np.random.default_rng(0)
 LABELS = np.arange(12) % 3
@@ -99,7 +99,7 @@ def clouds(monkeypatch, quick, own_cache):
 
 
 def test_the_labels_pick_the_view_and_class_sizes_are_not_assumed(clouds):
-    found, accuracy, journal = clouds(10)
+    found, accuracy, journal = clouds(10, spread=2, neighbors=15, anchor=0.5, shrinkage=1)
     assert sum(weight for name, weight in journal.notes["view_weights"].items() if "distraction" in name) < 0.2
     assert accuracy > 0.85
     assert (found.argmax(1) == 0).mean() == pytest.approx(0.75, abs=0.06)
@@ -158,3 +158,9 @@ def test_the_report_draws_the_weights(cli, data, encoder):
     assert "read the class names" in cli("run", "--methods", "chorus", "--baseline", "none", *words).stdout
     cli("report", "out")
     assert "The view weights that chorus chose" in Path("out/report.html").read_text()
+
+
+def test_evenness_is_the_perplexity_over_the_number_of_classes():
+    assert evenness(np.array([0, 0, 3, 3])) == pytest.approx(1)
+    assert evenness(np.array([0, 0, 1, 2])) == pytest.approx(2**1.5 / 3)
+    assert evenness(np.zeros(0, int)) == 1
