@@ -44,6 +44,18 @@ def test_ours_stand_beside_the_quoted_and_absent_data_is_not_run(study):
     assert "quoted" in Path("results/own/table-quick.tex").read_text()
 
 
+def test_a_stand_in_takes_the_quoted_figures_and_the_options_of_its_original(study):
+    text = STUDY.replace('["toy", "yahoo_answers"]', '["imdb"]\nstand_ins = { imdb = "toy" }').replace(
+        ".toy]", ".imdb]"
+    )
+    Path("own.toml").write_text(text + '[[when]]\ndatasets = ["imdb"]\nunlabeled = 3\n')
+    assert cells(study("--format", "csv").stdout)["toy", "forest", "more"]["published_quoted"] == "0.456"
+    assert "toy stands in for imdb" in Path("results/own/table-quick.md").read_text()
+    assert {each.budget.unlabeled for each in Reproduction("own.toml", run=False).experiments} == {"3"}
+    assert Reproduction("own.toml", run=False, profile="paper").datasets == ["imdb"]
+    assert Reproduction("own.toml", run=False, dataset="imdb").datasets == ["imdb"]
+
+
 def test_no_run_needs_neither_the_data_nor_the_predictions(study, monkeypatch):
     first, by_seed = study().stdout, study("--test", "ttest").stdout
     monkeypatch.delenv("SSTC_BENCH_DATA")
@@ -70,9 +82,11 @@ def test_no_run_tells_samples_apart_and_says_when_runs_are_older(study, monkeypa
 
 def test_the_oldest_records_are_matched_by_their_sample_too():
     text = (Path(built_in.__code__.co_filename).parent / "pgpl-table2.toml").read_text()
-    Path("other.toml").write_text(text.replace("test_sample = 3500", "test_sample = 3000").replace("= 2250", "= 2000"))
+    Path("other.toml").write_text(text.replace("test_sample = 3500", "test_sample = 3000"))
     shutil.copytree(Path(__file__).parent / "formats/1-sampled/packed", "results/other/packed")
-    assert {row["dataset"] for row in reproduce("other.toml", run=False).rows if row["n"]} == {"ag_news"}
+    assert {
+        row["dataset"] for row in reproduce("other.toml", run=False, dataset="ag_news,dbpedia").rows if row["n"]
+    } == {"ag_news"}
 
 
 def test_a_listed_plug_in_gets_no_default_row_and_no_run_needs_no_file(study):

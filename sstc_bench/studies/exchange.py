@@ -47,7 +47,7 @@ def export_splits(
     earlier = read_study_manifest(folder) or manifest
     if (folder / MANIFEST).exists() or (earlier.study, earlier.profile) != (manifest.study, manifest.profile):
         raise InputError(f"{folder} holds other splits, whose predictions would not fit. Choose another --out.")
-    datasets, written, problems = list(map(str, as_list(dataset))) if dataset else loaded.datasets, [], []
+    datasets, written, problems = list(map(str, as_list(dataset or loaded.datasets_in(manifest.profile)))), [], []
     for name, each in _experiments(loaded, manifest.profile, datasets).items():
         budget = {key: value for key, value in vars(each.budget).items() if key != "control"}
         if each.budget.imbalance == "none":

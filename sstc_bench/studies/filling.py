@@ -35,7 +35,7 @@ def by_class(study: Study, planned: Sequence[PlannedCell], found: Found) -> list
     classes: dict[str, dict[str, None]] = defaultdict(dict)
     for each in planned:
         stored = [record.data.classes for record in found[each.experiment]] if each.experiment else []
-        for names in [*stored, *study.published.get(dataset_name(each.dataset), {}).values()]:
+        for names in [*stored, *study.published_on(dataset_name(each.dataset)).values()]:
             classes[each.dataset] |= dict.fromkeys(name for name in names if name not in own_columns)
     widened = []
     for each in planned:

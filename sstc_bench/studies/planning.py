@@ -50,7 +50,7 @@ class Grid:
         study, self._absent = self.study, set(absent) - set(self.known)
         extras = EXTRAS.get(study.figure.kind, ()) if study.figure else ()
         for dataset in datasets:
-            name = dataset_name(dataset)
+            name = study.listed_as(dataset_name(dataset))
             for row in study.rows:
                 if row.datasets and name not in row.datasets and (name in study.datasets or not row.method):
                     continue

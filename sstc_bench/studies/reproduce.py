@@ -71,9 +71,14 @@ class Reproduction:
         )
         self._problems: list[InputError] = []
         self.seeds = None if seeds is None else seed_list(seeds)
-        self.datasets = list(dict.fromkeys(map(str, as_list(dataset)))) if dataset else self.study.datasets
+        self.datasets = list(dict.fromkeys(map(str, as_list(dataset or self.study.datasets_in(self.profile)))))
         cases = (case for each in self.datasets for case in self.study.cases(self.profile, dataset_name(each)))
         self.study.notes += [note for case in cases for note in case.notes]
+        self.study.notes += [
+            f"{small} stands in for {whole}, on which the quoted figures were measured."
+            for whole, small in self.study.stand_ins.items()
+            if small in self.datasets and whole in self.study.published
+        ]
         chosen = dict(settings or {})
         overrides = Options(**dict(Reading.of(**reading)), dev=dev, settings=chosen)
         self.grid = Grid(self.study, self.profile, self.known, overrides)

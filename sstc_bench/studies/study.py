@@ -74,6 +74,8 @@ class Study(Options):
 
     title: str
     datasets: list[str] = pydantic.Field(min_length=1)
+    stand_ins: dict[str, str] = {}
+    """Smaller data sets that replace those outside `paper`, and take their rows, `when` and published figures."""
     rows: list[Row] = pydantic.Field(min_length=1)
     columns: list[Column] = pydantic.Field([Column(name="Accuracy")], min_length=1)
     baseline: str = ""
@@ -104,6 +106,8 @@ class Study(Options):
         for name in filter(None, [self.baseline, *controls, *quoted]):
             if name not in names:
                 raise unknown("row", name, names)
+        for name in set(self.stand_ins) - set(self.datasets):
+            raise unknown("data set of this study", name, self.datasets)
         if self.published and not self.source:
             raise ValueError("published figures need a `source`")
         for rows in self.published.values():
@@ -123,12 +127,23 @@ class Study(Options):
         controls = {row.name: row.control for row in self.rows if row.control}
         return Outline(**self.model_dump(include=set(Outline.__annotations__)), controls=controls)
 
+    def datasets_in(self, profile: str) -> list[str]:
+        return [name if profile == "paper" else self.stand_ins.get(name, name) for name in self.datasets]
+
+    def listed_as(self, dataset: str) -> str:
+        """Return the data set that this one stands in for, or else its own name."""
+        return next((name for name, stand_in in self.stand_ins.items() if stand_in == dataset), dataset)
+
     def cases(self, profile: str, dataset: str) -> list[When]:
-        return [w for w in self.when if w.profile in (None, profile) and (not w.datasets or dataset in w.datasets)]
+        name = self.listed_as(dataset)
+        return [w for w in self.when if w.profile in (None, profile) and (not w.datasets or name in w.datasets)]
+
+    def published_on(self, dataset: str) -> dict[str, list[str] | dict[str, str]]:
+        return self.published.get(self.listed_as(dataset), {})
 
     def quoted(self, dataset: str, row: str, column: str) -> str:
         """Return a published figure in the table's unit, with the digits that were printed."""
-        printed = dict(self.published.get(dataset, {}).get(row, {})).get(column, "")  # type: ignore[arg-type]
+        printed = dict(self.published_on(dataset).get(row, {})).get(column, "")  # type: ignore[arg-type]
         is_percent = all(each.metric not in NOT_IN_PERCENT for each in self.columns if each.name == column)
         return shifted(printed, 2) if self.published_as == "fraction" and is_percent else printed
 
