@@ -47,6 +47,7 @@ def test_the_crossed_test_reads_the_oldest_results():
 
 def test_a_tuning_file_and_a_model_s_estimate_open(fp32):
     assert set(load_tuned(FORMATS / "1-packed/tuned.toml").methods) == {"supervised", "chorus"}
+    assert load_tuned(FORMATS / "2/tuned.toml").methods["protograph"].settings == {"neighbors": 19, "ridge": 1.23}
     save_encoder("encoder"), save_masked_model("masked")
     model = load_model(FORMATS / "1-packed/chorus.sstc")
     assert (model.estimate.folds, model.detector.can_judge) == (5, True)
@@ -87,9 +88,11 @@ def test_a_new_model_names_none_of_our_modules_and_all_of_its_readers(method, en
     assert list(reader) == [field.name for field in fields(Reader)]
 
 
-def test_a_model_follows_its_encoder_to_a_new_folder(cli):
+@pytest.mark.parametrize("method", ["chorus", "selftrain", "supervised"])
+def test_a_model_follows_its_encoder_to_a_new_folder(cli, method):
     toy_frame(6).to_csv("rows.csv", index=False)
-    cli("label", "rows.csv", "--out", "a.csv", "--encoder", save_encoder("here"), "--save-model", "model.sstc")
+    training = ("label", "rows.csv", "--out", "a.csv", "--method", method, "--folds", 0)
+    cli(*training, "--encoder", save_encoder("here"), "--save-model", "model.sstc")
     shutil.move("here", "there")
     Path("there/.DS_Store").write_bytes(b"icons")
     applying = ("label", "rows.csv", "--out", "b.csv", "--model", "model.sstc")

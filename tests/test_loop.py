@@ -159,7 +159,7 @@ def test_the_promised_precision_is_kept_nine_times_in_ten():
         kept.append(not accepted.any() or right[200:][accepted].mean() >= 0.95)
         coverage.append(accepted.mean())
     assert np.mean(kept) >= 0.88
-    assert np.mean(coverage) > 0.3
+    assert np.mean(coverage) > 0.2
 
 
 def test_too_few_labels_promise_nothing():

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from torch import tensor
 from toys import fitted
 
+from sstc_bench.profiles import get_profile
 from sstc_methods import pgpl
 
 LOGITS = tensor([[0.9, 0.1], [0.6, 0.4], [0.8, 0.2]]).log()
@@ -64,6 +65,7 @@ def test_selection_fills_each_quota_and_no_more(guesses, quota):
 def test_pac_sees_no_feature_dropout_and_the_weights_are_the_paper_s(quick, monkeypatch):
     lengths, contrast = [], pgpl.contrast
     monkeypatch.setattr(pgpl, "contrast", lambda x, *rest: lengths.append(x.detach().norm(dim=1)) or contrast(x, *rest))
-    method, _ = fitted(pgpl.PGPL(steps=4, learning_rate=0), quick)
+    fitted(pgpl.PGPL(steps=4, learning_rate=0), quick)
     assert torch.cat(lengths).numpy() == pytest.approx(6, abs=1e-3)  # the sphere's radius
+    method = pgpl.PGPL().adopt(get_profile("paper"))
     assert (method.beta1, method.beta2, method.lam) == (1, 0.5, 0.2)

@@ -31,7 +31,7 @@ def rows(records, **options):
 def test_metrics():
     found = metrics(np.array([0, 0, 0, 1, 2]), np.array([0, 0, 1, 1, 1]))
     expected = {"accuracy": 0.6, "macro_precision": 4 / 9, "macro_recall": 5 / 9, "macro_f1": 1.3 / 3}
-    assert dict(found) == approx(expected)
+    assert found.model_dump(exclude_none=True) == approx(expected)
 
 
 def test_paired_tests():

@@ -124,8 +124,9 @@ def _calibrate(
     unseen = np.where(place[:, None] >= 0, left_out[place], trained.found)
     if len(sample):
         model.sharpness = best_sharpness(left_out[place[sample]], labels[place[sample]])
-    else:  # labels that someone picked may be easy ones, so they can only make the model less sure
-        model.sharpness = min(1.0, best_sharpness(left_out, labels))
+    elif (testable := np.bincount(labels)[labels] > 1).any():  # a class's only label, left out, cannot be predicted
+        # Labels that someone picked may be easy ones, so they can only make the model less sure.
+        model.sharpness = min(1.0, best_sharpness(left_out[testable], labels[testable]))
     trained.found, trained.unseen = rescaled(trained.found, model.sharpness), rescaled(unseen, model.sharpness)
     if len(sample):
         trained.evidence = evidence = Evidence(pile, sample, trained.unseen, model.classes)

@@ -147,7 +147,7 @@ def _tabulars(table: Table, mathematics: Collection[str], paper: Paper) -> Itera
     wrapped = _wrapped(widths, table.header, paper)
     widths = [wrapped.get(c, width) for c, width in enumerate(widths)]
     header, *written = zip(
-        *(_column(column, c, c in wrapped, mathematics) for c, column in enumerate(columns)), strict=True
+        *(_column(column, c, wrapped.get(c), mathematics) for c, column in enumerate(columns)), strict=True
     )
     headings = [heading for heading, group in table.groups for _ in group]
     for panel in _panels(widths, table.header, paper):
@@ -174,14 +174,14 @@ def _lines(text: str, width: float) -> int:
     return max(1, math.ceil(_points(text) / (0.8 * width)))
 
 
-def _column(cells: Sequence[str], place: int, wraps: bool, mathematics: Collection[str]) -> list[str]:
+def _column(cells: Sequence[str], place: int, wraps_at: float | None, mathematics: Collection[str]) -> list[str]:
     """Write a column's title and cells. A ragged paragraph ends within its cell, or it would change the row's end."""
-    if place and not wraps:
+    if place and not wraps_at:
         return [latex_text(cells[0], mathematics), *_aligned(cells[1:], mathematics)]
-    write = functools.partial(breakable, longest=12) if wraps else latex_text
+    write = functools.partial(breakable, longest=min(12, int(wraps_at / 5.6))) if wraps_at else latex_text
     texts = [r"\quad " * cell.startswith(" ") + write(cell.strip(), mathematics) for cell in cells]
     side = r"\raggedleft" if place else r"\raggedright\hangindent=1em"
-    return [rf"\parbox[t]{{\linewidth}}{{{side}\strut {text}\strut}}" for text in texts] if wraps else texts
+    return [rf"\parbox[t]{{\linewidth}}{{{side}\strut {text}\strut}}" for text in texts] if wraps_at else texts
 
 
 def _pages(heights: Sequence[float], room: int = PAGE_LINES - 8) -> list[list[int]]:
