@@ -20,6 +20,7 @@ from sstc_bench.models.encoder import FrozenEncoder
 from sstc_bench.models.readers import ABOUT
 from sstc_bench.profiles import get_profile
 from sstc_bench.runs.job import make_job, work
+from sstc_bench.storage import cache
 
 SIZES = (20_000, 200_000)
 
@@ -51,7 +52,9 @@ def measure(methods=("pgpl", "protograph", "chorus", "cotrain", "labelspread")):
         vectors = [real[text] if text in real else real[text.rpartition("\n")[0]] for text in some]
         return [v + v.std() / 2 * random.standard_normal(v.shape, np.float32) for v in vectors]
 
-    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, SSTC_BENCH_CACHE=cache):
+    downloads = cache.root().absolute() / "downloads"
+    with tempfile.TemporaryDirectory() as scratch, mock.patch.dict(os.environ, SSTC_BENCH_CACHE=scratch):
+        os.symlink(downloads, f"{scratch}/downloads")
         with mock.patch.object(FrozenEncoder, "encode", jittered):
             embed(texts + job_of("pgpl", max(SIZES)).task.unlabeled.texts, profile)
         for method in methods:

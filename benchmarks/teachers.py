@@ -11,8 +11,8 @@ import pandas as pd
 
 from sstc_bench import load_dataset, run
 
-CORPORA, ASKED = ("tweet_emotion", "sst5", "hwu64"), 500
-MODEL, MODEL_CORPORA = "google/flan-t5-base", ("tweet_emotion", "sst5")
+CORPORA, ASKED = ("tweet_emotion", "sst5"), 500
+MODEL = "google/flan-t5-base"
 
 
 def simulate(corpus, right, path):
@@ -30,7 +30,7 @@ def measure():
         with tempfile.TemporaryDirectory() as out:
             teachers = {"none": "", "90% right": simulate(corpus, 0.9, Path(out, "good.csv"))}
             teachers["random"] = simulate(corpus, None, Path(out, "random.csv"))
-            for kind, teacher in (teachers | ({MODEL: MODEL} if name in MODEL_CORPORA else {})).items():
+            for kind, teacher in (teachers | {MODEL: MODEL}).items():
                 settings = {"all.teacher": teacher, "lgcotrain.teacher_texts": ASKED} | (
                     {"all.teacher_texts": ASKED} if teacher else {}
                 )

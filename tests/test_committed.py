@@ -32,11 +32,22 @@ def test_committed_tables_are_what_their_runs_give(folder):
             assert rebuilt.read_text() == path.read_text(), path.name
 
 
-def test_the_readme_s_figures_are_the_committed_tables():
-    text = tables.README.read_text()
-    assert tables.readme() == text
-    prose = re.sub(r"<!-- make tables.*\n\n(\|.*\n)+|```.*?```|Python 3\.\d+", "", text)
+@pytest.mark.parametrize("page", tables.PAGES, ids=lambda page: page.name)
+def test_the_manual_s_tables_are_the_committed_ones(page):
+    assert tables.refreshed(page) == page.read_text()
+
+
+def test_the_readme_has_no_figure_outside_its_table():
+    prose = re.sub(r"<!-- make tables.*\n\n(\|.*\n)+|```.*?```|Python 3\.\d+", "", tables.README.read_text())
     assert re.findall(r"\d\.\d", prose) == []
+
+
+def test_the_readme_s_headline_is_what_the_leaderboard_shows():
+    assert "no method is significantly above the baseline" in " ".join(tables.README.read_text().split())
+    ranking = (tables.RESULTS / "leaderboard/table-quick.md").read_text().split("\n\n")[1]
+    assert "MixText has the best mean rank" in tables.README.read_text()
+    assert ranking.splitlines()[2].startswith("| mixtext |")
+    assert not re.search(r"\+[\d.]+\\\*", ranking)
 
 
 def test_the_leaderboard_s_groups_agree_with_the_cards():

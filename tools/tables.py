@@ -1,20 +1,28 @@
-"""`make tables`: rebuild every table under results/ from its packed runs, and then the README's from those."""
+"""`make tables`: rebuild every table under results/ from its packed runs, and then the manual's from those."""
 
-import csv
-import re
 from pathlib import Path
+
+import pandas as pd
 
 from sstc_bench import compare, reproduce
 from sstc_bench.reports.cell import number
 from sstc_bench.stats.paired import ALPHA
-from sstc_bench.studies.study import shifted
+from sstc_bench.studies.study import load_study, shifted
 
 ROOT = Path(__file__).parents[1]
 RESULTS, README = ROOT / "results", ROOT / "README.md"
 FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
-LEADERS, ALWAYS = 5, ("pgpl", "uda", "mixtext", "bert+svm", "supervised", "cotrain")
-"""The rows of the leaderboard that the README shows."""
-OURS = ("chorus", "protograph")
+HEADLINE_ROWS = {
+    "protograph": "`protograph` (ours)",
+    "mixtext": "MixText",
+    "selftrain": "Self-training",
+    "chorus": "`chorus` (ours; reads the class names)",
+    "uda": "UDA",
+    "pgpl": "PGPL",
+    "supervised": "**The baseline**",
+    "cotrain": "Co-training",
+    "tfidf+svm": "TF-IDF with an SVM",
+}
 
 
 def rebuild(folder: Path) -> None:
@@ -34,54 +42,48 @@ def markdown(rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *body])
 
 
+def read_table(study: str, profile: str) -> pd.DataFrame:
+    """Read the cells that were run, each with `won` and `lost`: whether it differs significantly from the baseline."""
+    cells = pd.read_csv(RESULTS / study / f"table-{profile}.csv", dtype={"published_quoted": str}).query("n > 0")
+    differs = cells.p_holm < ALPHA
+    return cells.assign(won=differs & (cells["diff"] > 0), lost=differs & (cells["diff"] < 0))
+
+
 def leaderboard() -> str:
-    text = (RESULTS / "leaderboard/table-quick.md").read_text("utf-8")
-    tables = [
-        [line[2:-2].split(" | ") for line in part.splitlines()] for part in re.findall(r"(?:^\|.*\n)+", text, re.M)
-    ]
-    rows = [
-        ["Macro-F1", f"Mean rank of {len(ranked := tables[1][2:])}", "Mean gain", "Worst loss", "Collapses", "Seconds"]
-    ]
-    for place, (name, rank, _, gain, _, loss, _, collapses, _, seconds) in enumerate(tables[0][2:][: len(ranked)]):
-        if place < LEADERS or name in ALWAYS:
-            shown = re.sub(r"^[^,]+", r"`\g<0>`", name) + (" (ours)" if name.startswith(OURS) else "")
-            rows.append([shown, rank, gain, loss, collapses, seconds])
+    study, cells = load_study("leaderboard"), read_table("leaderboard", "quick").query("metric == 'macro_f1'")
+    groups = {"Topics": study.groups["topic"], "Sentiment": study.groups["sentiment"], "All": study.datasets}
+    rows = [["Mean macro-F1", *(f"{name} ({len(each)})" for name, each in groups.items()), "Wins", "Losses"]]
+    for method in cells[cells.method.isin(HEADLINE_ROWS)].groupby("method")["mean"].mean().sort_values().index[::-1]:
+        own = cells[cells.method == method].set_index("dataset")
+        counts = ["", ""] if method == study.baseline else [str(own.won.sum()), str(own.lost.sum())]
+        rows.append([HEADLINE_ROWS[method], *(number(own["mean"][each].mean()) for each in groups.values()), *counts])
     return markdown(rows)
 
 
-def strong() -> str:
-    cells: dict[tuple[str, str], dict[str, str]] = {}
-    for study, column in (("pgpl-table2", "10 labels"), ("records", "Accuracy"), ("chorus", "Accuracy")):
-        with (RESULTS / study / "table-strong.csv").open(encoding="utf-8") as file:
-            cells |= {(row["method"], row["dataset"]): row for row in csv.DictReader(file) if row["column"] == column}
-
-    def text(method: str, dataset: str) -> str:
-        if not (cell := cells.get((method, dataset))):
-            return ""
-        differs = cell["p_holm"] and float(cell["p_holm"]) < ALPHA
-        mark = "" if not differs else "\\*" if float(cell["diff"]) > 0 else "†"
-        return (
-            number(float(cell["mean"]))
-            + mark
-            + (f" ({shifted(quoted, 2)})" if (quoted := cell["published_quoted"]) else "")
-        )
-
-    datasets = {"ag_news": "AG News", "imdb": "IMDB", "dbpedia": "DBpedia"}
-    methods = ("supervised", "mixtext", "pgpl", "multimatch", "chorus")
-    rows = [[f"`{method}`", *(text(method, dataset) for dataset in datasets)] for method in methods]
-    return markdown([["Accuracy (published, quoted)", *datasets.values()], *rows])
+def papers() -> str:
+    parts = (("pgpl-table2", "10 labels"), ("records", "Accuracy"), ("chorus", "Accuracy"))
+    chosen = (read_table(study, "strong").query(f"column == {column!r}") for study, column in parts)
+    cells = pd.concat(chosen, ignore_index=True)
+    quoted = cells.published_quoted.map(lambda text: f" ({shifted(text, 2)})", na_action="ignore").fillna("")
+    marks = cells.won.map({True: "\\*", False: ""}).mask(cells.lost, "†")
+    cells["text"] = cells["mean"].map(number) + marks + quoted
+    datasets = {"ag_news_small": "AG News", "imdb": "IMDB", "dbpedia_small": "DBpedia"}
+    texts = cells.groupby(["method", "dataset"], sort=False).text.first().unstack(sort=False)[list(datasets)].fillna("")
+    rows = [[f"`{method}`".replace(", no names`", "`, no names"), *row] for method, row in texts.iterrows()]
+    return markdown([["Accuracy % (quoted)", *datasets.values()], *rows])
 
 
-def readme() -> str:
-    """The README, with the table after each comment that names a function here made anew."""
-    text = README.read_text("utf-8")
-    for make in (leaderboard, strong):
-        before, marker, after = text.partition(f"<!-- make tables: {make.__name__} -->\n\n")
-        text = before + marker + make() + after[after.index("\n\n") :]
-    return text
+PAGES = {README: leaderboard, ROOT / "docs/reference-results.md": papers}
+
+
+def refreshed(page: Path) -> str:
+    """Return the page, with the table after its `make tables` comment made anew."""
+    before, marker, after = page.read_text("utf-8").partition("<!-- make tables -->\n\n")
+    return before + marker + PAGES[page]() + after[after.index("\n\n") :]
 
 
 if __name__ == "__main__":
     for packed in sorted(RESULTS.glob("*/packed")):
         rebuild(packed.parent)
-    README.write_text(readme(), "utf-8")
+    for page in PAGES:
+        page.write_text(refreshed(page), "utf-8")
