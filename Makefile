@@ -9,7 +9,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test docs tables benchmarks
 
 demo: $(VENV)/.core
-	$(BIN)/sstc-bench run --methods pgpl,cotrain
+	$(BIN)/sstc-bench run --methods pgpl,cotrain --profile quick
 
 test: $(VENV)/.test docs
 	$(BIN)/ruff check .

@@ -18,7 +18,8 @@ POOLINGS = ("mean", "cls", "last")
 KEEPS = ("start", "end", "ends")
 FROZEN_TOKENS, WINDOW = 512, 128
 """How much of a text a frozen encoder reads, and in what passes. Sentence encoders were trained on short texts."""
-DEFAULT_PROFILE = "quick"
+DEFAULT_PROFILE, LABELING_PROFILE = "laptop", "quick"
+"""With some hundreds of labels, training two layers gains points. An analyst's round must take seconds."""
 MASKED = "mask:"
 """In `--views`, it marks a masked language model, which is read at the masks of a template."""
 SUFFIX = "{text} Category: {mask}. It is a {mask}. Overall, it was {mask}."

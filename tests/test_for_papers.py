@@ -148,7 +148,7 @@ def test_an_outside_method_joins_a_study(cli, study):
 
 
 def test_a_study_takes_tuned_settings_and_says_so(study, data):
-    result = tune("tfidf+bsvm", data, out="tuned", trials=3, seeds=1, baseline=None)
+    result = tune("tfidf+bsvm", data, out="tuned", profile="quick", trials=3, seeds=1, baseline=None)
     table = reproduce(study, tuned="tuned")
     settings = {json.loads(row["settings"])["c"] for row in table.rows if row["method"] == "tfidf+bsvm"}
     assert settings == {result.tuned.methods["tfidf+bsvm"].settings["c"]}

@@ -54,7 +54,7 @@ def test_stray_texts_replace_their_share_and_no_test_text_is_among_them(data):
 
 def test_blocks_of_one_data_set_and_budget_have_different_titles(data):
     noisy_frame(30, 9).to_csv("other.csv", index=False)
-    for options in ({}, {"unlabeled": 5}, {"stray": "other.csv:0.5"}, {"profile": "laptop"}, {"holdout": True}):
+    for options in ({}, {"unlabeled": 5}, {"stray": "other.csv:0.5"}, {"profile": "quick"}, {"holdout": True}):
         run("selftrain", data, baseline=None, seeds=1, settings={"selftrain.view": "tfidf"}, **options)
     table = compare("sstc-results")
     assert len({block.title for block in table.blocks}) == 5

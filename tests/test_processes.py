@@ -40,6 +40,7 @@ def test_two_commands_share_a_folder_and_no_run_is_done_twice(spawn, data):
 
 def test_two_workers_and_another_hash_seed_predict_as_one_process(spawn, cli, data, encoder, own_cache):
     words = ("run", "--methods", "pgpl,cotrain,uda", "--dataset", data, "--encoder", encoder, "--seeds", 2)
+    words += ("--profile", "quick")
     words += ("--set", "all.steps=10", "--set", "uda.augmenter=tfidf", "--set", "cotrain.iterations=5")
     process = spawn("sstc_bench", *words, "--jobs", 2, "--out", "two", PYTHONHASHSEED="7")
     assert "Traceback" not in process.communicate()[1]

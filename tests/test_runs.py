@@ -52,7 +52,7 @@ def test_all_that_can_change_a_result_changes_the_id(data):
         {"labels": 3},
         {"unlabeled": 5},
         {"dev": 2},
-        {"profile": "laptop"},
+        {"profile": "quick"},
         {"encoder": "other/model"},
         {"template": "{text} {mask}"},
         {"pooling": "cls"},

@@ -68,7 +68,7 @@ def test_equal_trials_on_held_out_rows_then_a_table_that_says_so(cli, data):
     for more, told in (
         ("--set few.words=1", "given twice"),
         ("--seeds 1000000,1", "tuned on seed"),
-        ("--profile laptop", "profile quick"),
+        ("--profile quick", "profile laptop"),
     ):
         assert told in cli("run", "--methods", "few", *words, "--tuned", "tuning", *more.split(), status=2).stderr
 

@@ -20,7 +20,7 @@ from sstc_bench.labeling.pile import Pile
 from sstc_bench.labeling.start import DEFAULT_METHOD, chosen_method, corpus_of
 from sstc_bench.labeling.train import train
 from sstc_bench.plugins import registry
-from sstc_bench.profiles import DEFAULT_PROFILE, get_profile
+from sstc_bench.profiles import LABELING_PROFILE, get_profile
 
 PARAMETERS = {
     r"--classes FILE or --review 30": "descriptions",
@@ -48,7 +48,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self,
         method: registry.MethodLike = DEFAULT_METHOD,
         *,
-        profile: str = DEFAULT_PROFILE,
+        profile: str = LABELING_PROFILE,
         encoder: str | None = None,
         views: str | None = None,
         settings: Mapping[str, Any] | None = None,

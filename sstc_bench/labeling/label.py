@@ -27,7 +27,7 @@ from sstc_bench.method import Method
 from sstc_bench.models.address import check_cap
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.calling import controlled, explain
-from sstc_bench.profiles import DEFAULT_PROFILE, Reading
+from sstc_bench.profiles import LABELING_PROFILE, Reading
 
 MOST_TO_LABEL = 2000
 logger = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ def label(
     out: str | Path | None = None,
     *,
     method: registry.MethodLike | None = None,
-    profile: str = DEFAULT_PROFILE,
+    profile: str = LABELING_PROFILE,
     save_model: str | Path | None = None,
     model: str | Path | Model | None = None,
     classes: ClassesLike | None = None,

@@ -259,7 +259,7 @@ def load(kind: str, name: str, **options: Any) -> Any:
 
 def check_has_layers(name: str) -> None:
     if address.is_remote(name) or static_folder(locate(name)):
-        raise InputError(f"{name} has no layers to train and no token states. It serves frozen vectors, in quick.")
+        raise InputError(f"{name} has no layers to train and no token states. Use its vectors with --profile quick.")
 
 
 def verify(kind: str, name: str) -> None:
