@@ -48,7 +48,15 @@ def test_a_table_of_other_answers_is_refused(quick):
 
 def test_the_table_marks_the_teacher(data, encoder):
     pd.read_csv(data / "train.csv").assign(label=lambda f: f.label.mask(f.index < 60, "no idea")).to_csv("answers.csv")
-    run("lgcotrain", data, settings={"lgcotrain.teacher": "answers.csv"}, profile="quick", encoder=encoder, seeds=1, out="out")
+    run(
+        "lgcotrain",
+        data,
+        settings={"lgcotrain.teacher": "answers.csv"},
+        profile="quick",
+        encoder=encoder,
+        seeds=1,
+        out="out",
+    )
     table = " ".join(str(compare("out")).split())
     assert all(said in table for said in ("teacher answers in answers.csv", "refusals or unusable"))
 
