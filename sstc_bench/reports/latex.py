@@ -154,7 +154,7 @@ def _tabulars(table: Table, mathematics: Collection[str], paper: Paper) -> Itera
         shown = [0, *panel]
         kinds = "".join(f"p{{{widths[c] / 10:.1f}em}}" if c in wrapped else "r" if c else "l" for c in shown)
         heights = [max(_lines(row[c], widths[c]) if c in wrapped else 1 for c in shown) for row in rows]
-        for page in [list(range(len(rows)))] if paper.bare else _pages(heights):
+        for page in _pages(heights):
             lines = [rf"\begin{{tabular}}{{@{{}}{kinds}}}", r"\toprule", " & ".join(header[c] for c in shown) + r" \\"]
             groups = [(heading, list(group)) for heading, group in itertools.groupby(page, headings.__getitem__)]
             for heading, group in groups:
