@@ -61,7 +61,7 @@ def leaderboard() -> str:
 
 
 def papers() -> str:
-    parts = (("pgpl-table2", "10 labels"), ("records", "Accuracy"))
+    parts = (("pgpl-table2", "10 labels"), ("records", "Accuracy"), ("chorus", "Accuracy"))
     chosen = (read_table(study, "strong").query(f"column == {column!r}") for study, column in parts)
     cells = pd.concat(chosen, ignore_index=True)
     quoted = cells.published_quoted.map(lambda text: f" ({shifted(text, 2)})", na_action="ignore").fillna("")
@@ -69,7 +69,7 @@ def papers() -> str:
     cells["text"] = cells["mean"].map(number) + marks + quoted
     datasets = {"ag_news_small": "AG News", "imdb": "IMDB", "dbpedia_small": "DBpedia"}
     texts = cells.groupby(["method", "dataset"], sort=False).text.first().unstack(sort=False)[list(datasets)].fillna("")
-    rows = [[f"`{method}`", *row] for method, row in texts.iterrows()]
+    rows = [[f"`{method}`".replace(", no names`", "`, no names"), *row] for method, row in texts.iterrows()]
     return markdown([["Accuracy % (quoted)", *datasets.values()], *rows])
 
 
