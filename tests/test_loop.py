@@ -135,7 +135,7 @@ def test_empty_texts_stay_blank_and_a_model_takes_any_kind_of_column():
     result = label(table, method="tfidf+svm", review=3)
     assert np.flatnonzero(result.table.predicted.isna()).tolist() == [2, 5]
     for given in (table[["text"]], table.text, table[["text"]].to_numpy(), table.text.fillna(np.nan).tolist()):
-        assert result.model.predict(given).predicted.tolist() == result.table.predicted.tolist()
+        assert result.model.predict(given).predicted.fillna("").tolist() == result.table.predicted.fillna("").tolist()
 
 
 def test_the_reliability_curve_is_a_logistic_regression():

@@ -1,6 +1,7 @@
 """Data and models small enough to build in a test."""
 
 import json
+import re
 import shutil
 import threading
 import time
@@ -38,6 +39,13 @@ def save_tokenizer(folder, mask=True):
     BertTokenizer(vocabulary, **({} if mask else {"mask_token": None})).save_pretrained(folder)
 
 
+def save_weights(model, folder):
+    """Save with a fixed version stamp: the samples in formats/ hold a digest of these folders."""
+    model.save_pretrained(folder)
+    config = Path(folder, "config.json")
+    config.write_text(re.sub(r'(?<="transformers_version": ")[^"]*', "5.27.1", config.read_text()))
+
+
 def save_encoder(folder, family="bert", mask=True, **config):
     """An untrained encoder whose weights are the same under every version of torch."""
     import torch
@@ -51,7 +59,7 @@ def save_encoder(folder, family="bert", mask=True, **config):
         if weight.dim() > 1:
             scale = 1.0 if "word_emb" in name else 0.1
             weight.data = torch.tensor(random.normal(0, scale, weight.shape), dtype=torch.float32)
-    model.save_pretrained(folder)
+    save_weights(model, folder)
     save_tokenizer(folder, mask)
     return str(folder)
 
@@ -64,7 +72,7 @@ def save_masked_model(folder):
     model, random = transformers.AutoModelForMaskedLM.from_pretrained(save_encoder(folder)), np.random.RandomState(1)
     dense = model.cls.predictions.transform.dense
     dense.weight.data = torch.tensor(random.normal(0, 0.2, dense.weight.shape), dtype=torch.float32)
-    model.save_pretrained(folder)
+    save_weights(model, folder)
     return str(folder)
 
 

@@ -68,7 +68,8 @@ def papers() -> str:
     marks = cells.won.map({True: "\\*", False: ""}).mask(cells.lost, "†")
     cells["text"] = cells["mean"].map(number) + marks + quoted
     datasets = {"ag_news_small": "AG News", "imdb": "IMDB", "dbpedia_small": "DBpedia"}
-    texts = cells.groupby(["method", "dataset"], sort=False).text.first().unstack(sort=False)[list(datasets)].fillna("")
+    by_corpus = cells.groupby(["method", "dataset"]).text.first().unstack(fill_value="")
+    texts = by_corpus.loc[cells.method.unique(), list(datasets)]
     rows = [[f"`{method}`".replace(", no names`", "`, no names"), *row] for method, row in texts.iterrows()]
     return markdown([["Accuracy % (quoted)", *datasets.values()], *rows])
 
