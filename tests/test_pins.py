@@ -31,8 +31,8 @@ CASES = [
     "pgpl paper",
     *(f"{case} int8" for case in INT8),
 ]
-TOLERANCE, WIDE_TOLERANCE = 2e-3, 1e-2
-"""Processors differ in the last bits. int8 can round those to another step, and cest in laptop magnifies them."""
+TOLERANCE, INT8_TOLERANCE = 2e-3, 1e-2
+"""Processors differ in the last bits, and int8 can round those to another step."""
 
 
 def probabilities(case, encoder, views):
@@ -53,7 +53,7 @@ def test_results_change_only_with_the_version(case, encoder, views):
     pin, version = json.loads(FILE.read_text()).get(case, {}), KNOWN[case.split()[0]].version
     assert pin.get("version") == version, "This version has no pin. Run: python tests/test_pins.py"
     moved = np.abs(probabilities(case, encoder, views) - pin["probabilities"]).max()
-    tolerance = WIDE_TOLERANCE if case.endswith("int8") or case == "cest laptop" else TOLERANCE
+    tolerance = INT8_TOLERANCE if case.endswith("int8") else TOLERANCE
     assert moved < tolerance, "The results changed. If that is meant, raise the method's version."
 
 
