@@ -126,7 +126,7 @@ def to_device(values: torch.Tensor | np.ndarray) -> torch.Tensor:
 
 
 @functools.cache
-def keep_freed_memory() -> None:
+def keep_freed_memory(all_of_it: bool = False) -> None:
     """Stop glibc from unmapping each freed activation, only to fault its pages in again on the next step.
 
     Dask starts its workers with glibc told to do just that, which doubles the time of a short run.
@@ -136,7 +136,7 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         for size in (32 << 20, 256 << 20):  # an older glibc refuses the second
             libc.mallopt(mmap_threshold, size)
-        libc.mallopt(trim_threshold, 512 << 20)
+        libc.mallopt(trim_threshold, -1 if all_of_it else 512 << 20)
 
 
 def release_freed_memory() -> None:

@@ -102,6 +102,8 @@ class LayersNetwork(SolvedNetwork):
         self.register_buffer("centre", torch.zeros(self.width))
         self.whole = profile.trained_layers is None
         self.spherical = not self.whole  # the paper's network reads its vectors as they come
+        if self.whole:
+            hardware.keep_freed_memory(all_of_it=True)  # each step frees gigabytes, and needs them again
         stack.dropout, stack.attention_dropout = dropout, attention_dropout
         stack.requires_grad_(self.whole)
         for layer in list(stack.layers)[frozen:]:
