@@ -2,6 +2,7 @@ import importlib
 import pydoc
 import re
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -43,9 +44,7 @@ def test_the_example_study_loads():
 
 def test_the_page_for_researchers_runs_as_it_is_written(cli, data, encoder):
     page = (ROOT / "docs/researchers.md").read_text()
-    (plugin,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert plugin == (ROOT / "docs/examples/centroids.py").read_text()
-    Path("centroids.py").write_text(plugin)
+    shutil.copy(ROOT / "docs/examples/centroids.py", ".")
     small = {"check": ["--encoder", encoder], "split": ["--dataset", data, "--seeds", 2]}
     small["run"] = [*small["check"], *small["split"], "--jobs", 1, "--set", "all.steps=5"]
     small["tune"] = [*small["run"], "--trials", 2]

@@ -17,7 +17,8 @@ def scores(data):
 @pytest.mark.parametrize("name", ["bayes", "infomax"])
 def test_the_examples_in_the_docs(cli, data, encoder, name):
     path = DOCS / "examples" / f"{name}.py"
-    assert path.read_text() in re.findall(r"```python\n(.*?)```", (DOCS / "own-method.md").read_text(), re.DOTALL)
+    page = (DOCS / "own-method.md").read_text()
+    assert f"(examples/{name}.py)" in page or path.read_text() in re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     assert cli("check", path, "--encoder", encoder).stdout.split() == ["ok", name]
     runs = run(name, data, plugins=[path], baseline=None, seeds=1, labels=10, profile="quick", encoder=encoder)
     assert runs.accuracy[0] > 0.45

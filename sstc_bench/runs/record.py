@@ -1,4 +1,4 @@
-"""The stored form of one run. docs/results.md describes the format."""
+"""The stored form of one run."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -32,6 +32,7 @@ class SplitInfo(_Part):
     test: int
     digest: str
     overlap: float = 0.0
+    """Above 0 if each seed draws its own test rows."""
     pairing: str = ""
     """A digest of the labelled and test rows alone. Empty in some records of format 1."""
 
@@ -153,17 +154,23 @@ class Request(_Part):
     profile: str
     settings: dict[str, Any] = {}
     given: dict[str, Any] = {}
+    """The settings that the user chose."""
     code: str = ""
+    """A built-in method's version, or a digest of a plug-in's source."""
     plugin: str = ""
     resources: dict[str, str] = {}
+    """Digests of the files that the method read."""
     models: dict[str, str] = {}
     """The revision of each pretrained model."""
     forced_precision: str | None = None
+    """What SSTC_BENCH_PRECISION said."""
     details: dict[str, str] = {}
+    """What tables say of the method."""
     idle: dict[str, str] = {}
     """Given settings that had no effect, and why."""
     tuning: Tuning | None = None
     imported: bool = False
+    """Stored by `import`."""
     encoder: EncoderInfo = EncoderInfo()
     protocol: Protocol = Protocol()
     sample: tuple[int | None, int | None] | None = None
@@ -173,6 +180,7 @@ class Request(_Part):
     described: dict[str, str] = {}
     """The descriptions of classes that the method could read."""
     extras: list[str] = []
+    """The curves and the projection that were asked for."""
     data: DataInfo = DataInfo()
 
 
@@ -201,6 +209,7 @@ class Record(Request):
     asked: dict[str, tuple[int, int, int]] = {}
     """Of each language model, endpoint or teacher's table: texts, tokens and unusable answers, cached or not."""
     environment: dict[str, Any] = {}
+    """Device, processor, threads and library versions; the coarsest precision and the encoder's revision, if any."""
     _attachment: _Attachment = PrivateAttr(default_factory=_Attachment)
 
     def attach(self, read: Callable[[], Predictions | None]) -> None:
