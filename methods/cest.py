@@ -46,6 +46,7 @@ def factorise(layer: tuple[Tensor, Tensor], first: Any, second: Any) -> None:
 
     weight, bias = layer
     left, values, right = torch.linalg.svd(weight, full_matrices=False)
+    values = values * (values > 1e-4 * values[0])  # the rows sum to zero, so one direction is only rounding noise
     roots = values[: (rank := min(len(values), WIDTH))].sqrt()
     with torch.no_grad():
         first.weight[:rank], first.bias[:rank] = roots[:, None] * right[:rank], 0
@@ -56,7 +57,7 @@ class CEST(Adapting, RoundsMethod):
     """Self-training on texts that dropout agrees about, with a loss that tolerates noise (Tsai et al., 2022)."""
 
     name = "cest"
-    version = 3
+    version = 4
     citation = """@inproceedings{tsai2022contrast,
   author = {Austin Cheng-Yun Tsai and Sheng-Ya Lin and Li-Chen Fu},
   title = {Contrast-Enhanced Semi-supervised Text Classification with Few Labels},

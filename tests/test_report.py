@@ -2,10 +2,13 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 from toys import noisy_frame, record
 
 from sstc_bench import compare, run, write_report
 from sstc_bench.reports import prose
+from sstc_bench.reports.page import time_chart
+from sstc_bench.reports.ranking import rank
 
 BASE = [0.50, 0.52, 0.49, 0.51, 0.53, 0.48]
 
@@ -27,6 +30,20 @@ def test_overlapping_test_sets_may_defeat_any_number_of_seeds():
     records = [record("supervised", seed, 0.5, split={"overlap": 0.4}) for seed in range(6)]
     records += [record("mine", seed, 0.4 + 0.04 * seed, split={"overlap": 0.4}) for seed in range(6)]
     assert "No practical number" in prose.verdict(compare(records, metric="accuracy").blocks[0].cells["accuracy"][1], 1)
+
+
+def test_the_time_chart_leaves_out_a_method_only_if_all_its_runs_collapse():
+    sound, collapsed = [[40, 10], [10, 40]], [[50, 0], [50, 0]]
+    confusions = {"supervised": [sound, sound], "shaky": [sound, collapsed], "floor": [collapsed, collapsed]}
+    records = [
+        record(name, seed, np.trace(each) / 100, confusion=each, seconds=1)
+        for name, runs in confusions.items()
+        for seed, each in enumerate(runs)
+    ]
+    cells = compare(records, metric="accuracy").blocks[0].cells["accuracy"]
+    chart, said = time_chart(rank(("toy", cell) for cell in cells), "accuracy").content
+    assert [point["name"] for point in chart.content["points"]] == ["supervised", "shaky"]
+    assert said.content.endswith("every run collapses: floor.")
 
 
 def test_one_offline_file_in_which_names_stay_text(cli):

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from sstc_bench.reports import figures
+from sstc_bench.reports import figures, notes
 from sstc_bench.reports.ranking import Ranking
 from sstc_bench.runs.record import CALIBRATION
 
@@ -48,7 +48,8 @@ def render_page(title: str, parts: Sequence[Part | None]) -> str:
 def time_chart(ranking: Ranking, metric: str, note: str = "") -> Part | None:
     """Plot mean score against seconds. Names stand in a column, by score, so that none hides another."""
     means = dict(zip((each.name for each in ranking.ranked), 100 * ranking.means.mean(0), strict=True))
-    timed = [each for each in ranking.ranked if each not in ranking.timed_elsewhere]
+    collapsed = [each for each in ranking.ranked if each.always_collapses]  # they would crowd the rest into a corner
+    timed = [each for each in ranking.ranked if each not in (*ranking.timed_elsewhere, *collapsed)]
     seconds = {each.name: max(each.seconds, 0.01) for each in timed if each.seconds is not None}
     if len(seconds) < 2 or any(cell.metric in CALIBRATION for cell in ranking.ranked[0].cells.values()):
         return None
@@ -83,4 +84,6 @@ def time_chart(ranking: Ranking, metric: str, note: str = "") -> Part | None:
         "scores": [(y(score), score) for score in range(low, high + 1, math.ceil((high - low) / 8))],
     }
     said = f"{note} No method is both faster and higher than a blue one. These means are not tested."
+    if collapsed:
+        said += f" Left out, as every run collapses: {notes.listing(each.name for each in collapsed)}."
     return Part("section", [Part("chart", chart), Part("quiet", said.strip())], "Score against time")

@@ -41,6 +41,10 @@ class Standing:
         return [record for cell in self.cells.values() for record in cell.records]
 
     @property
+    def always_collapses(self) -> bool:
+        return all(cell.collapses == len(cell.records) for cell in self.cells.values())
+
+    @property
     def knowledge(self) -> str:
         """What it knew beyond the labels."""
         known = {
