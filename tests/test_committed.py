@@ -43,11 +43,15 @@ def test_the_readme_has_no_figure_outside_its_table():
 
 
 def test_the_readme_s_headline_is_what_the_leaderboard_shows():
-    assert "no method is significantly above the baseline" in " ".join(tables.README.read_text().split())
-    ranking = (tables.RESULTS / "leaderboard/table-quick.md").read_text().split("\n\n")[1]
-    assert "MixText has the best mean rank" in tables.README.read_text()
-    assert ranking.splitlines()[2].startswith("| mixtext |")
-    assert not re.search(r"\+[\d.]+\\\*", ranking)
+    def above_the_baseline(profile):
+        ranking = (tables.RESULTS / f"leaderboard/table-{profile}.md").read_text().split("\n\n")[1]
+        return re.findall(r"^\| ([^|]+) \|.*\+[\d.]+\\\*", ranking, re.MULTILINE)
+
+    readme = " ".join(tables.README.read_text().split())
+    assert "no method is significantly above it in macro-F1 with a small encoder" in readme
+    assert above_the_baseline("quick") == []
+    assert "(`strong`), `chorus`, self-training and UDA are." in readme
+    assert above_the_baseline("strong") == ["chorus", "selftrain", "uda"]
 
 
 def test_the_leaderboard_s_groups_agree_with_the_cards():

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from sstc_bench import compare, reproduce
+from sstc_bench import compare, load_results, reproduce
 from sstc_bench.reports.cell import number
 from sstc_bench.stats.paired import ALPHA
 from sstc_bench.studies.study import load_study, shifted
+from tools.agreement import rank_correlation, rank_correlation_interval
 
 ROOT = Path(__file__).parents[1]
 RESULTS, README = ROOT / "results", ROOT / "README.md"
@@ -21,7 +22,6 @@ HEADLINE_ROWS = {
     "pgpl": "PGPL",
     "supervised": "**The baseline**",
     "cotrain": "Co-training",
-    "tfidf+svm": "TF-IDF with an SVM",
 }
 
 
@@ -50,14 +50,15 @@ def read_table(study: str, profile: str) -> pd.DataFrame:
 
 
 def leaderboard() -> str:
-    study, cells = load_study("leaderboard"), read_table("leaderboard", "quick").query("metric == 'macro_f1'")
-    groups = {"Topics": study.groups["topic"], "Sentiment": study.groups["sentiment"], "All": study.datasets}
-    rows = [["Mean macro-F1", *(f"{name} ({len(each)})" for name, each in groups.items()), "Wins", "Losses"]]
-    for method in cells[cells.method.isin(HEADLINE_ROWS)].groupby("method")["mean"].mean().sort_values().index[::-1]:
-        own = cells[cells.method == method].set_index("dataset")
-        counts = ["", ""] if method == study.baseline else [str(own.won.sum()), str(own.lost.sum())]
-        rows.append([HEADLINE_ROWS[method], *(number(own["mean"][each].mean()) for each in groups.values()), *counts])
-    return markdown(rows)
+    study, columns = load_study("leaderboard"), {}
+    for profile, encoders in (("quick", "Small encoder"), ("strong", "Larger encoders")):
+        cells = read_table("leaderboard", profile).query("metric == 'macro_f1'")
+        means = cells.pivot(index="dataset", columns="method", values="mean")[list(HEADLINE_ROWS)]
+        for name, datasets in (("topic corpora", study.groups["topic"]), ("corpora", study.datasets)):
+            columns[f"{encoders}, {len(datasets)} {name}"] = means.loc[datasets].mean()
+    table = pd.DataFrame(columns).sort_values(list(columns)[-1], ascending=False)
+    rows = [[HEADLINE_ROWS[method], *map(number, scores)] for method, scores in table.iterrows()]
+    return markdown([["Mean macro-F1", *columns], *rows])
 
 
 def papers() -> str:
@@ -74,7 +75,23 @@ def papers() -> str:
     return markdown([["Accuracy % (quoted)", *datasets.values()], *rows])
 
 
-PAGES = {README: leaderboard, ROOT / "docs/reference-results.md": papers}
+def fine_tuned() -> str:
+    """Set the fine-tuned runs beside the leaderboard's runs of the same methods on the same splits."""
+    trained, quick = load_results(RESULTS / "fine-tuned"), load_results(RESULTS / "leaderboard")
+    keys = ["dataset", "method", "seed"]
+    paired = trained[keys].merge(quick.query("profile == 'quick'"), on=keys)
+    tuned, frozen = (runs.pivot_table("macro_f1", "dataset", "method") for runs in (trained, paired))
+    rows = [["Macro-F1", "Baseline, frozen", "Baseline, trained", "Best trained", "Rank correlation"]]
+    for name, datasets in {**{f"`{each}`": [each] for each in tuned.index}, "All": tuned.index}.items():
+        before, after = frozen.loc[datasets], tuned.loc[datasets]
+        best = f"`{after.mean().idxmax()}` {number(after.mean().max())}"
+        correlation = f"{rank_correlation(before.to_numpy(), after.to_numpy()):.2f}"
+        rows.append([name, number(before.supervised.mean()), number(after.supervised.mean()), best, correlation])
+    rows[-1][-1] += " ({:.2f} to {:.2f})".format(*rank_correlation_interval(frozen.to_numpy(), tuned.to_numpy()))
+    return markdown(rows).replace(" -0", " −0").replace("(-", "(−")
+
+
+PAGES = {README: leaderboard, ROOT / "docs/reference-results.md": papers, ROOT / "docs/leaderboard.md": fine_tuned}
 
 
 def refreshed(page: Path) -> str:
