@@ -11,9 +11,10 @@ from benchmarks.timing import ratio, seconds
 from sstc_bench import plan
 from sstc_bench.features import embed
 from sstc_bench.runs.job import make_job
-from sstc_methods.cotrain import Candidates, picks
+from sstc_methods.cotrain import Candidates, most_confident, picks
 
 TFIDF = {"sublinear_tf": True, "stop_words": "english", "min_df": 2}
+POSTER = {"cotrain.selection": "confidence", "cotrain.iterations": 40, "cotrain.pool": 400}
 
 
 def plain(task, pool):
@@ -29,12 +30,13 @@ def plain(task, pool):
         for pipeline in pipelines if iteration < 40 else ():
             members = np.array([task.unlabeled.texts[row] for row in pool.queue[pool.members]], object)
             found = pipeline.predict_proba(members)
-            best = pool.take(found.max(1), picks(iteration))
+            best = most_confident(found, picks(iteration))
+            pool.take(best)
             texts, labels = [*texts, *members[best]], [*labels, *found[best].argmax(1)]
 
 
 def measure():
-    job = make_job(plan("cotrain", "20newsgroups", seeds=1, baseline=None, profile="quick")[0], 1)
+    job = make_job(plan("cotrain", "20newsgroups", seeds=1, baseline=None, profile="quick", settings=POSTER)[0], 1)
     task, pool = job.task, Candidates(len(job.task.unlabeled), 400, 200, job.task.seed)
     job.method.fit(task)  # fills the cache
     ours = seconds(lambda: job.method.fit(task))
