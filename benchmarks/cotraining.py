@@ -11,10 +11,12 @@ from benchmarks.timing import ratio, seconds
 from sstc_bench import plan
 from sstc_bench.features import embed
 from sstc_bench.runs.job import make_job
+from sstc_bench.studies.study import load_study
 from sstc_methods.cotrain import Candidates, most_confident, picks
 
 TFIDF = {"sublinear_tf": True, "stop_words": "english", "min_df": 2}
-POSTER = {"cotrain.selection": "confidence", "cotrain.iterations": 40, "cotrain.pool": 400}
+POSTER = load_study("cotraining").settings
+ITERATIONS, POOL = POSTER["cotrain.iterations"], POSTER["cotrain.pool"]
 
 
 def plain(task, pool):
@@ -24,10 +26,10 @@ def plain(task, pool):
     given = FunctionTransformer(lambda texts: embed(texts, task.profile))
     pipelines = make_pipeline(TfidfVectorizer(**TFIDF), svm()), make_pipeline(given, Normalizer(), svm(C=0.3))
     texts, labels = list(task.labeled.texts), list(task.labeled.labels)
-    for iteration in range(41):
+    for iteration in range(ITERATIONS + 1):
         for pipeline in pipelines:
             pipeline.fit(texts, labels)
-        for pipeline in pipelines if iteration < 40 else ():
+        for pipeline in pipelines if iteration < ITERATIONS else ():
             members = np.array([task.unlabeled.texts[row] for row in pool.queue[pool.members]], object)
             found = pipeline.predict_proba(members)
             best = most_confident(found, picks(iteration))
@@ -37,7 +39,8 @@ def plain(task, pool):
 
 def measure():
     job = make_job(plan("cotrain", "20newsgroups", seeds=1, baseline=None, profile="quick", settings=POSTER)[0], 1)
-    task, pool = job.task, Candidates(len(job.task.unlabeled), 400, 200, job.task.seed)
+    task, taken = job.task, 2 * sum(map(picks, range(ITERATIONS)))
+    pool = Candidates(len(task.unlabeled), POOL, taken, task.seed)
     job.method.fit(task)  # fills the cache
     ours = seconds(lambda: job.method.fit(task))
     vocabulary = seconds(lambda: TfidfVectorizer(**TFIDF).fit(task.labeled.texts + task.unlabeled.texts))

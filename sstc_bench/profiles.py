@@ -37,6 +37,8 @@ class Profile:
     """The entries of a method's `profile_defaults` that apply, each overriding the one before."""
     gigabytes: float
     """The memory that one run needs."""
+    version: int = 1
+    """Raise it when results change in this profile alone, so that its stored runs are not reused."""
 
     @property
     def reader(self) -> Reader:
@@ -65,7 +67,7 @@ def _named_reader(name: str) -> Reader:
 
 PROFILES = {
     "quick": Profile("quick", (_named_reader(MINILM),), 0, ("quick",), 1.5),
-    "laptop": Profile("laptop", (Reader(MINILM),), TOP_LAYERS, ("laptop",), 2.0),
+    "laptop": Profile("laptop", (Reader(MINILM),), TOP_LAYERS, ("laptop",), 2.0, version=2),
     "strong": Profile("strong", (_named_reader(MPNET), _named_reader(MASKED + ROBERTA)), 0, ("quick", "strong"), 3.0),
     "paper": Profile("paper", (Reader("google-bert/bert-base-uncased", 256),), None, ("paper",), 12.0),
 }

@@ -15,6 +15,7 @@ from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.models.readers import Reader
 from sstc_bench.plugins.contract import toy_task
 from sstc_bench.profiles import get_profile
+from sstc_bench.runs.run import method_identity
 from sstc_bench.runs.tune import Search
 from sstc_bench.training.feed import Feed
 from sstc_bench.training.head import C, solve
@@ -82,6 +83,19 @@ def test_a_network_starts_at_the_solution_around_all_training_texts(profile, enc
     if profile == "laptop":
         texts = list({*task.labeled.texts, *task.unlabeled.texts})
         np.testing.assert_allclose(network.centre, embed(texts, reading).mean(0), atol=5e-3)
+
+
+def test_the_origin_follows_the_layers_as_they_train(laptop, fp32):
+    method, task = fitted(Supervised(steps=6, learning_rate=0.02), laptop)
+    network, texts = method.network, list({*task.labeled.texts, *task.unlabeled.texts})
+    mean = network.layer_vectors(network.batch(network.read(texts), 0, None))[-1].mean(0).detach().numpy()
+    assert np.abs(mean - embed(texts, laptop).mean(0)).max() > 0.1
+    np.testing.assert_allclose(network.centre, mean, atol=1e-3)
+
+
+def test_a_new_version_of_a_profile_makes_new_runs(laptop):
+    before, after = (Supervised().adopt(replace(laptop, version=version)) for version in (1, 2))
+    assert method_identity(before) != method_identity(after)
 
 
 def test_a_labelled_batch_has_every_class(quick):

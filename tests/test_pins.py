@@ -1,6 +1,6 @@
 """Each built-in method's probabilities on a tiny task, kept in pins.json beside its `version`.
 
-A stored run is reused until `version` changes, so results must not move without it. After raising a version, or
+A stored run is reused until that or its profile's changes, so results must not move without it. After raising one, or
 adding a method, run `python tests/test_pins.py`. It adds the pins that are missing and never changes one.
 """
 
@@ -15,7 +15,7 @@ from toys import fitted, noisy_frame, save_encoder, save_masked_model
 
 from sstc_bench.models.precision import forcing
 from sstc_bench.plugins import registry
-from sstc_bench.profiles import get_profile
+from sstc_bench.profiles import PROFILES, get_profile
 from sstc_bench.training import NeuralBase
 
 FILE = Path(__file__).with_name("pins.json")
@@ -48,13 +48,18 @@ def probabilities(case, encoder, views):
         return method.predict_proba(noisy_frame(2, 7).text.tolist()).astype(float)
 
 
+def versions(case):
+    name, profile = case.split()[:2]
+    return [KNOWN[name].version, PROFILES[profile].version]
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_results_change_only_with_the_version(case, encoder, views):
-    pin, version = json.loads(FILE.read_text()).get(case, {}), KNOWN[case.split()[0]].version
-    assert pin.get("version") == version, "This version has no pin. Run: python tests/test_pins.py"
+    pin = json.loads(FILE.read_text()).get(case, {})
+    assert pin.get("version") == versions(case), "This version has no pin. Run: python tests/test_pins.py"
     moved = np.abs(probabilities(case, encoder, views) - pin["probabilities"]).max()
     tolerance = INT8_TOLERANCE if case.endswith("int8") else TOLERANCE
-    assert moved < tolerance, "The results changed. If that is meant, raise the method's version."
+    assert moved < tolerance, "The results changed. If that is meant, raise the method's or the profile's version."
 
 
 def add_missing_pins(folder):
@@ -62,7 +67,7 @@ def add_missing_pins(folder):
     encoder, pins = save_encoder(f"{folder}/encoder"), json.loads(FILE.read_text())
     views = f"{encoder},mask:{save_masked_model(f'{folder}/masked')}"
     for case in CASES:
-        version = KNOWN[case.split()[0]].version
+        version = versions(case)
         if pins.get(case, {}).get("version") != version:
             pins[case] = {"version": version, "probabilities": probabilities(case, encoder, views).round(5).tolist()}
     lines = [f"{json.dumps(case)}: {json.dumps(pins[case])}" for case in sorted(CASES)]

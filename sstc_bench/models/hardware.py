@@ -16,6 +16,8 @@ from sstc_bench.models.precision import forced_precision
 PRECISIONS = {"int8": torch.float32, "bf16": torch.bfloat16, "fp32": torch.float32}
 """The type of torch's own tensors. In int8, only the inference engine computes with integers."""
 DEVICES = ("cuda", "mps", "cpu")
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # the numbers of glibc's malloc.h
+KEPT_BYTES = 512 << 20
 
 
 def _has(name: str) -> bool:
@@ -126,20 +128,29 @@ def to_device(values: torch.Tensor | np.ndarray) -> torch.Tensor:
 
 
 @functools.cache
-def keep_freed_memory(all_of_it: bool = False) -> None:
+def keep_freed_memory() -> None:
     """Stop glibc from unmapping each freed activation, only to fault its pages in again on the next step.
 
     Dask starts its workers with glibc told to do just that, which doubles the time of a short run.
     """
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
         libc = ctypes.CDLL(None)
         for size in (32 << 20, 256 << 20):  # an older glibc refuses the second
-            libc.mallopt(mmap_threshold, size)
-        libc.mallopt(trim_threshold, -1 if all_of_it else 512 << 20)
+            libc.mallopt(M_MMAP_THRESHOLD, size)
+        libc.mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)
 
 
-def release_freed_memory() -> None:
-    """Hand back what `keep_freed_memory` kept, so that it does not add to the next run's."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+@contextmanager
+def keeping_all_freed_memory() -> Iterator[None]:
+    """Keep freed memory without limit in the block, and then hand it back. A step of BERT-base frees gigabytes."""
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    keep_freed_memory()
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_TRIM_THRESHOLD, -1)
+    try:
+        yield
+    finally:
+        libc.mallopt(M_TRIM_THRESHOLD, KEPT_BYTES)
+        libc.malloc_trim(0)

@@ -27,12 +27,13 @@ def encoder_info(profile: Profile) -> EncoderInfo:
 def method_identity(method: Method, ask_hub: bool = True) -> dict[str, Any]:
     """Return the fields of a record that come from the method and can change its result. They need no data."""
     models = {name: pretrained.expected_revision(name, ask_hub) for name in method.pretrained_models()}
+    profile_version = {"profile": f"version {method.profile.version}"} if method.profile.version > 1 else {}
     return {
         "method": method.name,
         "profile": method.profile.name,
         "settings": recordable(method.settings),
         "code": loading.code_version(type(method)),
-        "resources": method.resources(),
+        "resources": method.resources() | profile_version,
         "models": models,
         "forced_precision": forced_precision() if models else None,
         "encoder": encoder_info(method.profile).model_dump(),

@@ -62,20 +62,21 @@ class Loop:
         self.network.train()
         start = self._restore(saved) if (saved := checkpoint.load()) else 0
         evaluations = {round(steps * (i + 1) / EVALUATIONS) for i in range(EVALUATIONS)}
-        for number in range(start, steps):
-            with hardware.repeatable_gradients():
-                self.step(number)
-            if number + 1 in evaluations:
-                self._evaluate(number + 1)
-            if checkpoint.due():
-                checkpoint.save(self._state(number + 1))
-            progress.report(f"Training {self.method.name}", number + 1, steps)
+        with hardware.keeping_all_freed_memory():
+            for number in range(start, steps):
+                with hardware.repeatable_gradients():
+                    self.step(number)
+                if number + 1 in evaluations:
+                    self._recentre(last=number + 1 == steps)
+                    self._evaluate(number + 1)
+                if checkpoint.due():
+                    checkpoint.save(self._state(number + 1))
+                progress.report(f"Training {self.method.name}", number + 1, steps)
+            self.optimizer.zero_grad()
         if self.best:
             held.assign(vars(self.method), self.best[2])
             self.task.note(best_dev_step=self.best[1])
         held.rest(vars(self.method))
-        self.optimizer.zero_grad()
-        hardware.release_freed_memory()
 
     def step(self, number: int) -> None:
         method = self.method
@@ -99,6 +100,11 @@ class Loop:
                 for dropped in set(group["params"]) - set(weights):
                     self.optimizer.state.pop(dropped, None)
                 group["params"] = weights
+
+    def _recentre(self, last: bool) -> None:
+        for part in self._parts:
+            if isinstance(part, Network):
+                part.recentre(last)
 
     def _evaluate(self, step: int) -> None:
         task, loss = self.task, float(torch.stack(self.losses).mean())

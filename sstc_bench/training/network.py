@@ -51,6 +51,9 @@ class Network(nn.Module):
     def fit_to(self, task: Task) -> None:
         """Learn from the task what is needed before the first step."""
 
+    def recentre(self, last: bool) -> None:
+        """Bring any statistics of the features up to date with the weights. The loop calls it 20 times in a run."""
+
     def mixed(self, states: States, partners: np.ndarray, weight: float, layer: int) -> Output:
         """Run the network on each text mixed with its partner, here before the first layer."""
         return self(states.mix(partners, weight))

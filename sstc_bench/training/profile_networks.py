@@ -26,7 +26,8 @@ from sstc_bench.training.network import Network, drop_tokens
 
 RANK = 32
 RADIUS = 6.0  # of the sphere on which vectors lie, whatever the encoder's own scale
-CENTRING_TEXTS = 2000
+CENTRING_TEXTS, TRACKING_TEXTS = 1000, 64
+"""How many training texts place the origin: before and after training, and during it."""
 
 
 class SolvedNetwork(Network):
@@ -102,8 +103,7 @@ class LayersNetwork(SolvedNetwork):
         self.register_buffer("centre", torch.zeros(self.width))
         self.whole = profile.trained_layers is None
         self.spherical = not self.whole  # the paper's network reads its vectors as they come
-        if self.whole:
-            hardware.keep_freed_memory(all_of_it=True)  # each step frees gigabytes, and needs them again
+        self.centring_texts: list[str] = []
         stack.dropout, stack.attention_dropout = dropout, attention_dropout
         stack.requires_grad_(self.whole)
         for layer in list(stack.layers)[frozen:]:
@@ -123,10 +123,19 @@ class LayersNetwork(SolvedNetwork):
     def fit_to(self, task: Task) -> None:
         """Put the origin at the mean of the training texts, and solve the labels. The paper's network does neither."""
         if self.spherical:
-            texts = sample_texts([*task.labeled.texts, *task.unlabeled.texts], CENTRING_TEXTS)
+            texts = self.centring_texts = sample_texts([*task.labeled.texts, *task.unlabeled.texts], CENTRING_TEXTS)
             name = digest(self.profile.reader.cache_name(self.frozen, False), texts_digest(texts))
             self.centre.copy_(torch.tensor(cache.remember(f"centre-{name}", lambda: self._mean(texts))))
             self.start_at_solution(task)
+
+    def recentre(self, last: bool) -> None:
+        """Put the origin back at the mean of the training texts.
+
+        Training shifts all vectors alike, by up to half of their length. About a fixed origin that favours one
+        class, and pseudo-labels then hand it the whole pool.
+        """
+        if texts := self.centring_texts[: None if last else TRACKING_TEXTS]:
+            self.centre.copy_(torch.tensor(self._mean(texts)))
 
     def _mean(self, texts: Sequence[str]) -> np.ndarray:
         self.spherical = False
