@@ -62,7 +62,8 @@ class Reproduction:
         plugins = list(plugins)
         self.study, self.known, self.test = load_study(study), registry.discover(plugins), test
         self.out = Path(out or Path("results") / Path(study).stem).expanduser()
-        stored = ResultsFolder(self.out).all()[0]
+        stored, self._damaged = ResultsFolder(self.out).all()
+        self._stored = stored
         is_packaged = str(study) in built_in() and str(study) in shipped_names()
         self._shipped = self.study.reference or (str(study) if is_packaged and not (run or stored) else "")
         profiles = [] if run else sorted({each.profile for each in self._with_shipped(stored) if not each.imported})
@@ -122,15 +123,14 @@ class Reproduction:
         self.study.rows += [Row(method=name) for name in new]
         unloaded = [row.method for row in self.study.rows if row.method and not registry.has(row.method, self.known)]
         if unloaded:  # a plug-in that is not loaded, or an imported row, has left its runs; a misspelt name has not
-            results = ResultsFolder(self.out)
-            self._refuse_unknown(unloaded, [*self._with_shipped(results.all()[0]), *results.failures()])
+            self._refuse_unknown(unloaded, [*self._with_shipped(self._stored), *ResultsFolder(self.out).failures()])
         self.planned = _with_labels(list(self.grid.cells(self.datasets, unloaded)), self._labels)
         everything = (each for cell in self.planned for each in (cell.experiment, *cell.references) if each)
         self.experiments = list(dict.fromkeys(everything))
         return new
 
     def _reference_rows(self, own: set[str]) -> ReferenceRows:
-        records = self._with_shipped(ResultsFolder(self.out).all()[0]) if self._added and self.study.reference else []
+        records = self._with_shipped(self._stored) if self._added and self.study.reference else []
         return ReferenceRows(records, self.planned, self.study.baseline, own, self.seeds)
 
     def _with_shipped(self, records: list[Record]) -> list[Record]:
@@ -148,7 +148,7 @@ class Reproduction:
         planner, planned = Planner(fixed_test=self.grid.tuned.test_rows if self.grid.tuned else ""), {}
         problems: dict[object, InputError] = {}
         if unloaded := [each.name for each in self.experiments if each.method is None]:
-            self._refuse_unknown(unloaded, [record for record in ResultsFolder(self.out).all()[0] if record.imported])
+            self._refuse_unknown(unloaded, [record for record in self._stored if record.imported])
         for each in self.experiments:
             if each.method is None or each.dataset in problems or self._reference.stand_for(each):
                 continue
@@ -189,7 +189,7 @@ class Reproduction:
         run = self.run
         planned, outcome = self._execute(jobs, threads, scheduler) if run else ({}, Outcome())
         results = ResultsFolder(self.out)
-        records, damaged = results.all()
+        records, damaged = results.all() if run else (self._stored, self._damaged)
         if self._added or not run:
             records = self._with_shipped(records)
         stored = StoredRuns(records, results.failures())

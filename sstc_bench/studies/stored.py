@@ -1,6 +1,7 @@
 """Find an experiment's runs among stored records, without the data and without torch."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -24,7 +25,7 @@ class StoredRuns:
     """Finds stored runs: those with the identity that a new run would have, or failing those, older ones."""
 
     def __init__(self, records: Sequence[Record], failures: Sequence[FailedRun] = ()) -> None:
-        self.records, self.failures, self.cards = records, failures, all_cards()
+        self.records, self.failures, self.cards = _by_cell(records), _by_cell(failures), all_cards()
         self.outdated: set[str] = set()
         """Methods whose runs were made with other code, defaults or models than today's."""
 
@@ -54,7 +55,7 @@ class StoredRuns:
         return [failure for failure in found if _is_current(failure, identity)]
 
     def _answering(
-        self, runs: Sequence[RequestKind], experiment: Experiment, seeds: Sequence[int] | None
+        self, runs: Mapping[tuple[str, str], list[RequestKind]], experiment: Experiment, seeds: Sequence[int] | None
     ) -> list[RequestKind]:
         """Return the runs of the experiment's method name, data set, budget, sample and way of reading."""
         dataset, budget = dataset_name(experiment.dataset), experiment.budget
@@ -63,14 +64,22 @@ class StoredRuns:
         protocol = protocol_of(budget, card.unlabeled if card else None)
         return [
             run
-            for run in runs
-            if (run.dataset, run.method, run.protocol) == (dataset, experiment.name, protocol)
-            if labels in (None, run.labels)
+            for run in runs.get((dataset, experiment.name), [])
+            if run.protocol == protocol
+            and labels in (None, run.labels)
             and (seeds is None or run.seed in seeds)
             and _has_sample(run, experiment.sample)
             if run.imported or (run.profile == experiment.profile.name and _read_alike(run, encoder))
             if run.imported or set(experiment.extras) <= set(run.extras)
         ]
+
+
+def _by_cell(runs: Sequence[RequestKind]) -> dict[tuple[str, str], list[RequestKind]]:
+    """Group runs by data set and method."""
+    groups = defaultdict(list)
+    for run in runs:
+        groups[run.dataset, run.method].append(run)
+    return groups
 
 
 def _read_alike(run: Request, asked: EncoderInfo) -> bool:

@@ -57,11 +57,12 @@ def _leaders(ranking: Ranking, baseline: str) -> tuple[list[str], str]:
     said = f"{best.name} has the best mean rank, {best.rank:.1f} of {best.among}."
     if beaten := ranking.beaten[best.name]:
         leaders = [each.name for each in ranking.ranked if each.name not in beaten]
-        said += " The test cannot tell the shaded rows from it." if leaders[1:] else " It is above all others."
+        tied = " The test of all pairs cannot tell the shaded rows from it."
+        said += tied if leaders[1:] else " It is above all others."
     else:
         said += " These data sets do not tell it from any other."
     if above := [name for name, mark in ranking.marks(baseline).items() if mark == "*"]:
-        said += f" Significantly better than {baseline}: {notes.listing(above)}."
+        said += f" Significantly better in the more sensitive test against {baseline} alone: {notes.listing(above)}."
     return leaders, said
 
 
