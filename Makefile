@@ -16,7 +16,7 @@ test: $(VENV)/.test docs
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
 docs: $(VENV)/.test
 	$(BIN)/mkdocs build --strict

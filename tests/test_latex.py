@@ -89,13 +89,17 @@ def test_the_committed_tables_compile():
     assert compiled(r"\clearpage".join(tables), page=ACL).count("Table ") >= len(tables) > 10
 
 
+@pytest.fixture(scope="module")
+def studies(tmp_path_factory):
+    return [reproduce(name, run=False, out=tmp_path_factory.mktemp(name)) for name in ("leaderboard", "cotraining")]
+
+
 @needs_tex
 @pytest.mark.parametrize(
     "paper", [{}, {"columns": 2}, {"columns": 2, "wide": True}, {"columns": 2, "bare": True}], ids=str
 )
-def test_each_shape_fits_its_page(paper):
-    studies = (reproduce(name, run=False, **paper).render("latex") for name in ("leaderboard", "cotraining"))
-    latex = r"\clearpage".join([table(**paper), *studies])
+def test_each_shape_fits_its_page(paper, studies):
+    latex = r"\clearpage".join([table(**paper), *(study.render("latex", **paper) for study in studies)])
     compiled(latex.replace(r"\begin{tabular}", r"\noindent\begin{tabular}"), page=ACL if paper else ARTICLE)
     assert ("{table*}" in latex, "caption" in latex) == ("wide" in paper, "bare" not in paper)
     assert not re.search(r"sstc-bench|pip install|-\{\}-[a-z]", latex)
