@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,6 +92,7 @@ def test_the_origin_follows_the_layers_as_they_train(laptop, fp32):
     mean = network.layer_vectors(network.batch(network.read(texts), 0, None))[-1].mean(0).detach().numpy()
     assert np.abs(mean - embed(texts, laptop).mean(0)).max() > 0.1
     np.testing.assert_allclose(network.centre, mean, atol=1e-3)
+    assert max(texts, key=len).encode() not in cloudpickle.dumps(method)
 
 
 def test_a_new_version_of_a_profile_makes_new_runs(laptop):

@@ -1,7 +1,7 @@
 """Each built-in method's probabilities on a tiny task, kept in pins.json beside its `version`.
 
-A stored run is reused until that or its profile's changes, so results must not move without it. After raising one, or
-adding a method, run `python tests/test_pins.py`. It adds the pins that are missing and never changes one.
+A stored run is reused until the version of its method or profile changes, so results must not move without one. After
+raising one, or adding a method, run `python tests/test_pins.py`. It adds missing pins and never changes one.
 """
 
 import json

@@ -136,6 +136,8 @@ class LayersNetwork(SolvedNetwork):
         """
         if texts := self.centring_texts[: None if last else TRACKING_TEXTS]:
             self.centre.copy_(torch.tensor(self._mean(texts)))
+        if last:  # a trained network must not carry users' texts into a pickle
+            self.centring_texts = []
 
     def _mean(self, texts: Sequence[str]) -> np.ndarray:
         self.spherical = False
