@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from sstc_bench import progress
-from sstc_bench.labeling.pile import copy_numbers
+from sstc_bench.labeling.rows import copy_numbers
 from sstc_bench.method import Journal, Labeled, Method, Task, Unlabeled
 from sstc_bench.plugins.calling import checked_probabilities, controlled
 

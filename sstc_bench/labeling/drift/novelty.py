@@ -9,12 +9,14 @@ from sstc_bench.features.frozen import embed
 from sstc_bench.features.graph import nearest
 from sstc_bench.features.spaces import Principal, Smoother
 from sstc_bench.features.words import Lexicon
-from sstc_bench.labeling.strangers import find_strangers
+from sstc_bench.labeling.drift.new_topics import find_new_topics
 from sstc_bench.models.readers import unit
 from sstc_bench.profiles import Profile
 from sstc_bench.storage.digests import text_key
 
 MOST_TEXTS, NEIGHBOURS, CHUNK = 10_000, 15, 4096
+MOST_LATER_TEXTS = 2000
+"""So many of a later file's texts join the graph, whose cost grows with the square of its size."""
 FALSE_ALARMS, LATER_FALSE_ALARMS = 0.08, 0.02
 SAME_TEXT = 0.999
 FEWEST_LEFT_OUT = 10
@@ -26,7 +28,7 @@ class Survey(NamedTuple):
     vectors: np.ndarray
     """The same, not smoothed."""
     unfamiliar: np.ndarray
-    strangers: np.ndarray
+    new_topics: np.ndarray
     """The unfamiliar texts of a later file that lie where training had hardly any."""
     unfamiliar_labeled: np.ndarray
     """Whether each of the detector's labelled texts would be unfamiliar, were it left out."""
@@ -57,17 +59,17 @@ class NoveltyDetector:
     def can_judge(self) -> bool:
         return bool(self.testable.sum() >= FEWEST_LEFT_OUT)
 
-    def has_learned(self, texts: Sequence[str], profile: Profile) -> np.ndarray:
-        """Return whether each text is one of the labelled texts."""
+    def has_learned(self, vectors: np.ndarray) -> np.ndarray:
+        """Return whether each vector is that of one of the labelled texts."""
         if not len(self.labeled):
-            return np.zeros(len(texts), bool)
-        return nearest(self.vectors(texts, profile), self.labeled, 1)[0][:, 0] > SAME_TEXT
+            return np.zeros(len(vectors), bool)
+        return nearest(vectors, self.labeled, 1)[0][:, 0] > SAME_TEXT
 
     def survey(self, texts: Sequence[str], profile: Profile, is_later: bool = False) -> Survey:
         """Place the texts, and mark unfamiliar ones. New texts join the graph, so a new class stands out as a group."""
         own = self.vectors(texts, profile)
         keys, firsts = np.unique(_keys(texts), return_index=True)
-        new = own[firsts[~np.isin(keys, self.keys)][:MOST_TEXTS]]
+        new = own[firsts[~np.isin(keys, self.keys)][: MOST_LATER_TEXTS if is_later else MOST_TEXTS]]
         nodes = np.vstack([self.nodes, new])
         places = both = np.vstack([self.labeled, own])
         if neighbours := min(NEIGHBOURS, len(nodes) // 20):
@@ -81,11 +83,9 @@ class NoveltyDetector:
             usual, alarms = np.flatnonzero(self.testable), LATER_FALSE_ALARMS if is_later else FALSE_ALARMS
             unfamiliar = familiarity < np.quantile(familiarity[usual], alarms - 0.01, method="weibull")
             unfamiliar |= alone < np.quantile(alone[usual], 0.01, method="weibull")
-        first, strangers = (
-            len(self.labeled),
-            find_strangers(own, self.nodes, new[: len(new) * is_later], unit(self._sums(self.labeled))),
-        )
-        return Survey(places[first:], own, unfamiliar[first:] | strangers, strangers, unfamiliar[:first])
+        first, centres = len(self.labeled), unit(self._sums(self.labeled))
+        new_topics = find_new_topics(own, self.nodes, new if is_later else new[:0], centres)
+        return Survey(places[first:], own, unfamiliar[first:] | new_topics, new_topics, unfamiliar[:first])
 
     def vectors(self, texts: Sequence[str], profile: Profile) -> np.ndarray:
         chunks = (texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK))

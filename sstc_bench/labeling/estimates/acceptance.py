@@ -11,12 +11,18 @@ import numpy as np
 import pandas as pd
 import scipy
 
+from sstc_bench.labeling.estimates.accuracy import wilson
+from sstc_bench.labeling.estimates.evidence import Evidence
+from sstc_bench.labeling.wording import listed
+
 RISK, CURVES, CUTS = 0.03, 600, 200
 LUCK = 0.08
 HEIGHT_SPREAD, SLOPE_SPREAD, CLASS_SPREAD = 2.0, 1.0, 0.8
 """Of the priors. At their centre, confidences are right as they stand."""
 SUREST = 0.99
 """A higher confidence counts as this one: some labels are wrong or ambiguous, however sure a model is."""
+MODEL_ROWS = 30
+"""For the mistakes among accepted rows, the model's own probabilities count as much as this many random rows."""
 
 
 def _log_odds(confidence: np.ndarray) -> np.ndarray:
@@ -32,19 +38,19 @@ class Reliability:
     texts: int
 
     @classmethod
-    def of(cls, found: np.ndarray, right: np.ndarray) -> "Reliability":
-        classes = found.shape[1]
+    def of(cls, found: np.ndarray, right: np.ndarray, weights: np.ndarray | None = None) -> "Reliability":
+        classes, weights = found.shape[1], np.ones(len(right)) if weights is None else weights
         x = np.column_stack([np.ones(len(found)), _log_odds(found.max(1)), np.eye(classes)[found.argmax(1)]])
         prior, spread = np.eye(2 + classes)[1], np.array([HEIGHT_SPREAD, SLOPE_SPREAD, *[CLASS_SPREAD] * classes])
 
         def cost(curve: np.ndarray) -> tuple[float, np.ndarray]:
             z, logits = (curve - prior) / spread, x @ curve
-            value = (np.logaddexp(0, logits) - right * logits).sum() + z @ z / 2
-            return value, x.T @ (scipy.special.expit(logits) - right) + z / spread
+            value = weights @ (np.logaddexp(0, logits) - right * logits) + z @ z / 2
+            return value, x.T @ (weights * (scipy.special.expit(logits) - right)) + z / spread
 
         chance = scipy.special.expit(x @ (best := scipy.optimize.minimize(cost, prior, jac=True, method="L-BFGS-B").x))
-        curvature = x.T @ (x * (chance * (1 - chance))[:, None]) + np.diag(spread**-2)
-        return cls(best.tolist(), np.linalg.inv(curvature).tolist(), len(right))
+        curvature = x.T @ (x * (weights * chance * (1 - chance))[:, None]) + np.diag(spread**-2)
+        return cls(best.tolist(), np.linalg.inv(curvature).tolist(), round(weights.sum()))
 
     def _chances(self, log_odds: np.ndarray, classes: np.ndarray) -> np.ndarray:
         """Return [CURVES, rows]: each plausible curve's chance that a row is right."""
@@ -76,6 +82,18 @@ class Reliability:
         return (sums.right / sums["size"] >= target).groupby(cells["class"]).cummin().to_numpy(bool)[cell]
 
 
+def reliability_of(evidence: Evidence, familiar: np.ndarray, classes: int, in_whole_file: bool = False) -> Reliability:
+    """Fit the curve to the `familiar` random rows, at their worst.
+
+    A skipped row counts as a mistake. A row that cannot be seen counts as a mistake of which the model was sure.
+    """
+    kept = familiar[evidence.drawn]
+    rows, weights, found = evidence.drawn[kept], evidence.weights[kept], evidence.found[:, :classes]
+    surest = evidence.drawn[np.argsort(-found[evidence.drawn].max(1))][: evidence.unseen_rows(in_whole_file)]
+    right, weights = np.pad(evidence.right[rows], (0, len(surest))), np.append(weights, np.ones(len(surest)))
+    return Reliability.of(found[np.append(rows, surest)], right, weights)
+
+
 def labels_needed(target: float) -> int:
     """Return the fewest texts that would seldom all be right by luck, at a precision below the target."""
     return int(np.ceil(np.log(LUCK) / np.log(target)))
@@ -86,24 +104,39 @@ def accept(
 ) -> tuple[np.ndarray, str]:
     """Return which of these rows are accepted, and what to tell the user."""
     accepted, have = np.zeros(len(found), bool), reliability.texts if reliability else 0
+    promise = f"{100 * target:g}%"
     if not reliability or have < labels_needed(target):
-        needed = (
-            f"a precision of {100 * target:g}% takes at least {labels_needed(target):,} familiar texts drawn at random"
-        )
-        return accepted, f"No row is accepted: to promise {needed}, and there are {have:,}."
+        needed = f"at least {labels_needed(target):,} labelled random rows that are not unfamiliar"
+        return accepted, f"No row is accepted. A promise of {promise} needs {needed}, and there are {have:,}."
     if not len(found):
-        return accepted, "No row is accepted: every row is labelled, empty or unfamiliar."
+        return accepted, "No row is accepted, since every row is labelled, empty or unfamiliar."
     confidence, predicted = found.max(1).round(4), found.argmax(1)
     if (able := reliability.class_keeps(confidence, predicted, target)).any():
         curve = reliability.curve(confidence[able], predicted[able])
         accepted = able & (confidence >= curve.cut[curve.floor >= target].min())
     if not accepted.any():
-        return accepted, f"No row is accepted: no cut can promise {100 * target:g}%. Label more rows."
-    said = (
-        f"Accepted {accepted.sum():,} of {len(accepted):,} familiar, unlabelled rows, from a confidence of "
-        f"{confidence[accepted].min():.3f}. Their precision is very likely {100 * target:g}% or more."
-    )
+        doubt = f"even the most confident predictions may be right less than {promise} of the time"
+        return accepted, f"No row is accepted, since {doubt}. Label more rows, or lower --target-precision."
+    said = f"Very likely, {promise} or more of their predictions are right."
     if refused := [classes[c] for c in np.setdiff1d(predicted, predicted[accepted])]:
-        more = f" and {len(refused) - 10} more" if refused[10:] else ""
-        said += f" No row of these classes can keep that promise: {', '.join(refused[:10])}{more}."
+        said += f" No prediction of these classes was sure enough: {listed(refused)}."
     return accepted, said
+
+
+def hidden_classes(accepted: np.ndarray, sample: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+    """Estimate how many accepted rows of each class were predicted as another: `expected`, and the `most` likely.
+
+    `accepted` and `sample` are probabilities. The random rows that are as sure as the accepted ones stand for them. One
+    with the label -1 was skipped, and may be of any class.
+    """
+    members = np.eye(accepted.shape[1] + 1)[:, :-1]
+    cuts = np.full(accepted.shape[1], np.inf)
+    np.minimum.at(cuts, accepted.argmax(1), accepted.max(1))
+    weights = weights * (sample.max(1) >= cuts[sample.argmax(1)])
+    is_other = 1 - members[sample.argmax(1)]
+    seen, unknown = weights @ (is_other * members[labels]), weights @ (is_other * (labels < 0)[:, None])
+    modelled = (accepted * (1 - members[accepted.argmax(1)])).mean(0)
+    count = max(weights.sum(), 1e-9)
+    expected = (seen + MODEL_ROWS * modelled) / (count + MODEL_ROWS)
+    most = np.maximum(expected, wilson(((seen + unknown) / count).clip(max=1), count)[1])
+    return len(accepted) * pd.DataFrame({"expected": expected, "most": most})

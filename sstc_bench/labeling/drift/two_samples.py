@@ -10,7 +10,6 @@ from sstc_bench.features.graph import nearest
 from sstc_bench.features.words import MOST_CHARACTERS, WORD
 
 SHUFFLES, MAIN_DIRECTIONS = 500, 16
-MOST_LABELED, MOST_OTHERS = 300, 2000
 LEVEL = 0.02
 
 
@@ -42,8 +41,8 @@ def means_differ(first: np.ndarray, second: np.ndarray) -> bool:
     return _p_value([_shifts(_subsets(len(first), len(both)), both)]) < LEVEL
 
 
-def is_biased_sample(texts: Sequence[str], vectors: np.ndarray, size: int) -> bool:
-    """Return whether the first `size` texts are unlike a random sample of all. `vectors` are in main directions.
+def sample_p_value(texts: Sequence[str], vectors: np.ndarray, size: int) -> float:
+    """Test whether the first `size` texts could be a random sample of all. `vectors` are in main directions.
 
     Labels found by search share a word. Easy ones lie in the thick of their class, and near each other.
     """
@@ -53,7 +52,7 @@ def is_biased_sample(texts: Sequence[str], vectors: np.ndarray, size: int) -> bo
     cosines = vectors @ vectors.T - 2 * np.eye(len(texts), dtype=np.float32)
     closeness = np.array([cosines[np.ix_(rows, rows)].max(1).mean() for rows in subsets])
     shifts = [_shifts(subsets, values) for values in (main, *(each[:, None] for each in alone))]
-    return _p_value([*shifts, closeness, _word_excess(subsets, texts)]) < LEVEL
+    return _p_value([*shifts, closeness, _word_excess(subsets, texts)])
 
 
 def _word_excess(subsets: np.ndarray, texts: Sequence[str]) -> np.ndarray:

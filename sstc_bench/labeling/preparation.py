@@ -10,7 +10,7 @@ import pandas as pd
 from sstc_bench.data.audit import audit_labels, same_spelling
 from sstc_bench.data.corpus import Corpus, Part, Rows, encode
 from sstc_bench.errors import InputError
-from sstc_bench.labeling.pile import Pile
+from sstc_bench.labeling.rows import Pile
 from sstc_bench.method import Labeled, Method, Task, Unlabeled
 from sstc_bench.models.readers import Reader
 from sstc_bench.plugins import registry

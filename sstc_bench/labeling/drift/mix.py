@@ -6,19 +6,38 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from sstc_bench.labeling.estimate import Evidence, shares_frame
-from sstc_bench.labeling.two_samples import means_differ
+from sstc_bench.labeling.drift.two_samples import means_differ
+from sstc_bench.labeling.estimates.cross_validation import rescaled
+from sstc_bench.labeling.estimates.evidence import Evidence
+from sstc_bench.labeling.estimates.shares import estimate_shares, shares_frame
 
 KEPT_ROWS, ROUNDS, RESAMPLES = 1000, 100, 200
 PRIOR_ROWS = 10
 """A new mix is drawn towards the old one as by this many rows."""
 LEAST_CHANGE = 0.02
 """Of the mean probabilities, in total variation. Training texts and new ones differ by less even in one pile."""
+SHARPNESS_SPREAD, BIAS_SPREAD = 0.7, 2.0
+"""Of the priors on the logarithm of the sharpness, and on each class's bias."""
 
 
 def reweighted(found: np.ndarray, weights: np.ndarray) -> np.ndarray:
     scaled = found.clip(min=1e-9) * weights
     return scaled / scaled.sum(1, keepdims=True)
+
+
+def likeliest_sharpness(found: np.ndarray, labels: np.ndarray) -> float:
+    """Fit bias-corrected temperature scaling (Alexandari, Kundaje and Shrikumar, 2020), and return 1 / temperature."""
+    logs, is_class = np.log(found.astype(float).clip(min=1e-9)), np.eye(found.shape[1])[labels]
+    spread = np.array([SHARPNESS_SPREAD, *[BIAS_SPREAD] * found.shape[1]])
+
+    def cost(values: np.ndarray) -> tuple[float, np.ndarray]:
+        scaled = np.exp(values[0]) * logs
+        fitted = scipy.special.log_softmax(scaled + values[1:], axis=1)
+        excess = np.exp(fitted) - is_class
+        slope = np.append((excess * scaled).sum(), excess.sum(0)) + values / spread**2
+        return np.square(values / spread).sum() / 2 - (is_class * fitted).sum(), slope
+
+    return float(np.exp(scipy.optimize.minimize(cost, 0 * spread, jac=True, method="L-BFGS-B").x[0]))
 
 
 @dataclass(frozen=True)
@@ -35,8 +54,8 @@ class Mix:
         kept = np.random.default_rng(0).permutation(found)[:KEPT_ROWS].astype(np.float32)
         if evidence is None:
             return cls(kept, kept.mean(0), kept[:0], np.zeros(0, int))
-        rows = np.random.default_rng(0).permutation(evidence.sample)[:KEPT_ROWS]
-        shares = evidence.shares().share.to_numpy()
+        rows = np.random.default_rng(0).permutation(evidence.coverage.sample)[:KEPT_ROWS]
+        shares = estimate_shares(evidence).share.to_numpy()
         return cls(kept, shares, evidence.found[rows].astype(np.float32), evidence.truth[rows])
 
     def differs(self, found: np.ndarray) -> bool:
@@ -45,18 +64,24 @@ class Mix:
             found, self.found
         )
 
-    def new_shares(self, found: np.ndarray) -> np.ndarray:
-        """Estimate a file's mix by expectation-maximisation (Saerens, Latinne and Decaestecker, 2002)."""
-        old, weights = self.shares.clip(min=1e-4), np.ones(len(self.shares))
-        for _ in range(ROUNDS):  # first make the probabilities agree with the old mix
-            weights *= old / reweighted(self.found, weights).mean(0)
-        new, found = old, np.random.default_rng(0).permutation(found)[: 10 * KEPT_ROWS]
+    def calibrated(self, found: np.ndarray) -> np.ndarray:
+        """Correct the temperature by the random rows, and each class's bias so that the old pile has the old mix."""
+        sharpness = likeliest_sharpness(self.sample, self.labels)
+        old, weights = rescaled(self.found, sharpness), np.ones(len(self.shares))
         for _ in range(ROUNDS):
-            new = (reweighted(found, weights * new / old).sum(0) + PRIOR_ROWS * old) / (len(found) + PRIOR_ROWS)
+            weights *= self.shares.clip(min=1e-4) / reweighted(old, weights).mean(0)
+        return reweighted(rescaled(found, sharpness), weights)
+
+    def new_shares(self, calibrated: np.ndarray) -> np.ndarray:
+        """Estimate a file's mix by expectation-maximisation (Saerens, Latinne and Decaestecker, 2002)."""
+        new = old = self.shares.clip(min=1e-4)
+        rows = np.random.default_rng(0).permutation(calibrated)[: 10 * KEPT_ROWS]
+        for _ in range(ROUNDS):
+            new = (reweighted(rows, new / old).sum(0) + PRIOR_ROWS * old) / (len(rows) + PRIOR_ROWS)
         return new / new.sum()
 
-    def adapted(self, found: np.ndarray, shares: np.ndarray) -> np.ndarray:
-        return reweighted(found, shares / self.shares.clip(min=1e-4))
+    def adapted(self, calibrated: np.ndarray, shares: np.ndarray) -> np.ndarray:
+        return reweighted(calibrated, shares / self.shares.clip(min=1e-4))
 
     def intervals(self, found: np.ndarray, shares: np.ndarray, classes: list[str]) -> pd.DataFrame | None:
         """Return the shares with intervals, or None if the random sample has under two texts of some class.

@@ -1,4 +1,4 @@
-"""The texts of a later file that lie where the training pile had hardly any."""
+"""Find the texts of a later file that lie where the training pile had hardly any."""
 
 import numpy as np
 
@@ -6,12 +6,12 @@ from sstc_bench.features.graph import nearest
 
 FEWEST_NEW, AROUND, NEAREST_OLD = 30, 20, 5
 NEWNESS = 0.08
-"""How far the share of new texts around a stranger exceeds that in the whole."""
+"""How far the share of new texts around a text on a new topic exceeds that in the whole."""
 FAR, FARTHER_THAN_ITS_NEIGHBOURS = 0.3, 0.15
 """Quantiles of the old texts' own nearness to each other."""
 
 
-def find_strangers(vectors: np.ndarray, old: np.ndarray, new: np.ndarray, centres: np.ndarray) -> np.ndarray:
+def find_new_topics(vectors: np.ndarray, old: np.ndarray, new: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Mark the vectors that are surrounded by `new` texts and far from `old` ones. Both are in a random order.
 
     A class that has merely grown is surrounded by new texts too. But it lies near old ones, and it has grown all

@@ -1,0 +1,46 @@
+"""Check the samples that only someone's word makes random: declared ones, and those whose frame was never counted."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from sstc_bench.labeling.drift.two_samples import LEVEL, sample_p_value
+from sstc_bench.labeling.estimates.coverage import DRAW_AGAIN
+from sstc_bench.labeling.estimates.sampling import declared_rows, with_declared
+from sstc_bench.labeling.rows import Pile
+
+MOST_SAMPLED, MOST_OTHERS = 300, 2000
+UNCOUNTED_LEVEL = 0.005
+"""Such a sample was drawn at random, so it takes stronger evidence to say that its file has changed."""
+Vectors = Callable[[Sequence[str]], np.ndarray]
+
+
+def _p_value(pile: Pile, sample: np.ndarray, among: np.ndarray, vectors: Vectors) -> float:
+    """Compare a sample with further texts drawn in the same way, which favours a text that has many copies."""
+    random = np.random.default_rng(0)
+    chosen = pile.without_copies(random.permutation(sample))[:MOST_SAMPLED]
+    others = random.permutation(np.flatnonzero(among & pile.has_text & ~pile.with_copies(sample)))
+    if len(chosen) < 2 or not len(others):
+        return 1.0
+    texts = [pile.texts[row] for row in (*chosen, *pile.without_copies(others)[:MOST_OTHERS])]
+    return sample_p_value(texts, vectors(texts), len(chosen))
+
+
+def check_samples(pile: Pile, random_labels: bool, vectors: Vectors) -> None:
+    """Update the pile's history: take declared labels as a sample, and give up any sample that is unlike its frame."""
+    history = pile.history
+    for name, frame in list(history.frames.items()):
+        members = (history.frame == name) & pile.has_text
+        sample = np.flatnonzero(members & (history.rank <= frame.drawn))
+        if not frame.is_counted and _p_value(pile, sample, members, vectors) < UNCOUNTED_LEVEL:
+            history.give_up(name)
+            history.problem = f"The random rows differ from the others, as they do after rows are removed. {DRAW_AGAIN}"
+    if random_labels and len(declared := declared_rows(pile)):
+        trusting = with_declared(pile, declared)
+        if _p_value(pile, declared, trusting.frame == trusting.frame[declared[0]], vectors) >= LEVEL:
+            pile.history, trusting.problem = trusting, ""
+        else:
+            history.problem = (
+                "The labelled texts differ from the others more than a random sample usually would, so "
+                "--random-labels was not applied. Add --audit 150 to draw a sample."
+            )

@@ -1,0 +1,1 @@
+"""What a random sample of labelled rows says about the other rows, and about which of them."""
