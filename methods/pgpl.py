@@ -1,10 +1,10 @@
 """PGPL (Yang et al., ACL 2023). Equation numbers are the paper's; docs/methods/pgpl.md has our readings."""
 
 from collections import deque
+from typing import Literal
 
 from sstc_bench import Task
-from sstc_bench.augment import NOISE
-from sstc_bench.settings import Range, Share, Size, Weight
+from sstc_bench.settings import Count, Positive, Range, Share, Size, Weight
 from sstc_bench.training import NeuralMethod, Step, Tensor, cross_entropy, one_hot
 
 
@@ -36,9 +36,9 @@ def distances(features: Tensor, centres: Tensor) -> Tensor:
     return squared.clamp(min=1e-8).sqrt()
 
 
-def contrast(features: Tensor, labels: Tensor, centres: Tensor, weights: Tensor | float = 1.0) -> Tensor:
+def contrast(features: Tensor, labels: Tensor, centres: Tensor, scale: float, weights: Tensor | float = 1.0) -> Tensor:
     """Return either sum of equation 9, which pulls texts towards their class's prototype."""
-    return (weights * cross_entropy(-distances(features, centres), labels)).mean()
+    return (weights * cross_entropy(-scale * distances(features, centres), labels)).mean()
 
 
 def quotas(counts: Tensor, history: Tensor) -> Tensor:
@@ -56,7 +56,7 @@ class PGPL(NeuralMethod):
     """Prototype-guided pseudo-labelling with prototype-anchored contrasting (Yang et al., 2023)."""
 
     name = "pgpl"
-    version = 3
+    version = 4
     citation = """@inproceedings{yang2023prototype,
   author = {Weiyi Yang and Richong Zhang and Junfan Chen and Lihong Wang and Jaein Kim},
   title = {Prototype-Guided Pseudo Labeling for Semi-Supervised Text Classification},
@@ -80,8 +80,12 @@ class PGPL(NeuralMethod):
     """How far above 1/C the threshold starts."""
     history: Size = 5
     """Steps over which the texts picked for each class are counted."""
-    refresh: Size = 20
-    """Steps between recomputing the prototypes."""
+    counts: Literal["selected", "guessed"] = "selected"
+    """Which texts that history counts. The paper's prose says selected, and its equation 10 says guessed."""
+    refresh: Count = 20
+    """Steps between recomputing the prototypes. 0 recomputes them at every step, with gradient."""
+    scale: Positive = 1.0
+    """Multiplies the distances in the contrastive loss."""
 
     search_space = {
         "beta1": Range(0.25, 8.0, log=True),
@@ -120,34 +124,31 @@ class PGPL(NeuralMethod):
     def start(self, task: Task) -> None:
         self.recent: deque[Tensor] = deque(maxlen=self.history)
 
-    @property
-    def contrasts_clean(self) -> bool:
-        """Noise on a frozen vector changes its length, so its distance to a prototype would measure the noise."""
-        return self.pac and self.augmenter == NOISE and self.profile.trained_layers == 0
-
     def loss(self, step: Step) -> Tensor:
-        if step.number % self.refresh == 0:
-            self.centres = prototypes(*step.all_labeled(), step.classes)
+        if not self.refresh or step.number % self.refresh == 0:
+            self.centres = prototypes(*step.all_labeled(gradient=not self.refresh), step.classes)
 
-        labeled = step.forward(step.labeled)
+        if step.ramp:
+            labeled, augmented = step.forward_each(step.labeled, step.augmented())
+        else:
+            labeled = step.forward(step.labeled)
         eta = tsa_threshold(step.progress, min(1.0, 1 / step.classes + self.tsa_margin)) if self.tsa else float("inf")
         loss = annealed_loss(labeled.logits, step.labels, eta)
         if self.pac:
-            rewritten = step.labeled_with(noise=0) if self.contrasts_clean else step.augmented_labeled()
+            rewritten = step.augmented_labeled()
             features = labeled.features if rewritten is step.labeled else step.forward(rewritten).features
-            loss = loss + self.beta2 * contrast(features, step.labels, self.centres)
+            loss = loss + self.beta2 * contrast(features, step.labels, self.centres, self.scale)
         if not step.ramp:
             return loss
 
-        clean = step.forward(step.unlabeled) if self.contrasts_clean else step.guess(step.unlabeled)
-        augmented = step.forward(step.augmented())
+        clean = step.guess(step.unlabeled)
         confidence, guesses = clean.probabilities.max(1)  # equation 4
-        selected = self.select(clean.features.detach(), guesses, step.classes)
+        selected = self.select(clean.features, guesses, step.classes)
         step.report(guesses, selected)
         unlabeled = self.beta1 * selective_loss(augmented.logits, guesses, selected)
         if self.pac:
-            features = clean.features if self.contrasts_clean else augmented.features
-            unlabeled = unlabeled + self.beta2 * self.lam * contrast(features, guesses, self.centres, confidence)
+            pull = contrast(augmented.features, guesses, self.centres, self.scale, confidence)
+            unlabeled = unlabeled + self.beta2 * self.lam * pull
         return loss + step.ramp * unlabeled  # equation 14
 
     def select(self, features: Tensor, guesses: Tensor, classes: int) -> Tensor:
@@ -156,6 +157,6 @@ class PGPL(NeuralMethod):
         members = one_hot(guesses, classes)
         counts = members.sum(0)  # equation 10
         quota = quotas(counts, sum(self.recent, counts * 0))
-        selected = nearest((distances(features, self.centres) * members).sum(1), guesses, quota)
-        self.recent.append((members * selected[:, None]).sum(0))
+        selected = nearest((distances(features, self.centres.detach()) * members).sum(1), guesses, quota)
+        self.recent.append(counts if self.counts == "guessed" else (members * selected[:, None]).sum(0))
         return selected

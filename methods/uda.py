@@ -57,10 +57,10 @@ class UDA(NeuralMethod):
 
     def loss(self, step: Step) -> Tensor:
         eta = tsa_threshold(self.tsa, step.progress, step.classes)
-        loss = annealed_loss(step.forward(step.labeled).logits, step.labels, eta)
         if not step.ramp:
-            return loss
+            return annealed_loss(step.forward(step.labeled).logits, step.labels, eta)
         guess = step.guess(step.unlabeled).probabilities
         step.report(guess.argmax(1), guess.amax(1) > self.threshold)
-        logits = step.forward(step.augmented()).logits
-        return loss + self.weight * step.ramp * consistency_loss(guess, logits, self.temperature, self.threshold)
+        labeled, augmented = step.forward_each(step.labeled, step.augmented())
+        consistency = consistency_loss(guess, augmented.logits, self.temperature, self.threshold)
+        return annealed_loss(labeled.logits, step.labels, eta) + self.weight * step.ramp * consistency

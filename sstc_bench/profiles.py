@@ -9,9 +9,10 @@ import pydantic
 from sstc_bench.errors import InputError, unknown
 from sstc_bench.models.address import is_remote
 from sstc_bench.models.readers import Reader
-from sstc_bench.models.readout import OWN_POOLING, TOP_LAYERS
+from sstc_bench.models.readout import OWN_POOLING
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+E5 = "intfloat/e5-small-v2"
 MPNET = "sentence-transformers/all-mpnet-base-v2"
 ROBERTA = "FacebookAI/roberta-base"
 POOLINGS = ("mean", "cls", "last")
@@ -19,7 +20,7 @@ KEEPS = ("start", "end", "ends")
 FROZEN_TOKENS, WINDOW = 512, 128
 """How much of a text a frozen encoder reads, and in what passes. Sentence encoders were trained on short texts."""
 DEFAULT_PROFILE, LABELING_PROFILE = "laptop", "quick"
-"""With some hundreds of labels, training two layers gains points. An analyst's round must take seconds."""
+"""The papers' methods are ways to fine-tune an encoder. An analyst's round must take seconds."""
 MASKED = "mask:"
 """In `--views`, it marks a masked language model, which is read at the masks of a template."""
 SUFFIX = "{text} Category: {mask}. It is a {mask}. Overall, it was {mask}."
@@ -39,11 +40,28 @@ class Profile:
     """The memory that one run needs."""
     version: int = 1
     """Raise it when results change in this profile alone, so that its stored runs are not reused."""
+    trained_tokens: int = 0
+    """How many tokens of a text the trained layers read."""
+    layer_share: float = 0.0
+    """The trained layers' share of a feature vector's squared length. The shared inputs have the rest."""
+    trained_index: int = 0
+    """Which of the readers has the layers that train."""
 
     @property
     def reader(self) -> Reader:
-        """The first reader, which is the one whose layers can train."""
+        """The first reader. Methods that can use only one encoder use this one."""
         return self.readers[0]
+
+    @property
+    def trained_reader(self) -> Reader:
+        """How the trained layers read a text: in one pass, and at one mask at most."""
+        reader = replace(self.readers[self.trained_index], max_tokens=self.trained_tokens, window=None)
+        return replace(reader, template=None, keep="start") if reader.masks > 1 else reader
+
+    @property
+    def network_shape(self) -> dict[str, Any]:
+        """The fields that decide, with the readers, which weights the network has. A saved model stores them."""
+        return {key: getattr(self, key) for key in ("trained_layers", "trained_tokens", "layer_share", "trained_index")}
 
     @property
     def encoder(self) -> str:
@@ -65,11 +83,22 @@ def _named_reader(name: str) -> Reader:
     return Reader(name, FROZEN_TOKENS, window=WINDOW)
 
 
+SMALL = (_named_reader(MINILM), _named_reader(E5))
 PROFILES = {
-    "quick": Profile("quick", (_named_reader(MINILM),), 0, ("quick",), 1.5),
-    "laptop": Profile("laptop", (Reader(MINILM),), TOP_LAYERS, ("laptop",), 2.0, version=2),
+    "quick": Profile("quick", SMALL, 0, ("quick",), 1.5, version=2),
+    "laptop": Profile(
+        "laptop", SMALL, 6, ("laptop",), 2.5, version=3, trained_tokens=64, layer_share=0.5, trained_index=1
+    ),
     "strong": Profile("strong", (_named_reader(MPNET), _named_reader(MASKED + ROBERTA)), 0, ("quick", "strong"), 3.0),
-    "paper": Profile("paper", (Reader("google-bert/bert-base-uncased", 256),), None, ("paper",), 12.0),
+    "paper": Profile(
+        "paper",
+        (Reader("google-bert/bert-base-uncased", 256),),
+        None,
+        ("paper",),
+        12.0,
+        trained_tokens=256,
+        layer_share=1,
+    ),
 }
 
 
@@ -113,11 +142,17 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
         if self.template is not None and (self.template.count("{text}") != 1 or "{mask}" not in self.template):
             raise InputError('A template holds {text} once and {mask}, such as "{text} Overall, it was {mask}."')
         base = PROFILES[name]
-        first, *others = self._one_reader(base) if self.views is None and not base.readers[1:] else self._readers(base)
+        has_views = self.views is not None or any(reader.masks for reader in base.readers)
+        first, *others = self._views(base) if has_views else self._encoders(base)
         readers = [replace(first, encoder=self.encoder or first.encoder), *others]
         if self.window and not any(reader.window for reader in readers):
             raise InputError("Only a frozen sentence encoder reads in windows. Leave out --window.")
-        return replace(base, readers=tuple(map(self._cut, readers)))
+        profile = replace(base, readers=tuple(map(self._cut, readers)))
+        if base.trained_layers == 0:
+            return profile
+        names, usual = [reader.encoder for reader in readers], base.trained_reader.encoder
+        index = names.index(usual) if usual in names else 0
+        return replace(profile, trained_index=index, trained_tokens=self.max_tokens or base.trained_tokens)
 
     def _cut(self, reader: Reader) -> Reader:
         """Apply the limits on length. A reader whose window holds all that it reads has none."""
@@ -125,25 +160,27 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
         window = window if window and window < tokens and not is_remote(reader.encoder) else None
         return replace(reader, keep=self.keep or reader.keep, max_tokens=tokens, window=window)
 
-    def _one_reader(self, base: Profile) -> list[Reader]:
-        """Change a profile's only reader. A template whose mask follows the text keeps the text's end."""
-        reader = replace(base.reader, template=self.template, pooling=self.pooling or OWN_POOLING, prefix=self.prefix)
+    def _encoders(self, base: Profile) -> list[Reader]:
+        """Change all of a profile's readers alike, or keep one for `--encoder`."""
+        plain: dict[str, Any] = {"pooling": self.pooling or OWN_POOLING, "prefix": self.prefix}
+        readers = [
+            replace(each, template=self.template, **plain) for each in base.readers[: 1 if self.encoder else None]
+        ]
         if not self.template:
-            return [reader]
-        if reader.masks > 1 and base.trained_layers != 0:
+            return readers
+        if readers[0].masks > 1 and base.trained_layers != 0:
             raise InputError(f"{base.name} reads one mask. Leave the others out, or choose --profile quick.")
         if self.pooling in POOLINGS:
             raise InputError("A template reads the state at its mask, so it has no pooling. Leave out --pooling.")
-        keep = "end" if self.template.index("{mask}") > self.template.index("{text}") else "start"
-        tokens = reader.max_tokens if base.trained_layers != 0 else FROZEN_TOKENS
-        return [replace(reader, keep=keep, max_tokens=tokens, window=None)]
+        keep = "end" if self.template.index("{mask}") > self.template.index("{text}") else "start"  # next to the mask
+        return [replace(reader, keep=keep, window=None) for reader in readers]
 
-    def _readers(self, base: Profile) -> list[Reader]:
+    def _views(self, base: Profile) -> list[Reader]:
         """Change several readers. The template goes to the masked models; the pooling and the prefix, to the others."""
         readers = list(base.readers)
         if self.views is not None:
-            if base.trained_layers != 0:
-                raise InputError(f"Views are frozen, and the profile {base.name} trains layers. Add --profile strong.")
+            if base.layer_share == 1:
+                raise InputError(f"The profile {base.name} trains one whole encoder. Name it with --encoder.")
             if self.encoder:
                 raise InputError("--views names every encoder. Leave out --encoder.")
             names = [name.strip() for name in self.views.split(",") if name.strip()]

@@ -40,6 +40,8 @@ class Card(pydantic.BaseModel, extra="forbid"):
     descriptions: dict[str, str] = {}
     """In plain words, for the classes whose names do not say enough once spelt out."""
     labels: str
+    given: int = 0
+    """How many rows, at the start of the training files, are the labelled set that its authors fixed."""
     unlabeled: int | None = None
     prepare: Literal["nothing", "drop-headers", "drop-breaks"] = "nothing"
     replace: dict[str, str] = {}

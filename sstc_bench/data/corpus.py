@@ -48,6 +48,8 @@ class Corpus:
     """Plain words for some of the classes."""
     classes_file: str = ""
     """Where those came from, if not from a card."""
+    given: int = 0
+    """The first so many training rows are the labelled set that the data's authors fixed, for `--labels given`."""
 
     @property
     def descriptions(self) -> list[str]:
@@ -71,7 +73,7 @@ class Corpus:
         for c in np.unique(labels):
             share = max(FEWEST_SAMPLED, int((labels[order[:total]] == c).sum()))
             kept.append(order[labels[order] == c][: min(share, train or share)])
-        rows = np.sort(np.concatenate(kept))
+        rows = np.union1d(np.concatenate(kept), np.arange(self.given))
         if len(rows) < len(order):
             corpus = replace(corpus, train=Part([self.train.texts[row] for row in rows], labels[rows]))
             said.append(f"Of {self.name}, a fixed sample of {len(rows):,} training texts was used.")

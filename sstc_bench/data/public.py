@@ -42,7 +42,7 @@ def load_card(card: Card) -> Corpus:
             f"and {len(test.texts):,} of {card.test.rows:,} test texts."
         )
     corpus = Corpus(card.name, *encode(train, test, card.name, card.classes), card.labels, card.unlabeled, caveats)
-    return replace(corpus, citation=card.citation, source=card.name, described=card.descriptions)
+    return replace(corpus, citation=card.citation, source=card.name, described=card.descriptions, given=card.given)
 
 
 def _prepare(card: Card, train: Rows, test: Rows) -> tuple[Rows, Rows]:

@@ -17,7 +17,7 @@ HOLDOUT_SHARE = 0.25
 HOLDOUT_MOST = 500
 USUAL_RATIO = 2.0
 IMBALANCES, SHAPES = ("none", "labeled", "unlabeled", "both"), ("step", "tail")
-TOTAL = "total:"
+TOTAL, GIVEN = "total:", "given"
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def parse_stray(stray: str | None) -> tuple[str, float]:
 def parse_labels(labels: str | int) -> str:
     """Return a label budget in its one spelling."""
     text = str(labels).strip().lower()
-    if text == "all":
+    if text in ("all", GIVEN):
         return text
     if re.fullmatch(r"\d+", text):
         return str(int(text))
@@ -87,7 +87,9 @@ def parse_labels(labels: str | int) -> str:
         return f"{TOTAL}{int(total[1])}"
     if re.fullmatch(r"\d*\.?\d+%", text) and 0 < float(text[:-1]) <= 100:
         return f"{np.format_float_positional(float(text[:-1]), trim='-')}%"
-    raise InputError(f"--labels is {labels!r}. Give a count per class (10), a percentage (10%), total:100 or all.")
+    raise InputError(
+        f"--labels is {labels!r}. Give a count per class (10), a percentage (10%), total:100, given or all."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +123,8 @@ def make_split(corpus: Corpus, budget: Budget, seed: int, strays: Sequence[str] 
     `strays` are the texts of the data set that `budget.stray` names.
     """
     members, test, scored, overlap = _set_test_aside(corpus, budget.holdout, seed)
+    if (budget.labels or corpus.default_labels) == GIVEN:
+        members = [own[np.argsort(own >= corpus.given, kind="stable")] for own in members]
     counts, thinning = _label_counts(corpus, budget, members, seed), _thinning(budget, len(members), seed)
     labeled, unlabeled, dev = [], [], []
     asked = int(budget.unlabeled) if budget.unlabeled and budget.unlabeled != "all" else None
@@ -200,9 +204,9 @@ def _set_test_aside(corpus: Corpus, holdout: bool, seed: int) -> tuple[list[np.n
     def draw(share: float, most: int, generator: np.random.Generator) -> np.ndarray:
         drawn = []
         for c, own in enumerate(members):
-            shuffled, count = generator.permutation(own), min(round(share * len(own)), most, len(own) - 1)
-            drawn.append(shuffled[:count])
-            members[c] = np.sort(shuffled[count:])
+            free = own[own >= corpus.given]
+            drawn.append(generator.permutation(free)[: min(round(share * len(free)), most, len(own) - 1)])
+            members[c] = np.setdiff1d(own, drawn[-1])
         if not any(map(len, drawn)):
             raise InputError(f"{corpus.name} has too few labelled rows to test on. Label several texts of each class.")
         return np.sort(np.concatenate(drawn))
@@ -226,7 +230,11 @@ def _thinning(budget: Budget, classes: int, seed: int) -> np.ndarray:
 
 def _label_counts(corpus: Corpus, budget: Budget, members: list[np.ndarray], seed: int) -> list[int]:
     """Return each class's number of labels. A total is a random sample of the texts, and a larger one contains it."""
-    if not (labels := budget.labels or corpus.default_labels).startswith(TOTAL):
+    if (labels := budget.labels or corpus.default_labels) == GIVEN:
+        if not corpus.given:
+            raise InputError(f"{corpus.name} has no labelled set of its own. Give a budget such as --labels 10.")
+        return [int((own < corpus.given).sum()) for own in members]
+    if not labels.startswith(TOTAL):
         return [_label_count(labels, len(own), budget.dev) for own in members]
     classes = np.repeat(range(len(members)), [max(0, len(own) - budget.dev) for own in members])
     if (total := int(labels.removeprefix(TOTAL))) > len(classes):

@@ -114,7 +114,7 @@ class Bert(Featurizer):
 
     def __init__(self, model: str, profile: Profile) -> None:
         readers = (replace(profile.reader, encoder=model),) if model else profile.readers
-        super().__init__(model or profile.encoder, replace(profile, readers=readers))
+        super().__init__(model or profile.encoder, replace(profile, readers=readers, trained_index=0))
 
     def __str__(self) -> str:
         return f"{self.name}:{','.join(self.profile.encoders)}"

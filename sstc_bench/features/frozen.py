@@ -48,4 +48,4 @@ def check_encoder(profile: Profile) -> None:
     for reader in profile.readers:
         reader.check()
     if profile.trained_layers != 0:
-        pretrained.check_has_layers(profile.encoder)
+        pretrained.check_has_layers(profile.trained_reader.encoder)

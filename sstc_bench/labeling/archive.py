@@ -14,14 +14,15 @@ from typing import Any
 import skops.io
 
 from sstc_bench.errors import InputError, first_line
-from sstc_bench.labeling.migration import PART, upgrade, upgrade_state
+from sstc_bench.labeling import format1, format2
+from sstc_bench.labeling.format1 import PART
 from sstc_bench.labeling.novelty import PARTS
 from sstc_bench.labeling.trees import check_trees
 from sstc_bench.method import Method
 from sstc_bench.plugins.sources import OWN_PACKAGES
 from sstc_bench.storage.writing import atomic
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Beyond the estimators that skops trusts by itself: parts of estimators, which hold numbers and nothing else.
 # A tree's numbers are indices, which `check_trees` looks at.
 TRUSTED = (
@@ -103,7 +104,9 @@ def read_archive(path: Path, known: Mapping[str, type[Method]], folders: Sequenc
     if (version := about["format_version"]) > FORMAT_VERSION:
         raise InputError(f"{path} has format {version}, from a newer sstc-bench. Upgrade to open it.")
     if version == 1:
-        about, content = upgrade(about, content, folders)
+        about, content = format1.upgrade(about, content, folders)
+    if version <= 2:
+        about = format2.upgrade(about)
     if about["method"] not in known:
         raise InputError(f"{path} is a model of the method {about['method']!r}. Give its file with --plugin.")
     trusted, own = _allowed(known[about["method"]])
@@ -111,7 +114,9 @@ def read_archive(path: Path, known: Mapping[str, type[Method]], folders: Sequenc
         raise _unsafe(path, min(strangers))
     saved = skops.io.loads(content, trusted=trusted)
     if version == 1:
-        upgrade_state(saved["state"], about)
+        format1.upgrade_state(saved["state"], about)
+    if version <= 2:
+        format2.upgrade_state(saved["state"])
     saved = _rebuilt(saved, own, path)
     check_trees(saved)
     return about, saved

@@ -122,7 +122,7 @@ class Model:
             "precision": self.precision or hardware.precision(),
             "revisions": revisions,
             "profile": profile.name,
-            "trained_layers": profile.trained_layers,
+            "network": profile.network_shape,
             "readers": [asdict(reader) for reader in profile.readers],
             "classes": self.classes,
             "sharpness": self.sharpness,
@@ -145,7 +145,7 @@ def load_model(path: str | Path, plugins: Iterable[str | Path] = (), encoder: st
     try:
         about, saved = read_archive(path, known, folders)
         readers, kind = tuple(Reader(**each) for each in about["readers"]), known[about["method"]]
-        profile = replace(PROFILES[about["profile"]], readers=readers, trained_layers=about["trained_layers"])
+        profile = replace(PROFILES[about["profile"]], readers=readers, **about["network"])
         model = Model(kind(**saved["settings"]).adopt(profile), list(about["classes"]), float(about["sharpness"]))
         model.precision, model.revisions, model.detector = about["precision"], about["revisions"], saved.get("detector")
         model.estimate = about["estimate"] and Estimate(**about["estimate"])

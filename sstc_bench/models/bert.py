@@ -24,7 +24,8 @@ PARTS = {
     "distilbert": "attention.q_lin attention.k_lin attention.v_lin attention.out_lin sa_layer_norm "
     "ffn.lin1 ffn.lin2 output_layer_norm",
 }
-ROW_MULTIPLE = 64  # oneDNN compiles a kernel for each shape, so keep the shapes few
+ROW_MULTIPLE = 64  # in bf16, oneDNN compiles a kernel for each shape, so keep the shapes few
+SESSION_TOKENS = 1500  # on so many tokens, int8 saves the time that it takes to build the sessions
 SHORT_ROW = 128  # below this, torch's softmax is faster in fp32 than in bf16
 
 
@@ -129,7 +130,8 @@ class Layer(nn.Module):
 
 
 def _round_up(x: Tensor) -> Tensor:
-    return functional.pad(x, (0, 0, 0, spare)) if (spare := -len(x) % ROW_MULTIPLE) else x
+    spare = -len(x) % ROW_MULTIPLE if hardware.torch_precision() == "bf16" else 0
+    return functional.pad(x, (0, 0, 0, spare)) if spare else x
 
 
 class BertStack(nn.Module):
@@ -188,7 +190,8 @@ class BertStack(nn.Module):
         if trains and torch.is_grad_enabled():
             return False
         # In the middle of training, sessions last for one step. Only int8, against fp32, wins back their cost.
-        return not self.training or (int8 and not self.attention_dropout and hardware.torch_precision() == "fp32")
+        pays = int8 and hardware.torch_precision() == "fp32" and len(states.values) >= SESSION_TOKENS
+        return not self.training or (pays and not self.attention_dropout)
 
     def _position_bias(self, states: States) -> Tensor | None:
         if self.relative is None:

@@ -11,13 +11,15 @@ import torch
 from sstc_bench.models import bert, hardware, pretrained, usage
 from sstc_bench.models.generic import GenericStack
 from sstc_bench.models.pooling import Pooler
-from sstc_bench.models.readout import PROBE, TOP_LAYERS, EncoderSettings
+from sstc_bench.models.readout import PROBE, EncoderSettings
 from sstc_bench.models.states import States
 from sstc_bench.models.tokens import Tokenizer
 
 Stack = bert.BertStack | GenericStack
 LATER_WINDOWS = 0.5
 """The weight of a token past the first window. A text tends to open with its subject, as a title does."""
+TOP_LAYERS = 2
+"""In int8, states are rounded to float16 below this many layers. Saved models were trained on such vectors."""
 
 
 def load_stack(name: str) -> Stack:
@@ -67,13 +69,14 @@ def by_length(lengths: Sequence[int]) -> Iterator[list[int]]:
 class FrozenEncoder:
     def __init__(self, reader: EncoderSettings, weights: dict[str, np.ndarray] | None = None) -> None:
         self.tokenizer, dtype = Tokenizer(reader), hardware.PRECISIONS[precision_of(reader.encoder)]
-        self.stack = load_stack(reader.encoder).to(hardware.device(), dtype).requires_grad_(False)
+        self.stack = load_stack(reader.encoder).to(hardware.device()).requires_grad_(False)
+        for weight in self.stack.parameters():  # not the buffers: rotary frequencies in bf16 would turn tokens wrongly
+            weight.data = weight.data.to(dtype)
         self.pooler = Pooler(self.tokenizer).to(hardware.device())
         if weights:
             self.stack.load_state_dict({name: torch.tensor(weight) for name, weight in weights.items()})
         self.trunk_depth = 0
-        """In int8, states are rounded to float16 after this many layers, as `laptop` caches them. So going on from
-        its cache gives the very same vector as starting from the text."""
+        """The layer after which states are rounded, or 0."""
         if isinstance(self.stack, bert.BertStack) and self.stack.engine.spreads:
             self.trunk_depth = max(0, len(self.stack.layers) - TOP_LAYERS)
 
@@ -100,10 +103,6 @@ class FrozenEncoder:
                 top = self._run(stack.run(middle, depth, max(depth, self.trunk_depth)), None, True, start=depth)
             found.update(zip(batch, torch.cat([self.pooler(top), middle.pool()], 1).cpu().numpy(), strict=True))
         return [found[i] for i in range(len(rows))]
-
-    def finish(self, trunks: Sequence[np.ndarray], pooled: bool = True) -> list[np.ndarray]:
-        """Do as `encode` through all layers, from each text's states after `trunk_depth`."""
-        return self._in_batches(trunks, None, pooled)
 
     @torch.no_grad()
     def _in_batches(self, inputs: Sequence[np.ndarray], depth: int | None, pooled: bool) -> list[np.ndarray]:

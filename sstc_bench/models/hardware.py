@@ -109,6 +109,17 @@ def repeatable_gradients() -> AbstractContextManager[object]:
     return sdpa_kernel(SDPBackend.MATH) if device().type == "cuda" else nullcontext()
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch on the CPU and on the device for the block, and then put the caller's random numbers back."""
+    kind = device().type
+    with torch.random.fork_rng([] if kind == "cpu" else None, device_type=kind):
+        torch.default_generator.manual_seed(seed)
+        if kind != "cpu":
+            torch.get_device_module(kind).manual_seed(seed)
+        yield
+
+
 def dtype() -> torch.dtype:
     return PRECISIONS[torch_precision()]
 

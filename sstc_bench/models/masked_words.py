@@ -49,8 +49,7 @@ def pretrain(name: str, texts: Sequence[str], tokens: int, steps: int, rate: flo
     if tokenizer.mask_token_id is None:
         raise InputError(f"{name} has no mask token, so it cannot learn masked words. Choose another encoder.")
     options = {"truncation": True, "max_length": min(tokens, tokenizer.model_max_length), "padding": True}
-    with torch.random.fork_rng(devices=[]), torch.enable_grad():
-        torch.default_generator.manual_seed(0)
+    with hardware.seeded(0), torch.enable_grad(), hardware.repeatable_gradients():
         predictor = Predictor(name).to(hardware.device()).train()
         groups = [{"params": predictor.model.parameters()}, {"params": predictor.head.parameters(), "lr": 1e-3}]
         optimizer = torch.optim.AdamW(groups, rate, fused=True)

@@ -159,12 +159,7 @@ class Reader(EncoderSettings):
             encoder = frozen_encoder(self)
             if self.masks and pooled:
                 return [row.tobytes() for row in encoder.masks_and_mean(missing)]
-            can_go_on = depth is None and encoder.trunk_depth and not self.window
-            begun = self._cache(encoder.trunk_depth, False).peek(missing) if can_go_on else {}
-            fresh = [text for text in missing if text not in begun]
-            arrays = dict(zip(begun, encoder.finish(self._as_states(list(begun.values())), pooled), strict=True))
-            arrays.update(zip(fresh, encoder.encode(fresh, depth, pooled), strict=True))
-            return [arrays[text].tobytes() for text in missing]
+            return [array.tobytes() for array in encoder.encode(missing, depth, pooled)]
 
         return self._cache(depth, pooled).get(texts, compute, f"Encoding texts with {Path(self.encoder).name}")
 

@@ -19,6 +19,8 @@ class States:
     lengths: np.ndarray
     weights: Tensor | None = None
     """How far each token is present. Only a mix of two texts has tokens that are partly there."""
+    vectors: Tensor | None = None
+    """[texts, width]: the shared inputs, where a network reads them beside the tokens."""
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -29,7 +31,11 @@ class States:
 
     @classmethod
     def join(cls, batches: Sequence[States]) -> States:
-        return cls(torch.cat([b.values for b in batches]), np.concatenate([b.lengths for b in batches]))
+        if len(batches) == 1:
+            return batches[0]
+        vectors = [batch.vectors for batch in batches if batch.vectors is not None]
+        values, lengths = torch.cat([b.values for b in batches]), np.concatenate([b.lengths for b in batches])
+        return cls(values, lengths, vectors=torch.cat(vectors) if vectors else None)
 
     def holding(self, values: Tensor) -> States:
         return replace(self, values=values)
@@ -42,6 +48,14 @@ class States:
         """Return each token's text, and its position in that text."""
         owner = np.repeat(np.arange(len(self)), self.lengths)
         return owner, np.arange(len(owner)) - self.starts[owner]
+
+    def reordered(self, order: np.ndarray) -> States:
+        """Return the tokens of the texts in this order."""
+        owner, position = States(self.values, lengths := self.lengths[order]).places()
+        tokens = self.starts[order][owner] + position
+        return States(
+            _take(self.values, tokens), lengths, None if self.weights is None else _take(self.weights, tokens)
+        )
 
     def _slots(self) -> Tensor:
         owner, position = self.places()
@@ -92,7 +106,11 @@ class States:
             shares.append(share * ((own >= 0) & (own < length)))
         present = to_device(torch.tensor(np.array(shares), dtype=torch.float32))
         values = (torch.stack(parts) * (present / present.sum(0)).unsqueeze(2)).sum(0)
-        return States(values.to(self.values.dtype), mixed.lengths, present.sum(0))
+        return States(values.to(self.values.dtype), mixed.lengths, present.sum(0), self.mixed_vectors(partners, weight))
+
+    def mixed_vectors(self, partners: np.ndarray, weight: float) -> Tensor | None:
+        """Return each text's `vectors` mixed with those of text `partners[i]`."""
+        return None if self.vectors is None else weight * self.vectors + (1 - weight) * _take(self.vectors, partners)
 
 
 def _take(values: Tensor, rows: np.ndarray) -> Tensor:

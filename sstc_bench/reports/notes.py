@@ -46,8 +46,16 @@ def tokens(encoder: EncoderInfo) -> str:
     return f"{said} in windows of {encoder.window}" if encoder.window else said
 
 
+def layers(encoder: EncoderInfo) -> str:
+    """Say which layers train, whichever of the encoders they belong to."""
+    each = next((each for each in encoder.readers if each.trained_layers != 0), encoder)
+    return trained(each.trained_layers) + (f" on {each.trained_tokens} tokens" if each.trained_tokens else "")
+
+
 def _how_read(encoder: EncoderInfo) -> list[str]:
     facts = [trained(encoder.trained_layers), tokens(encoder)]
+    if encoder.trained_tokens:
+        facts = [trained(0), tokens(encoder), f"and {layers(encoder)}"]
     if encoder.pooling != OWN_POOLING and not encoder.template:
         facts.append(f"{encoder.pooling} pooling")
     parts = [f"encoder {encoder.name} ({', '.join(facts)})"] if encoder.name else []
@@ -87,7 +95,7 @@ def circumstances(record: Record) -> dict[str, str]:
     return {
         "profile": record.profile,
         "encoder": encoder.name + (f" #{encoder.identity[:6]}" if encoder.identity not in ("", encoder.name) else ""),
-        "layers": trained(encoder.trained_layers),
+        "layers": layers(encoder),
         "template": f'template "{encoder.template}"' if encoder.template else "no template",
         "tokens": tokens(encoder),
         "beside": f"beside {beside}" if beside else "one encoder",

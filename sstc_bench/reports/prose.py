@@ -97,24 +97,30 @@ def advice(pair: Paired, comparisons: int) -> str:
 
 def _reading_flags(encoder: EncoderInfo, usual: Profile | None) -> dict[str, object]:
     """Return the flags that turn the usual profile into this way of reading. A false value needs no flag."""
-    if not (encoder.beside or (usual and usual.readers[1:]) or (encoder.template and encoder.keep == "ends")):
+    names, readers = [each.name for each in encoder.readers], usual.readers if usual else ()
+    has_usual_encoders = names == [each.encoder for each in readers]
+    has_views = any(each.masks for each in readers) or (encoder.template and encoder.keep == "ends")
+    if not has_views and (has_usual_encoders or not encoder.beside):
         plain = usual and usual.reader
         usual_length = not encoder.template and encoder.max_tokens == getattr(plain, "max_tokens", None)
-        return {
-            "encoder": encoder.name != getattr(usual, "encoder", None) and encoder.name,
+        flags: dict[str, object] = {
+            "encoder": not has_usual_encoders and encoder.name,
             "template": encoder.template,
             "keep": (encoder.template or encoder.keep != "start") and encoder.keep,
             "max-tokens": not usual_length and encoder.max_tokens,
             "window": _window_flag(encoder, plain.window if plain else None),
             "pooling": encoder.pooling != OWN_POOLING and not encoder.template and encoder.pooling,
         }
-    flags: dict[str, object] = {"views": encoder.views}
-    for reader, plain in zip(encoder.readers, get_profile("strong", views=encoder.views).readers, strict=True):
-        for key in ("template", "keep", "max_tokens", "pooling"):
-            if getattr(reader, key) != getattr(plain, key):
-                flags[key.replace("_", "-")] = getattr(reader, key)
-        if window := _window_flag(reader, plain.window):
-            flags["window"] = window
+    else:
+        flags = {"views": encoder.views}
+        for reader, plain in zip(encoder.readers, get_profile("strong", views=encoder.views).readers, strict=True):
+            for key in ("template", "keep", "max_tokens", "pooling"):
+                if getattr(reader, key) != getattr(plain, key):
+                    flags[key.replace("_", "-")] = getattr(reader, key)
+            if window := _window_flag(reader, plain.window):
+                flags["window"] = window
+    for reader in (each for each in encoder.readers if each.trained_tokens):  # --max-tokens makes the two limits one
+        flags["max-tokens"] = reader.trained_tokens == reader.max_tokens and reader.max_tokens
     return flags
 
 

@@ -20,8 +20,12 @@ KNOWS_COMMONEST = {"knew": "the commonest class of the training file"}
 
 
 def encoder_info(profile: Profile) -> EncoderInfo:
-    first, *others = (EncoderInfo(**each.identity(), trained_layers=profile.trained_layers) for each in profile.readers)
-    return first.model_copy(update={"beside": others})
+    readers = [EncoderInfo(**each.identity(), trained_layers=0) for each in profile.readers]
+    trained = readers[profile.trained_index]
+    trained.trained_layers = profile.trained_layers
+    if profile.trained_layers:
+        trained.trained_tokens = profile.trained_tokens
+    return readers[0].model_copy(update={"beside": readers[1:]})
 
 
 def method_identity(method: Method, ask_hub: bool = True) -> dict[str, Any]:

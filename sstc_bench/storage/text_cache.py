@@ -49,11 +49,6 @@ class TextCache:
                 cache.prune()
         return [self._values[key] for key in keys]
 
-    def peek(self, texts: Sequence[str]) -> dict[str, memoryview]:
-        """Return those of the texts that are cached already."""
-        self._refresh()
-        return {text: self._values[key] for text in texts if (key := text_key(text)) in self._values}
-
     def _estimate_time(self, missing: dict[bytes, str], compute: Compute, activity: str) -> None:
         """Time a few texts. Keys are digests, so the least are a random sample. The first loads the model."""
         first, *timed = sorted(missing)[: 1 + TIMED_TEXTS]

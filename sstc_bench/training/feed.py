@@ -1,6 +1,7 @@
 """The batches of a run. They are drawn in advance, so only texts that will be used are encoded or augmented."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -12,7 +13,7 @@ from sstc_bench.method import Task
 from sstc_bench.models.hardware import to_device
 from sstc_bench.training.network import Network
 
-Inputs = Sequence[np.ndarray]
+Inputs = Sequence[Any]
 
 
 class PoolBatches:

@@ -13,6 +13,8 @@ from sstc_bench.models import hardware
 from sstc_bench.training.network import Network
 
 Attributes = Mapping[str, Any]
+RATES = ("learning_rate", "head_rate", "adapter_rate")
+"""The settings that hold a learning rate."""
 
 
 def _walk(values: Mapping[Any, Any], path: str = "") -> Iterator[tuple[str, Any]]:
@@ -37,23 +39,25 @@ def to_device(attributes: Attributes) -> None:
     for part in parts(attributes).values():
         for tensor in [part] if isinstance(part, nn.Parameter) else [*part.parameters(), *part.buffers()]:
             tensor.data = tensor.data.to(hardware.device())
+        for module in part.modules() if isinstance(part, nn.Module) else ():
+            if isinstance(module, nn.RNNBase):  # or cuDNN copies its weights into one block at every call
+                module.flatten_parameters()
 
 
-def trainable(attributes: Attributes) -> tuple[list[nn.Parameter], list[nn.Parameter]]:
-    """Return the parameters of the networks' bodies, and all others, less those in a method's own optimiser."""
+def trainable(attributes: Attributes) -> list[list[nn.Parameter]]:
+    """Return the parameters that train at each of RATES. Those in a method's own optimiser are left out."""
     held = [part for _, part in _walk(attributes)]
     optimizers = [part for part in held if isinstance(part, torch.optim.Optimizer)]
     taken = {weight for each in optimizers for group in each.param_groups for weight in group["params"]}
-    in_body: dict[nn.Parameter, bool] = {}
+    rates: dict[nn.Parameter, str] = {}
     for part in held:
         if isinstance(part, nn.Parameter):
-            in_body.setdefault(part, False)
+            rates.setdefault(part, "head_rate")
         elif isinstance(part, nn.Module):
-            has_body = isinstance(part, Network) and not part.from_scratch
             for name, weight in part.named_parameters():
-                in_body.setdefault(weight, has_body and not name.startswith("head"))
-    free = [weight for weight in in_body if weight.requires_grad and weight not in taken]
-    return [weight for weight in free if in_body[weight]], [weight for weight in free if not in_body[weight]]
+                rates.setdefault(weight, part.rate_of(name) if isinstance(part, Network) else "head_rate")
+    free = [weight for weight in rates if weight.requires_grad and weight not in taken]
+    return [[weight for weight in free if rates[weight] == rate] for rate in RATES]
 
 
 def tensors(attributes: Attributes) -> dict[str, Tensor]:

@@ -16,7 +16,12 @@ from sstc_bench.training.feed import Feed
 from sstc_bench.training.network import Network
 from sstc_bench.training.step import Step
 
-EVALUATIONS = 20
+EVALUATIONS, RECENTRINGS = 20, 10
+
+
+def spaced(count: int, steps: int) -> set[int]:
+    """Return up to `count` evenly spaced numbers of steps, the last among them."""
+    return {round(steps * (i + 1) / count) for i in range(count)}
 
 
 def rate_factor(step: int, total: int, warmup: float, decay: bool) -> float:
@@ -34,6 +39,7 @@ class Trainee(Protocol):
     steps: int
     learning_rate: float
     head_rate: float
+    adapter_rate: float
     weight_decay: float
     warmup: float
     decay: bool
@@ -61,13 +67,14 @@ class Loop:
         steps, checkpoint = self.method.steps, Checkpoint(self.task.checkpoint)
         self.network.train()
         start = self._restore(saved) if (saved := checkpoint.load()) else 0
-        evaluations = {round(steps * (i + 1) / EVALUATIONS) for i in range(EVALUATIONS)}
+        evaluations, recentrings = spaced(EVALUATIONS, steps), spaced(RECENTRINGS, steps)
         with hardware.keeping_all_freed_memory():
             for number in range(start, steps):
                 with hardware.repeatable_gradients():
                     self.step(number)
-                if number + 1 in evaluations:
+                if number + 1 in recentrings:
                     self._recentre(last=number + 1 == steps)
+                if number + 1 in evaluations:
                     self._evaluate(number + 1)
                 if checkpoint.due():
                     checkpoint.save(self._state(number + 1))
@@ -81,8 +88,8 @@ class Loop:
     def step(self, number: int) -> None:
         method = self.method
         factor = rate_factor(number, method.steps, method.warmup, method.decay)
-        for group, rate in zip(self.optimizer.param_groups, (method.learning_rate, method.head_rate), strict=True):
-            group["lr"] = rate * factor
+        for group, rate in zip(self.optimizer.param_groups, held.RATES, strict=True):
+            group["lr"] = getattr(method, rate) * factor
         ramp = method.ramp(number / method.steps)
         loss = method.objective(Step(number, method.steps, ramp, self.network, self.feed, self.reported))
         self._follow_new_parts()

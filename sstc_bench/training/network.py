@@ -1,6 +1,7 @@
 """The base of every network that the loop trains."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,19 +31,23 @@ class Network(nn.Module):
         self.pretrained: set[str] = set()
         """The weights that never change, which a saved model need not hold."""
 
+    def rate_of(self, weight: str) -> str:
+        """Return the name of the setting that holds the learning rate of the weight with this name."""
+        return "head_rate" if self.from_scratch or weight.startswith("head") else "learning_rate"
+
     def new_head(self, outputs: int | None = None) -> nn.Module:
         """Make a head: from this network's features to a logit for each class."""
         layers = nn.Linear(self.width, HEAD_WIDTH), nn.Tanh(), nn.Linear(HEAD_WIDTH, outputs or self.classes)
         return nn.Sequential(*layers)
 
-    def read(self, texts: Sequence[str]) -> Sequence[np.ndarray]:
+    def read(self, texts: Sequence[str]) -> Sequence[Any]:
         """Return an array for each text, with a row per token: ids, vectors, or a single row."""
         raise NotImplementedError
 
     def forward(self, states: States) -> Output:
         raise NotImplementedError
 
-    def batch(self, inputs: Sequence[np.ndarray], noise: float, random: np.random.Generator | None) -> States:
+    def batch(self, inputs: Sequence[Any], noise: float, random: np.random.Generator | None) -> States:
         """Join inputs into a batch. Noise drops that share of each text's tokens."""
         if noise and random:
             inputs = [drop_tokens(text, noise, random) for text in inputs]
@@ -52,7 +57,7 @@ class Network(nn.Module):
         """Learn from the task what is needed before the first step."""
 
     def recentre(self, last: bool) -> None:
-        """Bring any statistics of the features up to date with the weights. The loop calls it 20 times in a run."""
+        """Bring any statistics of the features up to date with the weights. The loop calls it 10 times in a run."""
 
     def mixed(self, states: States, partners: np.ndarray, weight: float, layer: int) -> Output:
         """Run the network on each text mixed with its partner, here before the first layer."""
@@ -66,9 +71,7 @@ class Network(nn.Module):
         return self.infer(self.read(texts))
 
     @torch.no_grad()
-    def infer(
-        self, inputs: Sequence[np.ndarray], noise: float = 0, random: np.random.Generator | None = None
-    ) -> Output:
+    def infer(self, inputs: Sequence[Any], noise: float = 0, random: np.random.Generator | None = None) -> Output:
         """Run the network on every text, with dropout off, in batches of similar length."""
         was_training = self.training
         self.eval()

@@ -30,7 +30,9 @@ class NeuralBase(Method):
     labeled_batch: Count = 16
     """Texts in a class-balanced batch. It never has fewer than one per class."""
     learning_rate: Weight = 2e-4
-    """AdamW's rate for the layers that train, or for the adapter."""
+    """AdamW's rate for the layers that train, or for the adapter in a profile that has none."""
+    adapter_rate: Weight = 3e-4
+    """AdamW's rate for the adapter, where it stands beside layers that train."""
     head_rate: Positive = 3e-3
     """AdamW's rate for the head, and for all that trains from scratch."""
     weight_decay: Weight = 0.01
@@ -125,7 +127,10 @@ class NeuralBase(Method):
             check_encoder(self.profile)
 
     def idle_settings(self) -> dict[str, str]:
-        return {} if self._overrides("make_network") else self.idle_dropout()
+        idle = {} if self._overrides("make_network") else self.idle_dropout()
+        if self.profile.trained_layers == 0 or self.profile.layer_share == 1:
+            idle["adapter_rate"] = f"{self.profile.name} has no adapter beside trained layers"
+        return idle
 
     def idle_dropout(self) -> dict[str, str]:
         """Return the dropout settings if they have no effect on the profile's network."""

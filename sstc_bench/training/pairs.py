@@ -64,7 +64,8 @@ def tune_on_pairs(
         arguments._n_gpu = min(1, arguments.n_gpu)  # or the trainer multiplies the batch over every card it sees
         trainer = _Trainer(model, arguments, data, loss=CosineSimilarityLoss(model))
         trainer.remove_callback(PrinterCallback)
-        trainer.train()
+        with hardware.repeatable_gradients():
+            trainer.train()
     return {name: weight.cpu().numpy() for name, weight in module.stack.state_dict().items()}
 
 

@@ -1,188 +1,126 @@
-"""The networks of the profiles: a frozen trunk whose output is cached per text, and a top that trains."""
+"""The network of every profile: an adapter on the shared inputs, layers that train, or both side by side."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sstc_bench import features
 from sstc_bench.features.inputs import Inputs, input_width
-from sstc_bench.features.views import sample_texts
 from sstc_bench.method import Task
 from sstc_bench.models import hardware
-from sstc_bench.models.encoder import load_stack
-from sstc_bench.models.generic import GenericStack
 from sstc_bench.models.output import Output
-from sstc_bench.models.pooling import Pooler
 from sstc_bench.models.states import States
-from sstc_bench.models.tokens import Tokenizer
 from sstc_bench.profiles import Profile
-from sstc_bench.storage import cache
-from sstc_bench.storage.digests import digest, texts_digest
+from sstc_bench.training.adapter import Adapter, drop_features
 from sstc_bench.training.head import SolvedHead, solve
-from sstc_bench.training.network import Network, drop_tokens
+from sstc_bench.training.layers import Layers
+from sstc_bench.training.network import Network
 
-RANK = 32
-RADIUS = 6.0  # of the sphere on which vectors lie, whatever the encoder's own scale
-CENTRING_TEXTS, TRACKING_TEXTS = 1000, 64
-"""How many training texts place the origin: before and after training, and during it."""
+RADIUS = 6.0  # of the sphere on which features lie, whatever the encoder's own scale
+TOKEN_NOISE = 0.25
+"""Beside the shared inputs, noise drops this much of a share of tokens as of features. A token holds far more."""
 
 
-class SolvedNetwork(Network):
-    """A network whose heads start at the labels' own solution: a logistic regression on its features."""
+@dataclass(slots=True)
+class TextInput:
+    """One text as the two parts read it. A part that the network lacks has an empty array."""
 
+    vector: np.ndarray
+    tokens: np.ndarray
+
+    def __len__(self) -> int:
+        return max(1, len(self.tokens))
+
+
+class ProfileNetwork(Network):
+    """Its features are the adapter's output beside the layers' vector. `quick` has no layers, and `paper` no adapter.
+
+    Outside `paper`, every head starts at the labels' own solution: a logistic regression on those features.
+    """
+
+    inputs: Inputs
     solution: tuple[Tensor, Tensor] | None = None
     """That regression's weights and bias."""
 
+    def __init__(self, profile: Profile, classes: int, dropout: float, attention_dropout: float) -> None:
+        adapter = Adapter(input_width(profile.readers)) if profile.layer_share < 1 else None
+        layers = None
+        if profile.trained_layers != 0:
+            layers = Layers(profile.trained_reader, profile.trained_layers, dropout, attention_dropout)
+        super().__init__(profile, classes, sum(part.width for part in (adapter, layers) if part))
+        self.adapter, self.layers = adapter, layers
+        if layers:
+            self.frozen, self.depth = layers.frozen, layers.depth
+            self.pretrained = {name for name, weight in self.named_parameters() if not weight.requires_grad}
+            self.pretrained |= {name for name, _ in layers.stack.named_buffers("layers.stack")}
+
+    def rate_of(self, weight: str) -> str:
+        return "adapter_rate" if self.layers and weight.startswith("adapter.") else super().rate_of(weight)
+
     def new_head(self, outputs: int | None = None) -> nn.Module:
+        if self.profile.trained_layers is None:
+            return super().new_head(outputs)
         head = SolvedHead(self.width, outputs or self.classes)
         if self.solution and outputs in (None, self.classes):
             head.start_at(*self.solution)
         return head
 
-    def start_at_solution(self, task: Task) -> None:
+    def fit_to(self, task: Task) -> None:
+        """Fit both parts to the training texts, and solve the labels. The paper's network does neither."""
+        if self.profile.trained_layers is None:
+            return
+        if self.adapter:
+            self.inputs = Inputs(replace(task, profile=self.profile))
+        if self.layers:
+            self.layers.centre_on([*task.labeled.texts, *task.unlabeled.texts])
         vectors = self.predict(task.labeled.texts).features.cpu().numpy()
         self.solution = solve(vectors, task.labeled.labels, self.classes)
         self.head = self.new_head().to(hardware.device())
 
-
-class AdapterNetwork(SolvedNetwork):
-    """`quick` and `strong`: on the shared inputs, an adapter that scales each feature and adds a change of low rank.
-
-    Noise is feature dropout.
-    """
-
-    inputs: Inputs
-
-    def __init__(self, profile: Profile, classes: int) -> None:
-        super().__init__(profile, classes, width := input_width(profile.readers))
-        self.gain = nn.Parameter(torch.ones(width))
-        self.down, self.up = nn.Linear(width, RANK, bias=False), nn.Linear(RANK, width)
-        nn.init.zeros_(self.up.weight)
-        nn.init.zeros_(self.up.bias)
-
-    def fit_to(self, task: Task) -> None:
-        self.inputs = Inputs(replace(task, profile=self.profile))
-        self.start_at_solution(task)
-
-    def read(self, texts: Sequence[str]) -> Sequence[np.ndarray]:
-        return list(RADIUS * self.inputs(texts)[:, None])
-
-    def batch(self, inputs: Sequence[np.ndarray], noise: float, random: np.random.Generator | None) -> States:
-        vectors = np.concatenate(inputs)
-        if noise and random:
-            dropped = min(255, round(256 * noise))  # a random byte for each feature costs far less than a float
-            kept = random.bit_generator.random_raw(-(-vectors.size // 8)).view(np.uint8)[: vectors.size] >= dropped
-            vectors *= kept.reshape(vectors.shape)
-            vectors *= 256 / (256 - dropped)
-        return States(hardware.to_device(vectors), np.ones(len(vectors), int))
-
-    def forward(self, states: States) -> Output:
-        vectors = torch.addcmul(self.up(self.down(states.values)), self.gain, states.values)
-        return Output(vectors, self.head(vectors))
-
-
-class LayersNetwork(SolvedNetwork):
-    """`laptop`: the top layers, on cached token states. `paper`: all layers, on token ids. Noise drops tokens."""
-
-    centre: Tensor
-
-    def __init__(self, profile: Profile, classes: int, dropout: float, attention_dropout: float) -> None:
-        stack, tokenizer = load_stack(profile.encoder), Tokenizer(profile.reader)
-        probe = States.of([np.array(ids) for ids in tokenizer(["a short text", "and one that is a little longer"])])
-        stack.to(hardware.device())
-        depth = len(stack.layers)
-        frozen = max(0, depth - (profile.trained_layers or depth))
-        if isinstance(stack, GenericStack):
-            stack.check_splits(probe, frozen, profile.encoder)
-        pooler = Pooler(tokenizer, normalize=False).to(hardware.device())
-        super().__init__(profile, classes, pooler(stack.embed(probe)).shape[1])
-        self.stack, self.tokenizer, self.pooler, self.frozen, self.depth = stack, tokenizer, pooler, frozen, depth
-        self.register_buffer("centre", torch.zeros(self.width))
-        self.whole = profile.trained_layers is None
-        self.spherical = not self.whole  # the paper's network reads its vectors as they come
-        self.centring_texts: list[str] = []
-        stack.dropout, stack.attention_dropout = dropout, attention_dropout
-        stack.requires_grad_(self.whole)
-        for layer in list(stack.layers)[frozen:]:
-            layer.requires_grad_(True)
-        self.pretrained = {name for name, weight in self.named_parameters() if not weight.requires_grad}
-        self.pretrained |= {name for name, _ in stack.named_buffers("stack")}
-
-    def read(self, texts: Sequence[str]) -> Sequence[np.ndarray]:
-        if self.whole:
-            return [np.array(ids) for ids in self.tokenizer(texts)]
-        return features.token_states(texts, self.profile, self.frozen)
-
-    def new_head(self, outputs: int | None = None) -> nn.Module:
-        is_papers = self.profile.trained_layers is None
-        return Network.new_head(self, outputs) if is_papers else super().new_head(outputs)
-
-    def fit_to(self, task: Task) -> None:
-        """Put the origin at the mean of the training texts, and solve the labels. The paper's network does neither."""
-        if self.spherical:
-            texts = self.centring_texts = sample_texts([*task.labeled.texts, *task.unlabeled.texts], CENTRING_TEXTS)
-            name = digest(self.profile.reader.cache_name(self.frozen, False), texts_digest(texts))
-            self.centre.copy_(torch.tensor(cache.remember(f"centre-{name}", lambda: self._mean(texts))))
-            self.start_at_solution(task)
-
     def recentre(self, last: bool) -> None:
-        """Put the origin back at the mean of the training texts.
+        if self.layers:
+            self.layers.recentre(last)
 
-        Training shifts all vectors alike, by up to half of their length. About a fixed origin that favours one
-        class, and pseudo-labels then hand it the whole pool.
-        """
-        if texts := self.centring_texts[: None if last else TRACKING_TEXTS]:
-            self.centre.copy_(torch.tensor(self._mean(texts)))
-        if last:  # a trained network must not carry users' texts into a pickle
-            self.centring_texts = []
+    def read(self, texts: Sequence[str]) -> Sequence[TextInput]:
+        nothing = [np.zeros(0)] * len(texts)
+        vectors = RADIUS * (1 - self.profile.layer_share) ** 0.5 * self.inputs(texts) if self.adapter else nothing
+        return list(map(TextInput, vectors, self.layers.read(texts) if self.layers else nothing))
 
-    def _mean(self, texts: Sequence[str]) -> np.ndarray:
-        self.spherical = False
-        mean = self.predict(texts).features.mean(0)
-        self.spherical = True
-        return mean.cpu().numpy()
-
-    def batch(self, inputs: Sequence[np.ndarray], noise: float, random: np.random.Generator | None) -> States:
+    def batch(self, inputs: Sequence[TextInput], noise: float, random: np.random.Generator | None) -> States:
+        """Join inputs into a batch. Noise drops that share of the shared inputs' features, and some tokens."""
+        tokens = [text.tokens for text in inputs]
+        if self.layers and not self.adapter:
+            return self.layers.batch(tokens, noise, random)
+        vectors = np.array([text.vector for text in inputs])
         if noise and random:
-            kept = self.tokenizer.opening, len(self.tokenizer.after)  # special tokens, the prefix and the template
-            inputs = [drop_tokens(text, noise, random, *kept) for text in inputs]
-        states = States.of(inputs)
-        return states if self.whole else states.holding(states.values.to(hardware.dtype()))
+            drop_features(vectors, noise, random)
+        if not self.layers:
+            return States(hardware.to_device(vectors), np.ones(len(vectors), int))
+        return replace(self.layers.batch(tokens, TOKEN_NOISE * noise, random), vectors=hardware.to_device(vectors))
 
     def forward(self, states: States) -> Output:
-        with hardware.autocast():
-            states = self.stack.run(self._enter(states), self.frozen, self.depth)
-        return self._leave(states)
+        return self._output(states.vectors, self.layers(states)) if self.layers else self._output(states.values, None)
 
     def mixed(self, states: States, partners: np.ndarray, weight: float, layer: int) -> Output:
-        with hardware.autocast():
-            states = self.stack.run(self._enter(states), self.frozen, layer)
-            states = states.mix(partners, weight, align_ends=(self.pooler.anchor or 0) < 0)
-            states = self.stack.run(states, layer, self.depth)
-        return self._leave(states)
+        """Mix the tokens after `layer`, and the shared inputs before the adapter, with the same partners and weight."""
+        if not self.layers:
+            return super().mixed(states, partners, weight, layer)
+        return self._output(states.mixed_vectors(partners, weight), self.layers.mixed(states, partners, weight, layer))
 
     def layer_vectors(self, states: States) -> list[Tensor]:
-        states, vectors = self._enter(states), []
-        for layer in range(self.frozen, self.depth):
-            with hardware.autocast():
-                states = self.stack.run(states, layer, layer + 1)
-            vectors.append(self.pooler(states))
-        return vectors
+        return self.layers.after_each(states) if self.layers else super().layer_vectors(states)
 
-    def _enter(self, states: States) -> States:
-        return self.stack.embed(states) if self.whole else states
-
-    def _leave(self, states: States) -> Output:
-        vectors = self.pooler(states)
-        if self.spherical:
-            vectors = nn.functional.normalize(vectors - self.centre) * RADIUS
-        return Output(vectors, self.head(vectors))
+    def _output(self, shared: Tensor | None, trained: Tensor | None) -> Output:
+        parts = [self.adapter(shared)] if self.adapter else []
+        if trained is not None:
+            length = 1.0 if self.profile.trained_layers is None else RADIUS * self.profile.layer_share**0.5
+            parts.append(length * trained)
+        features = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
+        return Output(features, self.head(features))
 
 
 def build_network(profile: Profile, classes: int, dropout: float = 0, attention_dropout: float = 0) -> Network:
-    if profile.trained_layers == 0:
-        return AdapterNetwork(profile, classes).to(hardware.device())
-    return LayersNetwork(profile, classes, dropout, attention_dropout).to(hardware.device())
+    """Make the profile's network on this machine's device. Call its `fit_to` before training it."""
+    return ProfileNetwork(profile, classes, dropout, attention_dropout).to(hardware.device())

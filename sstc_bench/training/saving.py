@@ -13,7 +13,7 @@ from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.models import hardware
 from sstc_bench.profiles import Profile
 from sstc_bench.training import held
-from sstc_bench.training.profile_networks import AdapterNetwork
+from sstc_bench.training.profile_networks import ProfileNetwork
 
 MAIN = "network."
 
@@ -67,8 +67,8 @@ def restore(attributes: Mapping[str, Any], state: Mapping[str, Any]) -> None:
     held.assign(attributes, weights)
     for path, part in held.parts(attributes).items():  # such as a network's vocabulary
         vars(part).update(state.get("values_of_parts", {}).get(path, {}))
-        if isinstance(part, AdapterNetwork):  # adapted encoders lie in another folder than when they were saved
-            part.inputs.readers = part.profile.readers
+        if isinstance(part, ProfileNetwork) and part.adapter:
+            part.inputs.readers = part.profile.readers  # adapted encoders lie elsewhere than when they were saved
 
 
 def placeholder_task(classes: int, profile: Profile) -> Task:

@@ -101,6 +101,11 @@ class Step:
         """Run the network on one batch, or on several end to end."""
         return self.network(batches[0].join(batches))
 
+    def forward_each(self, *batches: States) -> list[Output]:
+        """Return each batch's output. They go through the network in one pass, which is faster than one each."""
+        features, logits = (part.split([len(batch) for batch in batches]) for part in self.forward(*batches))
+        return list(map(Output, features, logits))
+
     def guess(self, batch: States) -> Output:
         """Run the network on a batch, without gradient."""
         import torch
@@ -123,8 +128,13 @@ class Step:
 
         return to_device(array)
 
-    def all_labeled(self) -> tuple[Tensor, Tensor]:
-        """Return the features of every labelled text, without noise, dropout or gradient, and their labels."""
+    def all_labeled(self, gradient: bool = False) -> tuple[Tensor, Tensor]:
+        """Return the features of every labelled text, and their labels. There is no noise, nor dropout by default.
+
+        With `gradient`, the pass trains like any other, so it costs as much as a batch of all those texts.
+        """
+        if gradient:
+            return self.forward(self.network.batch(self._all_labeled(), 0, None)).features, self.feed.labels
         return self.network.infer(self._all_labeled()).features, self.feed.labels
 
     def all_unlabeled(self, noise: float = 0, rows: np.ndarray | None = None) -> Output:

@@ -1,0 +1,42 @@
+"""Turn a saved model of format 2 into format 3, so that it predicts what it did.
+
+In format 2, a profile's network was an adapter or layers, never both, and held their weights at its top level.
+"""
+
+from typing import Any
+
+PARTS = {"adapter": ("gain", "down.", "up."), "layers": ("centre", "stack.")}
+"""The two parts of today's network, and how the names of their weights began."""
+DERIVED = ("pretrained", "whole", "spherical", "centring_texts")
+"""Attributes that followed from the old network's shape."""
+
+
+def upgrade(about: dict[str, Any]) -> dict[str, Any]:
+    """Return `model.json` in format 3, which states the network's shape."""
+    layers = about["trained_layers"]
+    tokens, share = (0, 0.0) if layers == 0 else (about["readers"][0]["max_tokens"], 1.0)
+    shape = {"trained_layers": layers, "trained_tokens": tokens, "layer_share": share, "trained_index": 0}
+    return about | {"network": shape}
+
+
+def upgrade_state(state: Any) -> None:
+    """Move the weights of each of a neural method's profile networks into the part that now holds them."""
+    if not (isinstance(state, dict) and "classes" in state and isinstance(state.get("weights"), dict)):
+        return
+    for weights, owner in ((state["weights"], "network."), (state.get("held", {}), "")):
+        for path, part in _profile_networks(weights).items():
+            for name in [name for name in weights if name.startswith(tuple(path + each for each in PARTS[part]))]:
+                weights[f"{path}{part}.{name.removeprefix(path)}"] = weights.pop(name)
+            for attribute in DERIVED:
+                state.get("values_of_parts", {}).get((owner + path).rstrip("."), {}).pop(attribute, None)
+
+
+def _profile_networks(weights: dict[str, Any]) -> dict[str, str]:
+    """Return the path of each network that has a head and all the weights of one part, with that part's name."""
+    paths = [name.removesuffix("head.0.weight") for name in weights if f".{name}".endswith(".head.0.weight")]
+    return {
+        path: part
+        for path in paths
+        for part, starts in PARTS.items()
+        if all(any(name.startswith(path + start) for name in weights) for start in starts)
+    }
