@@ -19,6 +19,7 @@ from sstc_bench.features import (
     nearest,
     prompt_scores,
 )
+from sstc_bench.features.names import chat_resources
 from sstc_bench.models.prompts import CHARACTERS_PER_TOKEN, clipped
 from sstc_bench.settings import Size
 from sstc_bench.training import Statement, with_warning
@@ -37,7 +38,7 @@ class FewShot(Method):
     statement: Statement = ABOUT
     """What the model is to complete. The class's description takes the place of {}."""
     context: Size = 2000
-    """About how many tokens of examples a prompt holds. Ollama cuts a prompt at 4,096 without a word."""
+    """About how many tokens of examples a prompt holds. A prompt that overflows loses some."""
     example_tokens: Size = 128
     """About how many tokens of each example are shown."""
 
@@ -55,6 +56,9 @@ class FewShot(Method):
             )
         check_judge(self.model, self.profile)
         check_encoder(self.profile)
+
+    def resources(self) -> dict[str, str]:
+        return chat_resources(self.model, self.profile)
 
     def describe(self) -> dict[str, str]:
         return {"model": with_warning(self.model)}

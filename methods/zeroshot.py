@@ -7,6 +7,7 @@ import numpy as np
 
 from sstc_bench import Method, Task
 from sstc_bench.features import ABOUT, Prompt, as_probabilities, check_judge, make_prompts, name_scores
+from sstc_bench.features.names import chat_resources
 from sstc_bench.features.views import sample_texts
 from sstc_bench.settings import Count
 from sstc_bench.training import Statement, with_warning
@@ -49,6 +50,9 @@ class ZeroShot(Method):
         check_judge(model := self.pretrained_models()[0], self.profile)
         if with_warning(model) != model:
             logger.warning("The scores need not be zero-shot with %s.", with_warning(model))
+
+    def resources(self) -> dict[str, str]:
+        return chat_resources(self.model, self.profile)
 
     def describe(self) -> dict[str, str]:
         return {"model": with_warning(self.pretrained_models()[0])}

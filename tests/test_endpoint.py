@@ -12,7 +12,7 @@ from toys import noisy_frame, toy_frame
 
 from sstc_bench import InputError, check_method, compare, label, load_model, load_results, pack, run
 from sstc_bench.features import ABOUT, Prompt, embed, name_scores
-from sstc_bench.models.endpoint.chat import chosen, read_reply
+from sstc_bench.models.endpoint.replies import chosen, read_reply
 from sstc_bench.plugins.contract import TOPICS
 from sstc_bench.profiles import get_profile
 from sstc_bench.storage import cache

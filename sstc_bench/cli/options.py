@@ -59,7 +59,10 @@ class Columns:
     label_column: Annotated[str | None, Option(help="The column of labels, by name or position.")] = None
     no_header: Annotated[bool, Option("--no-header", help="The first row is data; columns go by position.")] = False
     sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None
-    no_label: Annotated[str | None, Option(metavar="VALUE", help="A label that means none, such as -1.")] = None
+    no_label: Annotated[str | None, Option(metavar="VALUE", help="Labels that mean none, such as NA.")] = None
+    keep_label: Annotated[
+        str | None, Option(metavar="VALUE", help="Labels such as NA that are classes, not missing values.")
+    ] = None
 
 
 class Workers:

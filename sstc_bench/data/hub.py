@@ -4,6 +4,7 @@ import importlib
 
 from sstc_bench.data.corpus import Rows
 from sstc_bench.data.files.columns import Columns
+from sstc_bench.data.files.missing import with_listed_classes
 from sstc_bench.errors import InputError, UnavailableError, first_line, require
 
 PREFIX = "hf:"
@@ -27,6 +28,7 @@ def read_hub(source: str, columns: Columns) -> tuple[Rows, Rows | None]:
         column = table.columns[columns.find(table, "label", source)]
         if names := getattr(splits[split].features[column], "names", None):
             table[column] = table[column].map(dict(enumerate(names)))  # -1, the Hub's "no label", becomes blank
+            with_listed_classes(table, column, names)
         return columns.rows(table, source)
 
     scored = (read(split) for split in ("test", "validation") if split in splits)

@@ -25,7 +25,7 @@ def load_dataset(
 ) -> Corpus:
     """Load a built-in data set by name, a file, a folder, `hf:NAME`, or a DataFrame with an optional `test` frame.
 
-    `flags` describe a file: `text_column`, `label_column`, `no_header`, `sheet` and `no_label`.
+    `flags` describe a file: `text_column`, `label_column`, `no_header`, `sheet`, `no_label` and `keep_label`.
     """
     columns = Columns.take(flags)
     for stranger in flags:

@@ -45,6 +45,12 @@ def check_judge(model: str, profile: Profile) -> None:
         pretrained.verify(LOADERS[kind], model)
 
 
+def chat_resources(model: str, profile: Profile) -> dict[str, str]:
+    """Return what a run's ID needs besides the name and address of a model, if that is a chat model."""
+    is_chat = is_remote(model) and judge_kind(model, profile) == CHAT
+    return {"replies": str(chat.READING_VERSION)} if is_chat else {}
+
+
 def make_prompts(texts: Sequence[str], descriptions: Sequence[str], statement: str, profile: Profile) -> list[Prompt]:
     """Return a question about each text, which is cut to about the profile's tokens."""
     reader = profile.reader

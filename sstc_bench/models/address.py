@@ -46,6 +46,15 @@ def revision(name: str) -> str:
     return digest(address(), name)
 
 
+def check_unchanged(name: str, trained_revision: str, trained_at: str = "") -> None:
+    """Stop if a saved model would ask another address than it was trained with: the name may mean another model."""
+    if trained_revision and trained_revision != revision(name):
+        raise InputError(
+            f"This model was trained with {name} at {trained_at or 'another address'}, and SSTC_BENCH_ENDPOINT is "
+            f"{address()}. Set it back or, if the very same model has moved there, add --encoder {name}."
+        )
+
+
 def limit(variable: str) -> int:
     value = os.environ.get(variable, "").strip() or str(LIMITS[variable])
     if not value.isdecimal():

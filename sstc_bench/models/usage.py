@@ -8,6 +8,24 @@ from typing import Any
 COARSEST_FIRST = ("int8", "bf16", "fp32")
 
 
+@dataclass(frozen=True)
+class Unusable:
+    """The answers of a model, or of a teacher's table, that name no class."""
+
+    source: str
+    count: int
+    total: int
+    example: str
+
+    @property
+    def is_all(self) -> bool:
+        return self.count == self.total
+
+    def __str__(self) -> str:
+        example = f"One is {self.example[:80]!r}." if self.example else "They are empty."
+        return f"{self.count:,} of {self.total:,} answers from {self.source} name no class, and are not used. {example}"
+
+
 @dataclass
 class Usage:
     revisions: dict[str, str] = field(default_factory=dict)
@@ -15,12 +33,18 @@ class Usage:
     readers: set[Any] = field(default_factory=set)
     answers: dict[str, dict[str, tuple[int, bool]]] = field(default_factory=dict)
     """For each model that was asked and each question, cached or not: its tokens, and whether the answer was usable."""
+    examples: dict[str, str] = field(default_factory=dict)
+    """For each of those models that gave an unusable answer: one of them."""
 
     @property
     def asked(self) -> dict[str, tuple[int, int, int]]:
         """For each of those models: the texts, the tokens and the unusable answers."""
         tallies = {name: each.values() for name, each in self.answers.items()}
         return {name: (len(t), sum(n for n, _ in t), sum(not ok for _, ok in t)) for name, t in tallies.items() if t}
+
+    def unusable(self) -> list[Unusable]:
+        tallies = self.asked.items()
+        return [Unusable(name, bad, total, self.examples.get(name, "")) for name, (total, _, bad) in tallies if bad]
 
     @property
     def precision(self) -> str | None:
@@ -55,6 +79,8 @@ def note_reader(reader: Any) -> None:
         usage.readers.add(reader)
 
 
-def note_answers(name: str, answers: dict[str, tuple[int, bool]]) -> None:
+def note_answers(name: str, answers: dict[str, tuple[int, bool]], unusable_example: str = "") -> None:
     for usage in _open:
         usage.answers.setdefault(name, {}).update(answers)
+        if unusable_example:
+            usage.examples.setdefault(name, unusable_example)

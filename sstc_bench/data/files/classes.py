@@ -10,6 +10,7 @@ import pandas as pd
 from sstc_bench.data.audit import same_spelling
 from sstc_bench.data.corpus import Corpus
 from sstc_bench.data.files.columns import Columns
+from sstc_bench.data.files.missing import is_missing_text
 from sstc_bench.data.files.read import read_table
 from sstc_bench.errors import InputError, unknown
 
@@ -35,12 +36,13 @@ def read_classes(given: ClassesLike) -> dict[str, str]:
     if names.count("label") != 1 or names.count("description") > 1:
         raise InputError(f"{path} needs one column named label, and may have one named description.")
     has_words = "description" in names
-    rows = Columns("description", "label").rows(table if has_words else table.assign(description=""), str(path))
+    columns = Columns("description", "label", is_literal=True)
+    rows = columns.rows(table if has_words else table.assign(description=""), str(path))
     found: dict[str, str] = {}
     for label, text in zip(rows.labels, rows.texts, strict=True):
         if label is None:
             raise InputError(f"In {path}, the description {text[:40]!r} has no label. Give it one, or delete it.")
-        if found.setdefault(label, words := " ".join(text.split())) != words:
+        if found.setdefault(label, words := "" if is_missing_text(text) else " ".join(text.split())) != words:
             raise InputError(f"{path} describes the class {label!r} twice. Keep one row for it.")
     return found
 

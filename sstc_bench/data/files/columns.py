@@ -2,10 +2,8 @@
 
 import logging
 import re
-import sys
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,8 +12,10 @@ import numpy as np
 import pandas as pd
 
 from sstc_bench.data.corpus import Rows
-from sstc_bench.data.files import exports, limits
-from sstc_bench.data.files.formulas import unguarded
+from sstc_bench.data.files import exports, limits, missing
+from sstc_bench.data.files.cells import cell_text, cells_of, class_names, label_names, single
+from sstc_bench.data.files.choice import report_choice
+from sstc_bench.data.files.header_rows import first_row_is_data, header_rows
 from sstc_bench.errors import InputError
 
 # The first name of each wins outright. Two of the others in one table are ambiguous.
@@ -25,7 +25,7 @@ USUAL = {
     "label": "label labels class category target topic intent sentiment tag y classname labeltext labelname "
     "annotations.result.value.choices",
 }
-CHUNK = 50_000
+KEYWORDS = ("text_column", "label_column", "no_header", "sheet", "no_label", "keep_label")
 logger = logging.getLogger(__name__)
 
 
@@ -47,18 +47,32 @@ class Columns:
     no_header: bool = False
     sheet: str | None = None
     no_label: str | None = None
-    """A label that means that the row has none."""
+    """The labels, with commas, that mean that a row has none."""
+    keep_label: str | None = None
+    """The labels, with commas, that are classes although they look like missing values."""
+    classes: tuple[str, ...] = ()
+    """The classes, where a list or a model names them."""
+    is_literal: bool = False
+    """Every row is data, and no cell stands for a missing value."""
 
     @classmethod
     def take(cls, flags: dict[str, Any]) -> "Columns":
         """Remove the keywords that describe a file from `flags`, and return them as one object."""
-        names = ("text_column", "label_column", "no_header", "sheet", "no_label")
-        return cls(**{name.removesuffix("_column"): flags.pop(name) for name in names if name in flags})
+        given = {name.removesuffix("_column"): flags.pop(name) for name in KEYWORDS if name in flags}
+        for name in ("no_label", "keep_label"):
+            if (value := given.get(name)) is not None:
+                given[name] = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+        return cls(**given)
 
     @property
     def flags(self) -> dict[str, str]:
         """What was given, by its field."""
-        return {name: str(value) for name, value in vars(self).items() if value}
+        fields = (name.removesuffix("_column") for name in KEYWORDS)
+        return {name: str(value) for name in fields if (value := getattr(self, name))}
+
+    def with_classes(self, classes: Iterable[str]) -> "Columns":
+        """Return the same with a list of the classes, which settles whether a label such as NA is one."""
+        return replace(self, classes=tuple(classes))
 
     def is_known(self, name: str) -> bool:
         return any(_plain(name) in self._names(role) for role in USUAL)
@@ -83,11 +97,6 @@ class Columns:
             matches = [i for i in matches if columns[i] != "review"]
         if len(matches) == 1:
             return matches[0]
-        if not matches and not self.no_header and _lacks_header(table):
-            raise InputError(
-                f"The header of {source} seems to be missing: its first row reads like data. Add one, or give "
-                "--no-header with the columns' positions, as in --text-column 2 --label-column 1."
-            )
         if matches:
             alike = Counter(columns[i] for i in matches)
             named = (f"{name!r}{f' ({count} columns)' if count > 1 else ''}" for name, count in alike.items())
@@ -97,6 +106,13 @@ class Columns:
         others = list(dict.fromkeys(column for i, column in enumerate(columns) if i not in matches))
         listed = ", ".join(repr(column[:40]) for column in others[:30]) or "none"
         remedy = f"Choose one with --{role}-column, by its name or position."
+        if role == "text" and not matches and not self.no_header and first_row_is_data(table):
+            remedy = (
+                f"The header of {source} seems to be missing. Add one, or give --no-header with the columns' "
+                "positions, as in --text-column 2 --label-column 1."
+            )
+        elif role == "text" and len(columns) == 1 and not self.no_header:
+            remedy = "Give --text-column 1, and also --no-header if the first line is a text."
         message = f"In {source}, {problem}. Its {'other ' if matches else ''}columns are {listed}. {remedy}"
         raise (InputError if matches or given else NoColumnError)(message)
 
@@ -123,70 +139,97 @@ class Columns:
 
     def texts(self, table: pd.DataFrame, source: str) -> list[str]:
         """Return a text for each row. That of a row which is a further header is empty."""
-        cells = [_cells(part._column(table, "text", source)) for part in self._text_parts(table)]
-        texts = [" ".join(filter(None, (cell_text(cell, source) for cell in row))) for row in zip(*cells, strict=True)]
-        limits.check_texts(texts, source)
-        headers = 0 if self.no_header else exports.extra_headers(table)
-        texts[:headers] = [""] * headers
-        return texts
+        parts = [part._column(table, "text", source) for part in self._text_parts(table)]
+        return self._read_texts(table, parts, None, source)[0]
 
     def rows(self, table: pd.DataFrame, source: str) -> Rows:
-        texts, column = self.texts(table, source), self._column(table, "label", source)
-        names = class_names(cell_text(_only(cell), source) for cell in _cells(column))
-        if headers := 0 if self.no_header else exports.extra_headers(table):
-            logger.warning("The first %d row(s) of %s are further headers, and are not trained on.", headers, source)
-            names[:headers] = [""] * headers
-        if str(self.label).isdecimal() and not self.no_header and str(column.name).strip() in names:
+        parts = [part._column(table, "text", source) for part in self._text_parts(table)]
+        column = self._column(table, "label", source)
+        texts, headers = self._read_texts(table, parts, column, source)
+        names = label_names(column, source)
+        for row in headers:
+            names[row] = ""
+        if self._is_position(self.label) and class_names([str(column.name)])[0] in set(names) - {""}:
             raise InputError(f"The first row of {source} has a label, so it is no header. Add --no-header.")
-        blank = ("", *class_names([str(self.no_label)] if self.no_label is not None else []))
-        refused = exports.rejected(table, str(column.name), source)
+        blank = {""}
+        if not self.is_literal:
+            counts, classes = Counter(names), (*self.classes, *missing.listed_classes(table, str(column.name)))
+            no_label, keep_label = (_listed_labels(given, counts) for given in (self.no_label, self.keep_label))
+            blank = missing.missing_labels(counts, no_label, keep_label, classes, source)
+        refused = exports.rejected(table, column, source, may_ask=not (self.label or self.classes))
         labels = [
             None if name in blank or is_refused else name for name, is_refused in zip(names, refused, strict=True)
         ]
         limits.check_labels(labels, source)
         return Rows(texts, labels)
 
+    def label_values(self, table: pd.DataFrame, source: str, classes: Sequence[str]) -> list[str | int | float | bool]:
+        """Return each class as the label column holds it: as a number or a truth value, or else as its name."""
+        try:
+            column = self._column(table, "label", source)
+        except NoColumnError:
+            return list(classes)
+        held: dict[str, Any] = {}
+        for name, cell in zip(label_names(column, source), map(single, cells_of(column)), strict=True):
+            value = cell.item() if isinstance(cell, np.generic) else cell
+            if isinstance(value, int | float):
+                held.setdefault(name, value)
+        return [held.get(name, name) for name in classes]
 
-def _cells(column: pd.Series) -> Iterator[Any]:
-    """Yield a column's cells, without making Python objects of them all at once."""
-    for start in range(0, len(column), CHUNK):
-        yield from column.iloc[start : start + CHUNK].tolist()
+    def _is_position(self, given: str | None) -> bool:
+        """Return whether a column was given by its number, so that nothing shows that the first row names it."""
+        return not self.no_header and all(each.strip().isdecimal() for each in str(given).split(","))
+
+    def _read_texts(
+        self, table: pd.DataFrame, parts: list[pd.Series], labels: pd.Series | None, source: str
+    ) -> tuple[list[str], list[int]]:
+        """Return the texts, and the rows that are headers."""
+
+        def text(cell: Any) -> str:
+            found = cell_text(cell, source)
+            return "" if not self.is_literal and missing.is_missing_text(found) else found
+
+        texts = [" ".join(filter(None, map(text, row))) for row in zip(*map(cells_of, parts), strict=True)]
+        limits.check_texts(texts, source)
+        if self.is_literal:
+            return texts, []
+        names = [str(part.name) for part in parts]
+        if headers := [] if self.no_header else header_rows(table, texts, " ".join(names)):
+            logger.warning(
+                f"{len(headers):,} row(s) of {source} are further headers, and are not trained on. "
+                f"The first has the text {texts[headers[0]][:40]!r}."
+            )
+        if labels is None and not headers and self._is_position(self.text):
+            _check_first_row(table, names[0], source)
+        if len(parts) == 1 and not names[0].lower().startswith("paraphrase"):
+            taken = (names[0], None if labels is None else str(labels.name))
+            others = [cells for name, cells in table.items() if str(name) not in taken and _may_hold_texts(str(name))]
+            usual = [str(cells.name) for cells in others if _plain(cells.name) in USUAL["text"].split()]
+            report_choice(others, usual, names[0], texts, bool(self.text), source)
+        for row in headers:
+            texts[row] = ""
+        return texts, headers
 
 
-USUAL_COLUMNS = Columns()
+USUAL_COLUMNS, LITERAL_COLUMNS = Columns(), Columns(is_literal=True)
 
 
-def class_names(cells: Iterable[str]) -> list[str]:
-    """Normalise labels: one Unicode form, no guarding apostrophe, and 1 for the 1.0 that pandas writes among blanks."""
-    names = [sys.intern(unguarded(unicodedata.normalize("NFC", cell).strip())) for cell in cells]
-    distinct = set(names)
-    has_fractions = any(re.fullmatch(r"-?\d*\.\d*[1-9]\d*", name) for name in distinct)
-    integers = {name: whole[1] for name in distinct if (whole := re.fullmatch(r"(-?\d+)\.0+", name))}
-    merged = {name: integer for name, integer in integers.items() if not has_fractions or integer in distinct}
-    return [merged.get(name, name) for name in names]
+def _listed_labels(given: str | None, present: Iterable[str]) -> list[str]:
+    """Split a flag's value at its commas, unless the whole of it is a label."""
+    if given is None:
+        return []
+    whole = class_names([str(given)])
+    return whole if whole[0] in present else class_names(str(given).split(","))
 
 
-def _lacks_header(table: pd.DataFrame) -> bool:
-    """Return whether the header looks like data: a column's name is one of its cells, or is a sentence."""
-    usual = " ".join(USUAL.values()).split()
-    if exports.extra_headers(table) or any(_plain(name) in usual for name in table.columns):
-        return False
-    repeated = any(str(name).strip() and str(name) in map(str, column[:1000]) for name, column in table.items())
-    return repeated or any(len(str(name).split()) > 5 and not str(name).endswith("?") for name in table.columns)
+def _may_hold_texts(name: str) -> bool:
+    return _plain(name) not in USUAL["label"].split() and not name.lower().startswith("paraphrase")
 
 
-def _only(value: Any) -> Any:
-    """Unwrap a list of at most one label, as annotation tools write them."""
-    if isinstance(value, list | tuple | np.ndarray) and len(value) < 2:
-        return value[0] if len(value) else None
-    return value
-
-
-def cell_text(value: Any, source: str) -> str:
-    if isinstance(value, str):
-        return value if value.isascii() else value.encode(errors="replace").decode()  # JSON allows half an emoji
-    if not pd.api.types.is_scalar(value):
-        raise InputError(f"{source} has the cell {str(value)[:60]}. Each row needs one text and at most one label.")
-    if pd.isna(value):
-        return ""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+def _check_first_row(table: pd.DataFrame, text_name: str, source: str) -> None:
+    """Make sure that a header was meant, where no name and no label column can tell."""
+    if _plain(text_name) in USUAL["text"].split():
+        return
+    if first_row_is_data(table.loc[:, [not str(name).strip().isdecimal() for name in table.columns]]):
+        raise InputError(f"The first row of {source} has a label, so it is no header. Add --no-header.")
+    logger.warning(f"Taking {text_name[:60]!r} for a column's name in {source}. If it is a text, add --no-header.")

@@ -2,36 +2,44 @@
 
 import csv
 import itertools
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sstc_bench.data.files.header import HEADER_WITHIN, IsKnown, filled, find_header
+from sstc_bench.data.files.header import HEADER_WITHIN, IsKnown, count_known, filled, find_header
 from sstc_bench.data.files.text import read_lines
 from sstc_bench.errors import InputError
 
 SEPARATORS = ",;\t|"
+EVEN_ROWS = 0.8
+"""The share of a plain text file's lines that a mark must split alike, or else it is punctuation."""
 
 
 def _rows(path: Path, separator: str, **dialect: Any) -> Iterator[list[str]]:
     return csv.reader(read_lines(path), delimiter=separator, **dialect)
 
 
-def read_delimited(path: Path, is_known: IsKnown) -> Iterator[list[str]]:
-    csv.field_size_limit(2**31 - 1)
+def _separator(path: Path, is_known: IsKnown) -> str:
+    """Choose the separator that gives the header the most known names, and then the most rows of its width."""
+    suffix = path.suffix.lower()
 
     def fit(separator: str) -> tuple[int, float]:
-        """Return the known names in the header, and the share of rows that have its width."""
         rows = _rows(path, separator, quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL)
-        top = [row for row in itertools.islice(rows, HEADER_WITHIN) if filled(row)]
-        known, position = find_header(top, is_known)
-        widths = Counter(map(len, top[position:]))
-        return known, widths[len(top[position])] / widths.total() if top and len(top[position]) > 1 else 0
+        if not (top := [row for row in itertools.islice(rows, HEADER_WITHIN) if filled(row)]):
+            return 0, 0
+        header = top[find_header(top, is_known)]
+        share = sum(len(row) == len(header) > 1 for row in top) / len(top)
+        may_be_prose = suffix not in (".csv", ".tsv") and separator != "\t" and share < EVEN_ROWS
+        return count_known(header, is_known), 0 if may_be_prose else share
 
-    separator = max(("," if path.suffix.lower() == ".csv" else "\t") + SEPARATORS, key=fit)
+    return max(("," if suffix == ".csv" else "\t") + SEPARATORS, key=fit)
+
+
+def read_delimited(path: Path, is_known: IsKnown) -> Iterator[list[str]]:
+    csv.field_size_limit(2**31 - 1)
+    separator = _separator(path, is_known)
     top = list(itertools.islice(_rows(path, separator), HEADER_WITHIN))
-    header = top[find_header(top, is_known)[1]] if top else []
+    header = top[find_header(top, is_known)] if top else []
     padded = len(header) > 1 and all(cell.startswith(" ") for cell in header[1:])  # as in `text, label`
     if separator == "\t" and not _is_quoted(path, len(header), padded):  # many TSV writers never quote
         yield from _rows(path, separator, quoting=csv.QUOTE_NONE)

@@ -1,38 +1,45 @@
-"""What survey and annotation tools put into their exports besides texts and labels."""
+"""What annotation tools put into their exports besides texts and labels."""
 
 import logging
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-IMPORT_ID = r"""\{\s*["']ImportId["']"""
+from sstc_bench.errors import InputError
+
 VERDICTS = {"accept", "reject", "ignore"}
 DEEPEST = 6
 logger = logging.getLogger(__name__)
 
 
-def extra_headers(table: pd.DataFrame) -> int:
-    """Count the rows under the header that are headers too, as a survey's questions and import IDs are."""
-    names, count = [str(name).strip() for name in table.columns], 0
-    for number, row in enumerate(table.head(2).itertuples(index=False), 1):
-        cells = [str(cell).strip() for cell in row]
-        repeats = sum(cell == name != "" for cell, name in zip(cells, names, strict=True))
-        if any(re.match(IMPORT_ID, cell) for cell in cells) or (repeats >= 2 and count == number - 1):
-            count = number
-    return count
+def _verdicts(cells: pd.Series) -> pd.Series | None:
+    """Return the cells of a column `answer` in which a person accepted or rejected suggestions, as in Prodigy."""
+    if str(cells.name).strip().lower() != "answer":
+        return None
+    answers = cells.astype("string").fillna("").str.strip().str.lower()
+    return answers if answers.isin({*VERDICTS, ""}).all() else None
 
 
-def rejected(table: pd.DataFrame, label_column: str, source: str) -> np.ndarray:
-    """Mark the rows whose label was a suggestion, which a column `answer` says that a person turned down."""
-    for place, name in enumerate(table.columns):
-        if str(name) != label_column and str(name).strip().lower() == "answer":
-            answers = table.iloc[:, place].astype("string").fillna("").str.strip().str.lower()
-            if (refused := answers.isin(VERDICTS - {"accept"})).any() and answers.isin({*VERDICTS, ""}).all():
-                logger.warning(f"In {source}, {refused.sum():,} labels do not count, since their answer is not accept.")
-                return refused.to_numpy(bool)
+def rejected(table: pd.DataFrame, labels: pd.Series, source: str, may_ask: bool) -> np.ndarray:
+    """Mark the rows whose label was a suggestion that a person turned down or skipped.
+
+    With `may_ask`, stop if one class was suggested for every row, since the verdicts are then the labels.
+    """
+    if (answers := _verdicts(labels)) is not None:
+        return (answers == "ignore").to_numpy(bool)
+    for _, cells in table.items():
+        if (answers := _verdicts(cells)) is None or not (refused := answers.isin(VERDICTS - {"accept"})).any():
+            continue
+        suggested = {str(label) for label in labels.dropna()} - {""}
+        if may_ask and len(suggested) == 1 and (answers == "reject").any():
+            raise InputError(
+                f"In {source}, {suggested.pop()!r} is the only label, and the column answer says whether it fits. "
+                "To learn accept against reject, give --label-column answer."
+            )
+        logger.warning(f"In {source}, {refused.sum():,} labels do not count, since their answer is not accept.")
+        return refused.to_numpy(bool)
     return np.zeros(len(table), bool)
 
 

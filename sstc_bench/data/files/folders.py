@@ -7,7 +7,8 @@ import pandas as pd
 
 from sstc_bench.data.corpus import Rows
 from sstc_bench.data.files import limits
-from sstc_bench.data.files.columns import USUAL_COLUMNS, Columns
+from sstc_bench.data.files.columns import LITERAL_COLUMNS, USUAL_COLUMNS, Columns
+from sstc_bench.data.files.missing import with_listed_classes
 from sstc_bench.data.files.read import SUFFIXES, read_table
 from sstc_bench.data.files.text import read_text
 from sstc_bench.errors import InputError
@@ -27,11 +28,14 @@ def read_source(path: Path, columns: Columns = USUAL_COLUMNS) -> pd.DataFrame:
     return read_table(path, columns.is_known, not columns.no_header, columns.sheet)
 
 
-def read_folder(folder: Path, columns: Columns = USUAL_COLUMNS) -> tuple[Rows, Rows | None]:
-    """Read the training and test rows of a folder that holds `train.*` and `test.*`, shards, or class folders."""
+def read_folder(folder: Path, columns: Columns = LITERAL_COLUMNS) -> tuple[Rows, Rows | None]:
+    """Read the training and test rows of a folder that holds `train.*` and `test.*`, shards, or class folders.
+
+    By default cells are read literally, so that a mirror of a built-in data set gives the same rows as its download.
+    """
 
     def read(path: Path) -> Rows:
-        return (USUAL_COLUMNS if path.is_dir() else columns).rows(read_source(path, columns), str(path))
+        return (LITERAL_COLUMNS if path.is_dir() else columns).rows(read_source(path, columns), str(path))
 
     if shards := _shards(folder, "train"):
         tested = _shards(folder, "test")
@@ -86,4 +90,5 @@ def _read_class_folders(folder: Path) -> pd.DataFrame:
     limits.check_size(sum(path.stat().st_size for path in files), folder)
     labels = ["" if path.parent.name.lower() in UNLABELED_FOLDERS else path.parent.name for path in files]
     names = [path.relative_to(folder).as_posix() for path in files]
-    return pd.DataFrame({"file": names, "text": [read_text(path) for path in files], "label": labels})
+    table = pd.DataFrame({"file": names, "text": [read_text(path) for path in files], "label": labels})
+    return with_listed_classes(table, "label", set(labels) - {""})

@@ -1,9 +1,11 @@
 """From rows of cells to a table: find the header, and fit the other rows to it."""
 
 import itertools
+import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 import pandas as pd
@@ -12,51 +14,82 @@ import pyarrow as pa
 from sstc_bench.errors import InputError
 
 HEADER_WITHIN, CHUNK_ROWS = 30, 20_000
+MOST_TITLE_ROWS = 10
 IsKnown = Callable[[str], bool]
+logger = logging.getLogger(__name__)
 
 
 def filled(row: list[Any]) -> list[str]:
     return [str(cell) for cell in row if cell is not None and str(cell).strip()]
 
 
-def find_header(rows: Iterable[list[Any]], is_known: IsKnown) -> tuple[int, int]:
-    """Return how many names that we know the likeliest header has, and its position.
+def _places(row: list[Any]) -> list[int]:
+    return [place for place, cell in enumerate(row, 1) if filled([cell])]
 
-    A title above the table is narrower than the table.
+
+def count_known(row: list[Any], is_known: IsKnown) -> int:
+    return len(set(filter(is_known, filled(row))))
+
+
+def find_header(rows: list[list[Any]], is_known: IsKnown) -> int:
+    """Return the position of the header: the first full row.
+
+    A row is full if it names a column that we look for, or has several cells and reaches past the table's middle.
+    A note such as `Exported,3 March` can pass for that, so it gives way to a better header below it.
     """
-    top = [filled(row) for row in itertools.islice(rows, HEADER_WITHIN)]
-    usual = max(Counter(len(row) for row in top if row).items(), key=lambda item: item[::-1], default=(0, 0))[0]
-    known = [len({cell for cell in row if is_known(cell)}) for row in top]
-    wide = [i for i, row in enumerate(top) if len(row) >= min(usual, 2) and row]
-    if named := [i for i in wide if known[i]]:
-        position = max(named, key=lambda i: (min(known[i], 2), -i))
-    else:
-        position = next((i for i in wide if len(top[i]) > 1), wide[0] if wide else 0)
-    return known[position] if top else 0, position
+    top = {i: places for i, row in enumerate(rows[:HEADER_WITHIN]) if (places := _places(row))}
+    if not top:
+        return 0
+    margin, width = min(each[0] for each in top.values()) - 1, median_low(each[-1] for each in top.values())
+    known = {i: count_known(rows[i], is_known) for i in top}
+    full = (
+        i for i in list(top)[: MOST_TITLE_ROWS + 1] if known[i] or (len(top[i]) > 1 and 2 * top[i][-1] > margin + width)
+    )
+    first = next(full, min(top))
+
+    def is_better(i: int) -> bool:
+        has_no_gap = top[i][-1] - margin == len(top[i])
+        is_wider = has_no_gap and all(top[above][-1] < top[i][-1] for above in top if above < i)
+        return i > first and known[i] > known[first] and (is_wider or known[i] == len(top[i]) > 1)
+
+    return next(filter(is_better, top), first)
 
 
 def as_table(rows: Iterable[list[Any]], is_known: IsKnown, path: Path, has_header: bool = True) -> pd.DataFrame:
-    """Make a table of the rows under the header. Without a header, the columns are named 1, 2 and so on."""
+    """Make a table of a text file's rows. Without a header, the columns are named 1, 2 and so on."""
     top = list(itertools.islice(rows := iter(rows), HEADER_WITHIN))
-    position = find_header(top, is_known)[1] if has_header else -1
+    position = find_header(top, is_known) if has_header else -1
     numbered = enumerate(itertools.chain(top[position + 1 :], rows), position + 2)
     body = ((number, row) for number, row in numbered if filled(row))
     chunks = iter(lambda: list(itertools.islice(body, CHUNK_ROWS)), [])
     if not (first := next(chunks, [])):
-        raise InputError(f"{path} has no rows of data. It needs a header row, then one text per row.")
-    if has_header:
-        header = ["" if cell is None else str(cell) for cell in top[position]]
-    else:
-        width = Counter(len(row) for _, row in first).most_common(1)[0][0]
-        header = [str(number) for number in range(1, max(width, len(first[0][1])) + 1)]
-    # A Python string for each cell of a long text file would take several times the file's size.
-    is_long = len(first) == CHUNK_ROWS and not path.suffix.lower().startswith(".xls")
-    dtype = pd.ArrowDtype(pa.string()) if is_long else object
+        raise no_rows(path)
+    usual = Counter(len(row) for _, row in first).most_common(1)[0][0]
+    names = column_names(top, position, len(top[position]) if has_header else max(usual, len(first[0][1])), path)
+    # A Python string for each cell of a long file would take several times the file's size.
+    dtype = pd.ArrowDtype(pa.string()) if len(first) == CHUNK_ROWS else object
     parts = [
-        pd.DataFrame([_fitted(number, row, len(header), path) for number, row in chunk], dtype=object).astype(dtype)
+        pd.DataFrame([_fitted(number, row, len(names), path) for number, row in chunk], dtype=object).astype(dtype)
         for chunk in itertools.chain([first], chunks)
     ]
-    return pd.concat(parts, ignore_index=True).set_axis(header, axis=1)
+    return pd.concat(parts, ignore_index=True).set_axis(names, axis=1)
+
+
+def no_rows(path: Path) -> InputError:
+    return InputError(f"{path} has no rows of data. It needs a header row, then one text per row.")
+
+
+def column_names(rows: list[list[Any]], position: int, width: int, path: Path) -> list[str]:
+    """Return the names in the row at `position`, or numbers if that is -1. Say what is skipped above the header."""
+    if position < 0:
+        return [str(number) for number in range(1, width + 1)]
+    if titles := [" ".join(cells) for row in rows[:position] if (cells := filled(row))]:
+        logger.warning(
+            f"Skipping {len(titles)} row(s) above the header of {path}, starting with {titles[0][:60]!r}. "
+            "If they are data, add a header row or give --no-header."
+        )
+    names = ["" if cell is None else str(cell) for cell in rows[position]]
+    return names + [""] * (width - len(names))
 
 
 def _fitted(number: int, row: list[Any], width: int, path: Path) -> list[Any]:

@@ -5,14 +5,16 @@ from pathlib import Path
 from sstc_bench.errors import InputError
 
 MAX_FILE_BYTES = 2_000_000_000
+MAX_SHEET_CELLS = 50_000_000
 MAX_TEXT_CHARACTERS = 1_000_000
 MAX_CLASSES = 1_000
 
 
 def check_size(size: int, path: Path) -> None:
+    """Stop if `size`, the bytes that a file is known to hold so far, is past the limit."""
     if size > MAX_FILE_BYTES:
         raise InputError(
-            f"{path} holds {size / 1e9:.1f} GB; the limit is {MAX_FILE_BYTES / 1e9:g} GB. "
+            f"{path} is too large: the limit is {MAX_FILE_BYTES / 1e9:g} GB of data, once unpacked. "
             "Keep the labelled rows and a sample of the others."
         )
 

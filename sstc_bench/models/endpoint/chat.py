@@ -3,25 +3,76 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import astuple
-from typing import Any
+from dataclasses import astuple, dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
+from sstc_bench.errors import UnavailableError
 from sstc_bench.models import usage
 from sstc_bench.models.address import PREFIX, revision
 from sstc_bench.models.endpoint.answers import Answer, answered
-from sstc_bench.models.endpoint.client import RefusedError, TooLongError, client, explained
+from sstc_bench.models.endpoint.client import (
+    FILTERED,
+    MALFORMED_RETRIES,
+    FilteredError,
+    RefusedError,
+    TooLongError,
+    request,
+)
+from sstc_bench.models.endpoint.replies import THOUGHTS_END, chosen, read_reply, without_thoughts
 from sstc_bench.models.prompts import CHARACTERS_PER_TOKEN, MOST_LETTERS, Prompt
 from sstc_bench.storage.digests import digest
 
 VERSION = 1
-REPLY_TOKENS, THINKING_TOKENS = 16, 4096
-DOUBT = 0.05
-"""What the other classes share of an answer that comes without probabilities."""
-FILTERED = re.compile(r"content.?(filter|policy|management)", re.I)
-_accepted: dict[str, dict[str, Any]] = {}
-"""For each model, the options that its server has not refused."""
+READING_VERSION = 2
+"""Raise it when replies are asked for or read differently. Runs are then done again, from the stored answers."""
+REPLY_TOKENS, THINKING_TOKENS, FEWEST_THINKING_TOKENS = 16, 4096, 128
+SMALLEST_CONTEXT = 250
+"""A server that reports fewer tokens of a long prompt is counting something else, such as those not in its cache."""
+UNFINISHED = re.compile(r"could not finish|output limit was reached")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a request asks for besides the prompt. Servers differ in what they accept."""
+
+    budget: int = REPLY_TOKENS
+    budget_name: str = "max_tokens"
+    alternatives: int = MOST_LETTERS
+    sets_temperature: bool = True
+
+    def as_sent(self) -> dict[str, Any]:
+        logprobs = {"logprobs": True, "top_logprobs": self.alternatives} if self.alternatives else {}
+        return {self.budget_name: self.budget, **logprobs, **({"temperature": 0} if self.sets_temperature else {})}
+
+    def after(self, complaint: str) -> Self:
+        """Return the options without what a server complained of."""
+        if "max_completion_tokens" in complaint and self.budget_name == "max_tokens":
+            return replace(self, budget_name="max_completion_tokens")
+        if "logprob" in complaint and self.alternatives:
+            numbers = map(int, re.findall(r"(?<![\w.-])\d+(?![\w-]|\.\d)", complaint))  # such as "at most 5"
+            return replace(self, alternatives=max((n for n in numbers if n < self.alternatives), default=0))
+        return replace(self, sets_temperature=False) if "temperature" in complaint else self
+
+
+@dataclass(frozen=True)
+class Reply:
+    said: str
+    finish_reason: str
+    likeliest: list[tuple[str, float]] = field(default_factory=list)
+    """The alternatives to its first token."""
+    prompt_tokens: int = 0
+    tokens: int = 0
+
+    @property
+    def is_empty(self) -> bool:
+        """It says nothing, and no content filter explains that."""
+        return not (without_thoughts(self.said) or FILTERED.search(self.finish_reason))
+
+
+_accepted: dict[str, Options] = {}
+"""For each model, the options that last gave an answer."""
 
 
 def key(prompt: Prompt) -> str:
@@ -32,83 +83,100 @@ def chat_scores(name: str, prompts: Sequence[Prompt]) -> np.ndarray:
     """Return [prompts, classes] log probabilities. The row of a refusal, or of an unusable answer, is NaN."""
     keys = list(map(key, prompts))
     found = answered(name, dict(zip(keys, prompts, strict=True)), lambda batch: [_ask(name, *batch)])
-    scores = np.array(
-        [read_reply(prompt, *json.loads(found[k].value)) for k, prompt in zip(keys, prompts, strict=True)]
-    )
-    usage.note_answers(name, {k: (found[k].tokens, not np.isnan(row[0])) for k, row in zip(keys, scores, strict=True)})
+    replies = [json.loads(found[each].value) for each in keys]
+    scores = np.array([read_reply(prompt, *reply[:2]) for prompt, reply in zip(prompts, replies, strict=True)])
+    usable = [not np.isnan(row[0]) for row in scores]
+    example = next((without_thoughts(reply[0]) for reply, ok in zip(replies, usable, strict=True) if not ok), "")
+    usage.note_answers(name, {each: (found[each].tokens, ok) for each, ok in zip(keys, usable, strict=True)}, example)
     return scores
 
 
-def _ask(name: str, prompt: Prompt) -> Answer:
-    """Return the reply, and its first token's likeliest alternatives. Options that the server refuses are dropped."""
-    usual = {"temperature": 0, "max_tokens": REPLY_TOKENS, "logprobs": True, "top_logprobs": MOST_LETTERS}
-    endpoint, spent = client(), 0
-    options = _accepted.get(revision(name), usual)
+def _ask(name: str, whole: Prompt) -> Answer:
+    """Ask until the server accepts the options, the prompt fits, and the model has had room to think."""
+    prompt, options, spent = whole, _accepted.get(revision(name), Options()), 0
+    budget = options.budget  # that of `options` is less while prompt and thoughts overflow together
+    thinks, empties = budget > REPLY_TOKENS, 0
     while True:
-        message = {"role": "user", "content": prompt.with_codes()}
         try:
-            with explained(name):
-                reply = endpoint.chat.completions.create(model=name.removeprefix(PREFIX), messages=[message], **options)
-                choice = reply.choices[0] if len(reply.choices) else None
-                said, tokens = (
-                    (choice and choice.message.content) or "",
-                    choice and choice.logprobs and choice.logprobs.content,
-                )
-                likeliest = [(each.token, each.logprob) for each in (tokens[0].top_logprobs or [])] if tokens else []
+            reply = _send(name, prompt, options)
+            spent += reply.tokens
+            if _was_cut(prompt.with_codes(), reply.prompt_tokens):
+                prompt = _shorter(name, prompt)
+                continue
         except TooLongError:
-            if not (shorter := prompt.shorter()):
-                return Answer(json.dumps(["", []]).encode(), spent)
-            prompt = shorter
+            if options.budget > FEWEST_THINKING_TOKENS:
+                options = replace(options, budget=options.budget * 3 // 4)
+            else:
+                prompt, options = _shorter(name, prompt), replace(options, budget=budget)
             continue
         except RefusedError as error:
-            if FILTERED.search(str(error)):
-                return Answer(json.dumps(["", []]).encode(), spent)
-            if (fewer := _without_refused(options, str(error))) == options:
+            if (fewer := options.after(error.complaint)) == options:
                 raise
-            options = _accepted[revision(name)] = fewer
+            options = fewer
             continue
-        spent += getattr(reply.usage, "total_tokens", None) or len(message["content"]) // CHARACTERS_PER_TOKEN
-        is_thinking = choice and choice.finish_reason == "length" and not _without_thoughts(said)
-        if not is_thinking or REPLY_TOKENS not in options.values():
-            return Answer(json.dumps([said, likeliest]).encode(), spent)
-        options = {option: THINKING_TOKENS if value == REPLY_TOKENS else value for option, value in options.items()}
-        _accepted[revision(name)] = options
+        is_unfinished = reply.finish_reason == "length" and chosen(prompt, reply.said) is None
+        thinks |= bool(THOUGHTS_END.search(reply.said)) or (is_unfinished and reply.is_empty)
+        if is_unfinished and budget == REPLY_TOKENS:
+            options = replace(options, budget=(budget := THINKING_TOKENS))
+        elif is_unfinished and options.budget < budget and prompt.examples:
+            prompt, options = _shorter(name, prompt), replace(options, budget=budget)
+        elif is_unfinished or not reply.is_empty or (empties := empties + 1) > MALFORMED_RETRIES:
+            break
+    _accepted[revision(name)] = replace(options, budget=budget if thinks else REPLY_TOKENS)
+    value = json.dumps([reply.said, reply.likeliest, reply.finish_reason]).encode()
+    return Answer(value, spent, is_shortened=prompt != whole, is_failure=is_unfinished or reply.is_empty)
 
 
-def _without_refused(options: dict[str, Any], complaint: str) -> dict[str, Any]:
-    if "max_completion_tokens" in complaint and "max_tokens" in options:
-        return {"max_completion_tokens" if option == "max_tokens" else option: each for option, each in options.items()}
-    refused = ["logprobs", "top_logprobs"] * ("logprob" in complaint) + ["temperature"] * ("temperature" in complaint)
-    return {option: value for option, value in options.items() if option not in refused}
+def _shorter(name: str, prompt: Prompt) -> Prompt:
+    if shorter := prompt.shorter():
+        return shorter
+    raise UnavailableError(
+        f"The context of {name} is too small for the list of classes and a short text. Shorten the classes' "
+        "descriptions, or give the server a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH)."
+    )
 
 
-def _without_thoughts(said: str) -> str:
-    return re.sub(r"<think>.*?(</think>|$)", "", said, flags=re.DOTALL).strip()
+def _was_cut(written: str, tokens_read: int) -> bool:
+    """Return whether a server read less than the prompt. Ollama drops its start, with the classes, and says nothing.
+
+    Each word and each run of punctuation takes about a token at least. A count that just fills a usual context,
+    which is a power of two, needs less proof.
+    """
+    if tokens_read < SMALLEST_CONTEXT:
+        return False
+    fills_context = abs(tokens_read - 2 ** round(np.log2(tokens_read))) <= 4
+    if fills_context and len(written) > CHARACTERS_PER_TOKEN * tokens_read:
+        return True
+    return tokens_read < 0.75 * len(re.findall(r"\w+|[^\w\s]+", written))
 
 
-def chosen(prompt: Prompt, said: str) -> int | None:
-    """Return the option that a reply names, by its code or in words. "I cannot" and "A or B" name none."""
-    said = re.sub(r"^\W*(the )?(correct )?(answer|option)( is)?\b", "", _without_thoughts(said), flags=re.I)
-    said = re.sub(r"^\W+|\W+$", "", said)
-    names = [re.sub(r"^\W+|\W+$", "", option).casefold() for option in prompt.options]
-    code, rest = re.findall(r"(?s)^(\w*)(.*)", said)[0]
-    if code.upper() in prompt.codes:
-        option = prompt.codes.index(code.upper())
-        if not rest or re.match(r"\**[.):\n]", rest) or re.sub(r"^\W+", "", rest).casefold() == names[option]:
-            return option
-    return names.index(said.casefold()) if said and names.count(said.casefold()) == 1 else None
+def _send(name: str, prompt: Prompt, options: Options) -> Reply:
+    written = prompt.with_codes()
+    body = {"model": name.removeprefix(PREFIX), "messages": [{"role": "user", "content": written}], **options.as_sent()}
+    try:
+        return request(name, lambda client: _read(client.chat.completions.create(**body), written))
+    except FilteredError:
+        return Reply("", "content_filter")
+    except RefusedError as error:
+        if UNFINISHED.search(error.complaint):  # OpenAI's answer to hidden thoughts that outrun the budget
+            return Reply("", "length")
+        raise
 
 
-def read_reply(prompt: Prompt, said: str, likeliest: Sequence[tuple[str, float]]) -> np.ndarray:
-    """Return each option's log probability: from the first token's alternatives if that was the answer."""
-    classes = len(prompt.options)
-    if (option := chosen(prompt, said)) is None:
-        return np.full(classes, np.nan)
-    found = np.zeros(classes)
-    for token, log_p in likeliest if classes <= MOST_LETTERS else []:
-        if token.strip() in prompt.codes:
-            found[prompt.codes.index(token.strip())] += np.exp(log_p)
-    if found[option] < max(found.max(), 0.01) or not said.strip().startswith(prompt.codes[option]):
-        found = np.where(np.arange(classes) == option, 1 - DOUBT, DOUBT / (classes - 1))
-    found = np.maximum(found, 1e-6) * (1 + 1e-6 * (np.arange(classes) == option))  # the reply breaks a tie
-    return np.log(found / found.sum())
+def _read(completion: Any, written: str) -> Reply:
+    """Take what we need from a completion. A malformed one raises."""
+    choice = completion.choices[0]
+    message, reason = choice.message, choice.finish_reason or "stop"
+    if FILTERED.search(reason) and not getattr(message, "content", None):
+        return Reply("", reason)
+    said = message.refusal or message.content
+    if isinstance(said, list):  # Mistral's thinking models answer in parts
+        said = "".join(part["text"] for part in said if part["type"] == "text")
+    if reason in ("error", "abort") or not (isinstance(said, str) or reason == "length"):
+        raise ValueError("no answer")
+    said, first = said or "", ((choice.logprobs and choice.logprobs.content) or [None])[0]
+    is_answer = first and said.strip().startswith(first.token.strip())  # and not the start of hidden thoughts
+    likeliest = [(str(each.token), float(each.logprob)) for each in first.top_logprobs or []] if is_answer else []
+    counts = completion.usage
+    tokens = getattr(counts, "total_tokens", None) or len(written) // CHARACTERS_PER_TOKEN
+    return Reply(said, reason, likeliest, int(getattr(counts, "prompt_tokens", None) or 0), int(tokens))

@@ -1,6 +1,7 @@
 """Texts as vectors from the endpoint."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from sstc_bench.errors import UnavailableError
 from sstc_bench.models import usage
 from sstc_bench.models.address import PREFIX
 from sstc_bench.models.endpoint.answers import Answer, answered
-from sstc_bench.models.endpoint.client import TooLongError, client, explained
+from sstc_bench.models.endpoint.client import TooLongError, request
 from sstc_bench.models.prompts import CHARACTERS_PER_TOKEN, clipped
 from sstc_bench.models.readout import EncoderSettings
 from sstc_bench.storage.digests import digest
@@ -28,10 +29,14 @@ def key(sent: str) -> str:
 def vectors(reader: EncoderSettings, texts: Sequence[str]) -> np.ndarray:
     name, sent = reader.encoder, [as_sent(reader, text) for text in texts]
     keys = list(map(key, sent))
-    found = answered(name, dict(zip(keys, sent, strict=True)), lambda batch: _ask(name, batch), BATCH)
+
+    def check_width(answers: Iterable[Answer]) -> None:
+        if len({len(answer.value) for answer in answers}) > 1:
+            raise UnavailableError(f"{name} now gives vectors of another width. Give the new model a name of its own.")
+
+    found = answered(name, dict(zip(keys, sent, strict=True)), lambda batch: _ask(name, batch), BATCH, check_width)
+    check_width(found.values())
     usage.note_answers(name, {each: (answer.tokens, True) for each, answer in found.items()})
-    if len({len(answer.value) for answer in found.values()}) > 1:
-        raise UnavailableError(f"{name} now gives vectors of another width. Give the new model a name of its own.")
     return np.array([np.frombuffer(found[each].value, np.float32) for each in keys]).reshape(
         len(keys), -1 if keys else 0
     )
@@ -39,19 +44,23 @@ def vectors(reader: EncoderSettings, texts: Sequence[str]) -> np.ndarray:
 
 def _ask(name: str, texts: list[str]) -> list[Answer]:
     """Ask for a batch. One that overflows is halved, and so at last is a single text."""
-    endpoint = client()
+    model = name.removeprefix(PREFIX)
     try:
-        with explained(name):
-            reply = endpoint.embeddings.create(model=name.removeprefix(PREFIX), input=texts)
-            rows = np.array([each.embedding for each in sorted(reply.data, key=lambda each: each.index)], np.float32)
+        return request(name, lambda client: _read(client.embeddings.create(model=model, input=texts), texts))
     except TooLongError:
         if len(texts) > 1:
             return _ask(name, texts[: len(texts) // 2]) + _ask(name, texts[len(texts) // 2 :])
         if len(texts[0]) < SHORTEST:
             raise UnavailableError(f"{name} finds even a few words too long. Check the server.") from None
-        return _ask(name, [texts[0][: len(texts[0]) // 2]])
-    if rows.ndim != 2 or len(rows) != len(texts) or not np.isfinite(rows).all():
-        raise UnavailableError(f"{name} did not give one vector for each text. Name a model that embeds.")
+        return [_ask(name, [texts[0][: len(texts[0]) // 2]])[0]._replace(is_shortened=True)]
+
+
+def _read(reply: Any, texts: list[str]) -> list[Answer]:
+    """Take each text's vector from a reply. A malformed one raises."""
+    items = sorted(reply.data, key=lambda each: each.index or 0)  # Gemini leaves out an index of 0
+    rows = np.array([each.embedding for each in items], np.float32)
+    if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not np.isfinite(rows).all():
+        raise ValueError("not one vector for each text")
     characters = sum(map(len, texts))
     tokens = getattr(reply.usage, "prompt_tokens", None) or characters / CHARACTERS_PER_TOKEN
     return [

@@ -1,6 +1,7 @@
 """The base of methods that have a teacher: a language model, or a table of its answers."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -9,11 +10,12 @@ import numpy as np
 from pydantic import AfterValidator
 
 from sstc_bench.data.audit import same_spelling
-from sstc_bench.data.files.columns import USUAL_COLUMNS
+from sstc_bench.data.files.columns import LITERAL_COLUMNS
 from sstc_bench.data.files.folders import read_source
 from sstc_bench.data.files.read import SUFFIXES
 from sstc_bench.errors import InputError
 from sstc_bench.features import ABOUT, Prompt, check_judge, judge_kind, make_prompts, name_scores
+from sstc_bench.features.names import chat_resources
 from sstc_bench.features.views import sample_texts
 from sstc_bench.method import NO_ANSWER, Method, Task
 from sstc_bench.models import pretrained, usage
@@ -60,7 +62,7 @@ class Taught(Method):
 
     def _table(self) -> Path | None:
         path = Path(self.teacher).expanduser()
-        if is_remote(self.teacher) or path.is_dir() or path.suffix.lower() not in SUFFIXES:
+        if is_remote(self.teacher) or path.is_dir() or not (path.is_file() or path.suffix.lower() in SUFFIXES):
             return None
         if not path.is_file():
             raise InputError(f"There is no file {self.teacher} of the teacher's answers. Check the path.")
@@ -87,20 +89,20 @@ class Taught(Method):
         return rows, labels[rows]
 
     def _read_answers(self, path: Path, task: Task) -> dict[str, int]:
-        rows = USUAL_COLUMNS.rows(read_source(path), str(path))
+        rows = LITERAL_COLUMNS.rows(read_source(path), str(path))
         spelling = same_spelling(filter(None, rows.labels), task.classes)
         numbers = {said: task.classes.index(name) for said, name in spelling.items()}
-        given = {
-            _plain(text): numbers.get(said or "", NO_ANSWER) for text, said in zip(rows.texts, rows.labels, strict=True)
-        }
+        given = {_plain(text): said or "" for text, said in zip(rows.texts, rows.labels, strict=True)}
         texts = sample_texts(
             [text for text in task.unlabeled.texts if _plain(text) in given], self.teacher_texts or len(given)
         )
-        answers = {text: given[_plain(text)] for text in texts}
+        answers = {text: numbers.get(given[_plain(text)], NO_ANSWER) for text in texts}
         if not texts or not numbers:
             lacks = f"class ({task.classes[0]!r}, ...)" if texts else "unlabelled text"
             raise InputError(f"{path} holds no {lacks} of this data. It needs the columns text and label.")
-        usage.note_answers(path.name, {text: (0, answer != NO_ANSWER) for text, answer in answers.items()})
+        unusable = Counter(given[_plain(text)] for text, answer in answers.items() if answer == NO_ANSWER)
+        example = next((said for said, _ in unusable.most_common() if said), "")
+        usage.note_answers(path.name, {text: (0, answer != NO_ANSWER) for text, answer in answers.items()}, example)
         return answers
 
     def prompts(self, task: Task, texts: Sequence[str]) -> dict[str, list[Prompt]]:
@@ -122,7 +124,7 @@ class Taught(Method):
         if not self.teacher:
             return super().resources()
         found = file_digest(table) if (table := self._table()) else pretrained.expected_revision(self.teacher)
-        return super().resources() | {"teacher": found}
+        return super().resources() | {"teacher": found} | chat_resources(self.teacher, self.profile)
 
     def idle_settings(self) -> dict[str, str]:
         idle = {} if self.teacher_name() else dict.fromkeys(("teacher_texts", "statement"), "there is no teacher")
