@@ -4,7 +4,7 @@ from .data.load import load_dataset as load_dataset
 from .errors import InputError as InputError
 from .labeling.classifier import TextClassifier as TextClassifier
 from .labeling.label import label as label
-from .labeling.model import load_model as load_model
+from .labeling.saved.model import load_model as load_model
 from .method import Method as Method
 from .method import Task as Task
 from .plugins.contract import check_method as check_method

@@ -7,7 +7,7 @@ import pytest
 from toys import fitted, noisy_frame, offline, predictions, toy_frame
 
 from sstc_bench import check_method, load_model
-from sstc_bench.labeling.model import Model
+from sstc_bench.labeling.saved.model import Model
 from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.models.readers import Reader
 from sstc_bench.plugins import registry

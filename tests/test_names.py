@@ -13,7 +13,7 @@ from toys import SIZES, WORDS, fitted, save_tokenizer, write_plugin
 
 from sstc_bench import check_method, load_model, load_results, plan, write_report
 from sstc_bench.features import Prompt, name_scores
-from sstc_bench.labeling.model import Model
+from sstc_bench.labeling.saved.model import Model
 from sstc_bench.plugins.contract import TOPICS
 from sstc_bench.runs.job import make_job
 from sstc_methods import zeroshot

@@ -9,7 +9,7 @@ from torch import nn
 from toys import fitted, noisy_frame, predictions
 
 from sstc_bench import check_method, load_model, progress
-from sstc_bench.labeling.model import Model
+from sstc_bench.labeling.saved.model import Model
 from sstc_bench.method import Unlabeled
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.calling import controlled

@@ -5,7 +5,7 @@ import pytest
 from toys import write_plugin
 
 from sstc_bench import check_method, run
-from sstc_bench.labeling.model import load_model
+from sstc_bench.labeling.saved.model import load_model
 
 DOCS = Path(__file__).parents[1] / "docs"
 

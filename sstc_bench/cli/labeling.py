@@ -25,12 +25,18 @@ def label(
     seed: Annotated[int, Option(help="Of the folds and the training.")] = 0,
     classes: flag.Classes = None,
     review: Annotated[int | None, Option(metavar="N", help="Number the N rows most worth labelling next.")] = None,
+    find: Annotated[
+        str | None, Option(metavar="CLASS", help="Spend --review on the rows most likely to be of this class.")
+    ] = None,
     audit: Annotated[
         int | None, Option(metavar="N", help="Number N rows at random. Once labelled, they give the estimates.")
     ] = None,
     random_labels: Annotated[
         bool, Option("--random-labels", help="Declare that the labels already there were drawn at random.")
     ] = False,
+    by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Give the shares for each value of a column, or each month.")
+    ] = None,
     report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page of the findings.")] = None,
     target_precision: Annotated[
         float | None, Option(metavar="P", help="Accept as many rows as can be at this precision, such as 0.95.")
@@ -39,6 +45,9 @@ def label(
         str | None, Option(metavar="MODEL", help="A model to ask about some rows, api:NAME, or a table of answers.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Count the requests to the endpoint. Write nothing.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Replace a file although it is not an untouched output of this command.")
+    ] = False,
     threads: flag.Threads = 1,
     **flags: Any,
 ) -> None:
@@ -49,6 +58,7 @@ def label(
     flags.update(method=method, profile=profile or "quick", classes=classes, folds=folds, seed=seed, threads=threads)
     flags.update(save_model=save_model, model=model, review=review, target_precision=target_precision)
     flags.update(audit=audit, random_labels=random_labels, report=report, teacher=teacher, dry_run=dry_run)
-    print(result := sstc_bench.label(file, out, **flags))
+    result = sstc_bench.label(file, out, find=find, by=by, force=force, **flags)
     if not dry_run:
         say(f"Wrote {len(result.table):,} rows to {out}." + (f" The model is in {save_model}." if save_model else ""))
+    print(result)

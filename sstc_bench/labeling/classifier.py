@@ -13,18 +13,18 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from sstc_bench.data.corpus import Rows
-from sstc_bench.data.files.columns import cell_text
+from sstc_bench.data.files.cells import cell_text
 from sstc_bench.errors import InputError
-from sstc_bench.labeling.model import as_texts
-from sstc_bench.labeling.pile import Pile
-from sstc_bench.labeling.start import DEFAULT_METHOD, chosen_method, corpus_of
-from sstc_bench.labeling.train import train
+from sstc_bench.labeling.preparation import DEFAULT_METHOD, chosen_method, corpus_of
+from sstc_bench.labeling.rows import Pile
+from sstc_bench.labeling.saved.model import as_texts
+from sstc_bench.labeling.training import train
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import LABELING_PROFILE, get_profile
 
 PARAMETERS = {
     r"--classes FILE or --review 30": "descriptions",
-    r", and draw a sample with --audit 150": "",
+    r" Add --audit 150 to draw a sample.": "",
     r"--no-label=(\S+)\.": r"unlabeled=\1.",
     r"--set\b": "settings",
     r"--plugin\b": "plugins",
@@ -83,7 +83,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         described = {_name(value): words for value, words in (self.descriptions or {}).items()}
         corpus = corpus_of(pile, described, method, "y", _warn)
         self.model_ = train(method, corpus, pile, self.folds, self.seed, 1, self.random_labels, _warn).model
+        if pile.history.problem:
+            _warn(pile.history.problem)
         found = np.array([values[name] for name in corpus.classes])
+        self.model_.values = found.tolist() if found.dtype.kind in "biuf" else None
         self._order = np.argsort(found)
         self.classes_ = found[self._order]
         return self

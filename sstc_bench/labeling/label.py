@@ -1,29 +1,38 @@
 """Train on the labelled rows of a table, and predict every row."""
 
+import functools
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from sstc_bench.data.audit import same_spelling
 from sstc_bench.data.corpus import Rows
+from sstc_bench.data.files.cells import cell_text
 from sstc_bench.data.files.classes import ClassesLike, read_classes
 from sstc_bench.data.files.columns import Columns
-from sstc_bench.data.files.write import check_format, check_targets, write_table
-from sstc_bench.errors import InputError, MethodError
-from sstc_bench.labeling import later
-from sstc_bench.labeling.findings import Findings
-from sstc_bench.labeling.model import Model, load_model
-from sstc_bench.labeling.novelty import NoveltyDetector
-from sstc_bench.labeling.pile import Pile
+from sstc_bench.data.files.targets import check_targets, note_written
+from sstc_bench.data.files.write import check_format
+from sstc_bench.errors import InputError, MethodError, unknown
+from sstc_bench.labeling import summary
+from sstc_bench.labeling.breakdown import read_parts, shares_by
+from sstc_bench.labeling.drift.comparison import apply_model
+from sstc_bench.labeling.drift.novelty import NoveltyDetector, Survey
+from sstc_bench.labeling.drift.randomness import check_samples
+from sstc_bench.labeling.estimates.accuracy import confusion, quality
+from sstc_bench.labeling.preparation import chosen_method, corpus_of, cost_of_training, reads_encoder
+from sstc_bench.labeling.promise import accept_rows, candidates
 from sstc_bench.labeling.result import Labelling
-from sstc_bench.labeling.rounds import add_columns
-from sstc_bench.labeling.source import pile_of, read_round
-from sstc_bench.labeling.start import chosen_method, corpus_of, cost_of_training, reads_encoder
-from sstc_bench.labeling.train import Trained, train
+from sstc_bench.labeling.rounds.edits import respelling
+from sstc_bench.labeling.rounds.marks import Marks
+from sstc_bench.labeling.rounds.sheet import Sheet
+from sstc_bench.labeling.rows import Pile
+from sstc_bench.labeling.saved.model import Model, load_model
+from sstc_bench.labeling.training import Trained, refuse_useless_answers, train
 from sstc_bench.method import Method
+from sstc_bench.models import usage
 from sstc_bench.models.address import check_cap
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.calling import controlled, explain
@@ -43,12 +52,15 @@ def label(
     model: str | Path | Model | None = None,
     classes: ClassesLike | None = None,
     review: int | None = None,
+    find: Any = None,
     audit: int | None = None,
     random_labels: bool = False,
+    by: str | None = None,
     report: str | Path | None = None,
     teacher: str | Path | None = None,
     dry_run: bool = False,
     target_precision: float | None = None,
+    force: bool = False,
     folds: int = 5,
     seed: int = 0,
     threads: int = 1,
@@ -59,104 +71,140 @@ def label(
     """Train on a table's labelled rows and predict every row. The arguments are the flags of `sstc-bench label`.
 
     With `model`, nothing is trained and no labels are needed. `classes` may also be a list of names, a dict of their
-    descriptions, or a DataFrame.
+    descriptions, or a DataFrame. `flags` are those that say how to read the file and its texts: `text_column`,
+    `label_column`, `no_header`, `sheet`, `no_label`, `keep_label`, `encoder` and the like.
     """
     _check_numbers(folds if model is None else 2, seed, threads, review, audit, target_precision, random_labels)
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"Cannot write the report {Path(report).name}. End its name with .html.")
     if model is not None and (teacher or dry_run):
         raise InputError("--teacher and --dry-run are for training. Leave them out, or leave out --model.")
-    columns, reading = Columns.take(flags), Reading.of(**flags)
-    name, asks = "the DataFrame" if isinstance(source, pd.DataFrame) else str(source), bool(review or audit)
-    table, history = read_round(source, columns, asks or classes is not None or bool(target_precision or random_labels))
-    if out is not None:
-        check_format(table, Path(out))
-    check_targets([source, model, classes, teacher, *plugins], [out, save_model, report])
-    try:
+    if find is not None and not review:
+        raise InputError("--find picks the rows of --review. Say how many, as in --review 50.")
+    columns, reading, asks = Columns.take(flags), Reading.of(**flags), bool(review or audit)
+    out, save_model, report = (None if path is None else Path(path).expanduser() for path in (out, save_model, report))
+    check_files = functools.partial(
+        check_targets, [source, model, classes, teacher, *plugins], [out, save_model, report]
+    )
+    check_files(force or dry_run)
+    sheet = Sheet(source, columns)
+    if out:
+        check_format(sheet.table, out)
+    parts = None if by is None else read_parts(sheet.table, str(by))
+
+    with _failures_explained():
         if model is not None:
             saved = model if isinstance(model, Model) else load_model(model, plugins, reading.encoder)
-            saved.threads = threads
-            pile = pile_of(table, history, columns, name, saved.classes, "add" if asks else "ignore")
-            pile = _respelt(pile, saved.classes)
+            saved.threads, target_precision = threads, target_precision or saved.target_precision
+            sheet.prefer_text_column(saved.text_column)
+            pile = _respelt(sheet.pile(saved.classes, "add" if asks else "ignore"), saved.classes)
+            sought = _sought(find, saved.classes)
             with controlled(seed, threads):
-                trained, verdict = later.apply(saved, pile, random_labels)
+                trained: Trained | None = apply_model(saved, pile, random_labels)
         else:
             unfitted = chosen_method(method, reading.to_profile(profile), settings, plugins, teacher)
             described = {} if classes is None else read_classes(classes)
-            pile = pile_of(table, history, columns, name, described, "add" if asks or described else "require")
+            pile = sheet.pile(described, "add" if asks or described else "require")
             cost = cost_of_training(unfitted, pile, described, seed)
             if dry_run:
-                return Labelling(table, None, why_no_estimate=str(cost))
+                return Labelling(sheet.table, None, opening=str(cost))
             check_cap(cost.requests)
-            if asks and len({*pile.labels[pile.labeled], *described}) < 2 and not save_model:
-                trained, verdict = None, later.Verdict()
+            if asks and len({*pile.labels[pile.labeled], *described}) < 2 and not save_model and find is None:
+                trained = sought = None
             else:
-                corpus = corpus_of(pile, described, unfitted, name, logger.warning)
+                corpus = corpus_of(pile, described, unfitted, sheet.name, logger.warning)
+                sought = _sought(find, corpus.classes)
                 trained = train(unfitted, corpus, pile, folds, seed, threads, random_labels, logger.warning)
-                shares = trained.evidence.shares() if trained.evidence else None
-                verdict = later.Verdict(trained.model.estimate, trained.model.reliability, shares)
+                trained.model.text_column, trained.model.target_precision = sheet.text_column(), target_precision
+                trained.model.values = sheet.values_of(corpus.classes)
         with controlled(seed, threads):
-            findings = Findings(pile, trained.survey, seed) if trained else _cover(unfitted, pile, seed)
-            result = _result(table, trained, verdict, findings, wants_curve=bool(target_precision or report))
-            if target_precision is not None:
-                findings.accept(trained, verdict.reliability, target_precision)
-            had_sample = bool(len(pile.random_rows()))
-            findings.ask(audit, review)
-            result.why_no_estimate = (
-                "" if result.estimate else _why_no_estimate(pile, had_sample, model is not None, result)
-            )
-    except (InputError, OSError, MemoryError):
+            marks = Marks(pile, trained.survey if trained else _survey(unfitted, pile), seed)
+            result = _measure(sheet, marks, trained, target_precision, wants_curve=bool(report))
+            if trained and parts is not None:
+                result.by, result.shares_by = str(by), shares_by(parts, pile, trained)
+            marks.ask(audit, review, trained.found[:, sought] if trained and sought is not None else None)
+
+    values = _class_values(sheet, pile, result.model)
+    sheet.add(marks.with_values(values), pile, out)
+    result.opening, result.accuracy = summary.opening(pile, trained, model is not None), summary.accuracy(pile, trained)
+    result.unfamiliar, result.findings = summary.unfamiliar(marks, trained), summary.findings(marks, sheet)
+    result.findings += [f"There are no shares by {by} either."] * (by is not None and result.shares_by is None)
+    result.next_step = summary.next_step(marks, sheet, out)
+
+    check_files(force)  # someone may have saved one of them meanwhile
+    if out:
+        sheet.write(out, list(values.values()), marks.waiting("audit") | marks.waiting("review"))
+        note_written(out)
+    if save_model and result.model:
+        result.model.save(save_model)
+        note_written(save_model)
+    if report:
+        from sstc_bench.labeling.report import write_page
+
+        write_page(result, Path(sheet.name).name, report)
+        note_written(report)
+    return result
+
+
+@contextmanager
+def _failures_explained() -> Iterator[None]:
+    """Turn a method's errors into ours, and count the answers of language models that could not be used."""
+    try:
+        with usage.recording() as used:
+            yield
+    except (InputError, MethodError, OSError, MemoryError):
         raise
     except (Exception, SystemExit) as error:
         raise MethodError(f"The method failed. {explain(error)}") from error
-    add_columns(table, findings.columns, history)
-    if out is not None:
-        write_table(table, Path(out).expanduser())
-    if save_model is not None and result.model:
-        result.model.save(save_model)
-    if report is not None:
-        from sstc_bench.labeling.report import write_page
-
-        write_page(result, Path(name).name, Path(report).expanduser())
-    return result
+    refuse_useless_answers(used)
+    for answers in used.unusable():
+        logger.warning(str(answers))
 
 
 def _respelt(pile: Pile, classes: list[str]) -> Pile:
-    """Spell the labels as the model does, where they differ only in case or spacing."""
-    spelling = same_spelling(pile.labels[pile.labeled], classes)
-    return Pile(Rows(pile.texts, [spelling.get(label, label) for label in pile.labels]), pile.history)
+    """Spell the labels as the model does, where they differ only in case, spacing or leading zeros."""
+    spelling = respelling(set(pile.labels[pile.labeled]), classes)
+    return Pile(Rows(pile.texts, [spelling.get(label, label) for label in pile.given]), pile.history)
 
 
-def _result(
-    table: pd.DataFrame, trained: Trained | None, verdict: later.Verdict, findings: Findings, wants_curve: bool
-) -> Labelling:
-    findings.said += verdict.said
-    result = Labelling(table, None, verdict.estimate, verdict.shares, groups=findings.groups, findings=findings.said)
-    if trained:
-        findings.predict(trained)
-        result.model, result.notes, result.changed = trained.model, trained.notes, verdict.changed
-        result.confusion = trained.evidence.confusion() if trained.evidence else None
-        if wants_curve and verdict.reliability and len(found := trained.found[findings.familiar]):
-            result.curve = verdict.reliability.curve(found.max(1).round(4), found.argmax(1))
-    return result
+def _sought(find: Any, classes: Collection[str]) -> int | None:
+    if find is None:
+        return None
+    if (name := cell_text(find, "--find")) not in (spelling := respelling([name], classes)):
+        raise unknown("class for --find", name, classes, "A new class needs a label, or a line in --classes.")
+    return list(classes).index(spelling[name])
 
 
-def _why_no_estimate(pile: Pile, had_sample: bool, is_saved: bool, result: Labelling) -> str:
-    if result.model is None:
-        return "Nothing was predicted, since fewer than two classes have a label."
-    if had_sample and is_saved:
-        return "The accuracy is unknown: the model was trained on this file's random rows, so they cannot test it."
-    if had_sample:
-        return "The accuracy is unknown: that takes --folds of 2 or more, and several labels in two classes."
-    shares = ", and so are the classes' shares," if result.shares is None else ""
-    return f"The accuracy is unknown{shares} without labels drawn at random. {pile.why_no_sample()}"
-
-
-def _cover(method: Method, pile: Pile, seed: int) -> Findings:
+def _survey(method: Method, pile: Pile) -> Survey:
     """Place the texts without a model, so that rows can be picked."""
     method.prepare()
     detector = NoveltyDetector(pile.texts, method.profile, reads_encoder(method))
-    return Findings(pile, detector.survey(pile.texts, method.profile), seed)
+    check_samples(pile, False, functools.partial(detector.vectors, profile=method.profile))
+    return detector.survey(pile.texts, method.profile)
+
+
+def _measure(sheet: Sheet, marks: Marks, trained: Trained | None, target: float | None, wants_curve: bool) -> Labelling:
+    """Predict and accept the rows, and gather the figures."""
+    result = Labelling(sheet.table, None, groups=marks.groups)
+    if trained:
+        marks.predict(trained)
+        result.model, result.notes, result.changed = trained.model, trained.notes, trained.changed
+        result.estimate, result.shares = trained.estimate, trained.shares
+        if trained.evidence:
+            result.confusion, result.quality = confusion(trained.evidence), quality(trained.evidence)
+        if (wants_curve or target) and trained.reliability and len(found := trained.found[candidates(marks, trained)]):
+            result.curve = trained.reliability.curve(found.max(1).round(4), found.argmax(1))
+    if target:
+        result.acceptance, result.hidden = accept_rows(marks, trained, target)
+    return result
+
+
+def _class_values(sheet: Sheet, pile: Pile, model: Model | None) -> dict[str, Any]:
+    """Return each class as this file's labels hold it or, if it has none, as those of the training file did."""
+    if model and not pile.labeled.any():
+        return model.class_values()
+    names = sorted({*pile.labels[pile.labeled], *(model.classes if model else ())})
+    return dict(zip(names, sheet.values_of(names), strict=True))
 
 
 def _check_numbers(

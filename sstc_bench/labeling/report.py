@@ -1,74 +1,114 @@
 """The page that `label --report` writes."""
 
+import math
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from sstc_bench.labeling.result import Labelling, Rows
+from sstc_bench.labeling import tables
+from sstc_bench.labeling.preparation import reads_encoder
+from sstc_bench.labeling.result import Labelling
+from sstc_bench.labeling.wording import counted
 from sstc_bench.reports import figures
 from sstc_bench.reports.page import Part, render_page
 from sstc_bench.storage.writing import write_text
 
-MOST_BARS, MOST_CONFUSIONS = 30, 15
+MOST_BARS, MOST_PANELS, MOST_TICKS = 30, 12, 12
 
 
 def write_page(result: Labelling, name: str, path: Path) -> None:
-    said = [line for line in result.findings if not line.startswith(" ")]  # the groups have a section
-    *how, estimate = result.opening()
+    lead, *rest = [*result.accuracy[:1], result.opening, *result.accuracy[1:], *result.findings]
+    groups = [
+        Part("section", [Part("list", group.examples)], f"Group {number}: {counted(group.size, 'row')}, such as")
+        for number, group in enumerate(result.groups, 1)
+    ]
+    accepted = [Part("lead", " ".join(result.acceptance)), _table(tables.hidden(result.hidden))]
     parts = [
-        Part("finding", [Part("lead", estimate), Part("list", said), Part("quiet", " ".join(how))]),
-        _classes(result),
-        _confusions(result.confusion),
-        _coverage(result),
-        Part("section", [_group(number, *group) for number, group in enumerate(result.groups, 1)], "Unfamiliar rows"),
+        Part("finding", [Part("list", rest), Part("lead", result.next_step)], lead),
+        _section("How common is each class, and how well is it recognised?", _classes(result)),
+        _section(f"How do the shares change with {result.by}?", _breakdown(result)),
+        _section("Which rows were accepted?", accepted if result.acceptance else []),
+        _section("Which classes does the model mix up?", [_table(tables.mistakes(result.confusion))]),
+        _section("How many rows could you take unchecked?", _coverage(result.curve)),
+        _section("Is a class missing?", [Part("lead", result.unfamiliar), Part("finding", groups)] if groups else []),
+        Part("details", _details(result), "How the model was made"),
     ]
     write_text(path, render_page(f"Labels for {name}", parts))
 
 
-def _table(rows: Rows, note: str) -> Part:
-    return Part("table", {"header": rows[0], "groups": [("", rows[1:])], "notes": [note]})
+def _section(title: str, parts: list[Part | None]) -> Part:
+    return Part("section", [part for part in parts if part], title)
 
 
-def _classes(result: Labelling) -> Part | None:
+def _table(table: tables.Table | None) -> Part | None:
+    if table is None or not table.rows:
+        return table and Part("quiet", " ".join(table.notes))
+    return Part("table", {"header": table.header, "groups": [("", table.rows)], "notes": table.notes})
+
+
+def _errors(shares: pd.DataFrame) -> np.ndarray:
+    return 100 * np.clip([shares.share - shares.low, shares.high - shares.share], 0, None)
+
+
+def _classes(result: Labelling) -> list[Part | None]:
     if result.shares is None:
-        return None
-    shown = 100 * result.shares.sort_values("share", ascending=False)[:MOST_BARS]
-    with figures.drawing(4.6, 0.8 + 0.22 * len(shown)) as figure:
-        axes, errors = figure.subplots(), [shown.share - shown.low, shown.high - shown.share]
-        axes.barh(range(len(shown)), shown.share, xerr=np.clip(errors, 0, None), color=figures.COLOURS[5])
+        return []
+    shown = result.shares.sort_values("share", ascending=False)[:MOST_BARS]
+    with figures.drawing(4.6, 0.8 + 0.2 * len(shown)) as figure:
+        axes = figure.subplots()
+        axes.barh(range(len(shown)), 100 * shown.share, xerr=_errors(shown), color=figures.COLOURS[5])
         axes.set_yticks(range(len(shown)), [figures.short(name, 24) for name in shown.index])
         axes.set(xlabel="Share of the rows, %", ylim=(len(shown) - 0.4, -0.6))
-        picture = Part("pictures", [("The largest classes' shares, with 95% intervals.", figures.data_address(figure))])
-    note = "Precision is the share of the random rows predicted as a class that are of it; recall, the reverse."
-    table = _table(result.class_rows(), "" if result.confusion is None else note)
-    return Part("section", [Part("columns", [table, picture])], "Shares and quality by class")
+        picture = Part("pictures", [("Each black line spans a 95% interval.", figures.data_address(figure))])
+    return [Part("columns", [_table(tables.classes(result.shares, result.quality)), picture])]
 
 
-def _confusions(confusion: pd.DataFrame | None) -> Part | None:
-    if confusion is None:
-        return None
-    counts, names = confusion.to_numpy(), confusion.index
-    mistakes = sorted(np.argwhere(counts - np.diag(counts.diagonal())).tolist(), key=lambda at: -counts[*at])
-    rows = [[names[a], names[b], f"{counts[a, b]:,} of {counts[a].sum():,}"] for a, b in mistakes[:MOST_CONFUSIONS]]
-    table = _table([["Labelled", "Predicted", "Rows"], *rows], "The commonest mistakes on the random rows.")
-    return Part("section", [table if rows else Part("quiet", "No random row was predicted wrongly.")], "Confusions")
+def _breakdown(result: Labelling) -> list[Part | None]:
+    """Draw a panel for each of the largest classes, with its share at each value of the column."""
+    if result.shares is None or result.shares_by is None:
+        return []
+    names = result.shares.share.nlargest(MOST_PANELS).index
+    across = min(len(names), 4)
+    down = math.ceil(len(names) / across)
+    with figures.drawing(3 * across, 0.5 + 2.1 * down) as figure:
+        for number, name in enumerate(names, 1):
+            axes, shares = figure.add_subplot(down, across, number), result.shares_by.xs(name, level=1)
+            places = range(len(shares))
+            axes.errorbar(places, 100 * shares.share, _errors(shares), fmt="o", color=figures.COLOURS[0], markersize=4)
+            step = math.ceil(len(shares) / MOST_TICKS)
+            axes.set_xticks(places[::step], [figures.short(value, 14) for value in shares.index[::step]])
+            for tick in axes.get_xticklabels():
+                tick.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
+            top = 105 * result.shares_by.high.loc[:, names].max()
+            axes.set(title=figures.short(name, 30), ylim=(0, top), xlim=(-0.5, len(shares) - 0.5))
+            axes.grid(axis="y", alpha=0.25)
+        figure.supylabel("Share of the rows, %", fontsize=9)
+        caption = "Each line spans a 95% interval. Where two lines overlap a lot, the difference may be chance."
+        picture = Part("wide", (caption, figures.data_address(figure)))
+    return [picture, Part("details", [_table(tables.breakdown(result.shares_by, result.by))], "All the figures")]
 
 
-def _coverage(result: Labelling) -> Part | None:
-    if (curve := result.curve) is None:
-        return None
+def _coverage(curve: pd.DataFrame | None) -> list[Part | None]:
+    if curve is None:
+        return []
     with figures.drawing(4.6, 2.8) as figure:
         axes = figure.subplots()
         for index, (column, name) in enumerate({"expected": "Expected", "floor": "Very likely above"}.items()):
             axes.plot(100 * curve.coverage, 100 * curve[column], label=name, **figures.look(index))
-        axes.set(xlabel="Rows taken, from the most confident down, %", ylabel="Precision, %")
+        axes.set(xlabel="Rows taken, from the most confident down, %", ylabel="Predictions that are right, %")
         axes.grid(axis="y", alpha=0.25)
         axes.legend()
-        picture = Part("pictures", [("Precision against coverage.", figures.data_address(figure))])
-    table = _table(result.curve_rows(), "Of the familiar rows that have no label.")
-    return Part("section", [Part("columns", [table, picture])], "Precision against coverage")
+        picture = Part("pictures", [("The more rows you take, the more are wrong.", figures.data_address(figure))])
+    return [Part("columns", [_table(tables.precision_by_coverage(curve)), picture])]
 
 
-def _group(number: int, size: int, examples: list[str]) -> Part:
-    return Part("section", [Part("lead", f"Group {number}: {size:,} row(s), such as"), Part("list", examples)])
+def _details(result: Labelling) -> list[Part]:
+    if (model := result.model) is None:
+        return []
+    method = model.method
+    lines = [f"Method: {method.name}, in the profile {method.profile.name}."]
+    if reads_encoder(method):
+        lines.append(f"Encoders: {', '.join(model.moved.get(name, name) for name in method.profile.encoders)}.")
+    notes = {key.replace("_", " ").capitalize(): value for key, value in result.notes.items() if isinstance(value, str)}
+    return [Part("list", [*lines, *(f"{key}: {value}." for key, value in notes.items())])]

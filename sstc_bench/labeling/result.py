@@ -5,14 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from sstc_bench.labeling.estimate import Estimate, quality
-from sstc_bench.labeling.findings import Group
-from sstc_bench.labeling.model import Model
-from sstc_bench.labeling.start import reads_encoder
+from sstc_bench.labeling import tables
+from sstc_bench.labeling.estimates.accuracy import Estimate
+from sstc_bench.labeling.rounds.marks import Group
+from sstc_bench.labeling.saved.model import Model
 
-PRINTED_CLASSES = 25
-SHOWN_COVERAGE = (0.1, 0.25, 0.5, 0.75, 0.9, 1.0)
-Rows = list[list[str]]
+PRINTED_ROWS = 25
 
 
 @dataclass
@@ -20,68 +18,64 @@ class Labelling:
     """The labelled table, and what is known of it. A figure that no random sample supports is None."""
 
     table: pd.DataFrame
-    """Every row and column that came in, then `predicted`, `confidence` and the marks."""
+    """Every row and column that came in, then `predicted`, `confidence`, `final` and the marks."""
     model: Model | None
     """None if there was nothing to learn from, and only rows to label were picked."""
     estimate: Estimate | None = None
+    """The `accuracy` on the rows that it `covers`, with a 95% interval from `low` to `high`."""
     shares: pd.DataFrame | None = None
     """Each class's `share` of the rows, with a 95% interval from `low` to `high`."""
+    shares_by: pd.DataFrame | None = None
+    """With `by`: the same for each value of that column, with the `rows` that it has and its `random` rows."""
+    quality: pd.DataFrame | None = None
+    """Each class's `precision` and `recall`, from `predicted` and from `labeled` random rows. Their 95% intervals are
+    `precision_low`, `precision_high`, `recall_low` and `recall_high`."""
     confusion: pd.DataFrame | None = None
     """The random sample's rows by their label, down, and their prediction, across."""
     curve: pd.DataFrame | None = None
     """For each `cut` of confidence: the `coverage`, and the `expected` precision with its likely `floor`."""
+    hidden: pd.DataFrame | None = None
+    """For each class, its rows that were accepted as another class: the number `expected`, the `most` that is likely,
+    and the estimated number of its `unlabeled` rows."""
     groups: list[Group] = field(default_factory=list)
     changed: bool = False
     """Whether a saved model found the file unlike its training texts."""
     notes: dict[str, Any] = field(default_factory=dict)
     """What the method chose by itself."""
+    by: str = ""
+    opening: str = ""
+    accuracy: list[str] = field(default_factory=list)
+    acceptance: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
-    why_no_estimate: str = ""
-
-    @property
-    def quality(self) -> pd.DataFrame | None:
-        """Each class's `precision` and `recall` in the random sample, of `predicted` and of `labeled` rows."""
-        return None if self.confusion is None else quality(self.confusion)
-
-    def opening(self) -> list[str]:
-        if self.model is None:
-            return [self.why_no_estimate]
-        method = self.model.method
-        places = [self.model.moved.get(name, name) for name in method.profile.encoders]
-        encoders = f"; encoder {', '.join(places)}" if reads_encoder(method) else ""
-        lines = [f"Method {method.name}; profile {method.profile.name}{encoders}."]
-        lines += [f"{key.replace('_', ' ').capitalize()}: {v}." for key, v in self.notes.items() if isinstance(v, str)]
-        return [*lines, str(self.estimate or self.why_no_estimate)]
-
-    def class_rows(self) -> Rows:
-        """Return a header, and the share and quality of each class, the largest first."""
-        if self.shares is None:
-            return []
-        measured = self.quality
-        rows = [["Class", "Share", "95% interval", *(["Precision", "Recall"] if measured is not None else [])]]
-        for name, (share, low, high) in self.shares.sort_values("share", ascending=False).iterrows():
-            rows.append([str(name), f"{share:.1%}", f"{low:.1%} to {high:.1%}"])
-            if measured is not None:
-                pairs = measured.loc[name].to_numpy().reshape(2, 2)
-                rows[-1] += [f"{value:.0%} of {count:,.0f}" if count else "no rows" for value, count in pairs]
-        return rows
-
-    def curve_rows(self) -> Rows:
-        if self.curve is None:
-            return []
-        shown = self.curve.iloc[list(dict.fromkeys(self.curve.coverage.searchsorted(SHOWN_COVERAGE)))].to_numpy()
-        rows = [[f"{covered:.0%}", f"{cut:.3f}", f"{mean:.1%}", f"{floor:.1%}"] for covered, cut, mean, floor in shown]
-        return [["Coverage", "Confidence from", "Expected precision", "Very likely above"], *rows]
+    unfamiliar: str = ""
+    next_step: str = ""
+    """These six are sentences for a person to read."""
 
     def __str__(self) -> str:
-        classes = self.class_rows()
-        lines = [*self.opening(), *_aligned(classes[: 1 + PRINTED_CLASSES])]
-        if rest := classes[1 + PRINTED_CLASSES :]:
-            lines.append(f"--report shows the {len(rest):,} smaller classes too.")
-        return "\n".join([*lines, *_aligned(self.curve_rows()), *self.findings])
+        examples = [
+            line
+            for number, group in enumerate(self.groups, 1)
+            for line in (f"  Group {number} has {group.size:,}, such as:", *(f"    {text}" for text in group.examples))
+        ]
+        paragraphs = [
+            [self.opening],
+            self.accuracy,
+            _printed(tables.classes(self.shares, self.quality)),
+            _printed(tables.breakdown(self.shares_by, self.by), PRINTED_ROWS * 3),
+            [*self.acceptance, *_printed(tables.hidden(self.hidden), 5)],
+            [self.unfamiliar, *examples],
+            self.findings,
+            [self.next_step],
+        ]
+        return "\n\n".join(filter(None, ("\n".join(filter(None, lines)) for lines in paragraphs)))
 
 
-def _aligned(rows: Rows) -> list[str]:
-    rows = [["".join(filter(str.isprintable, cell)) for cell in row] for row in rows]
+def _printed(table: tables.Table | None, most: int = PRINTED_ROWS) -> list[str]:
+    if table is None:
+        return []
+    rows = [["".join(filter(str.isprintable, cell)) for cell in row] for row in (table.header, *table.rows[:most])]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
+    aligns = [str.ljust] * table.names + [str.rjust] * (len(widths) - table.names)
+    lines = ["  ".join(align(*cell) for align, *cell in zip(aligns, row, widths, strict=True)) for row in rows]
+    more = [f"--report shows {len(table.rows) - most:,} more lines."] * (len(table.rows) > most)
+    return [*lines, *more, *table.notes]

@@ -64,7 +64,9 @@ class Pile:
         self.texts, self.history = rows.texts, history or History.blank(len(rows.texts))
         self.copy = copy_numbers(rows.texts)
         self.has_text = np.array([bool(text.strip()) for text in rows.texts], bool)
-        self.labels = np.where(self.has_text, np.array(rows.labels, object), None)  # type: ignore[call-overload]
+        self.given = np.array(rows.labels, object)
+        """The labels as they came. In `labels`, an empty text has none."""
+        self.labels = np.where(self.has_text, self.given, None)  # type: ignore[call-overload]
         self.labeled = pd.notna(self.labels)
         votes: dict[int, Counter[str]] = defaultdict(Counter)
         for number, label in zip(self.copy[self.labeled], self.labels[self.labeled], strict=True):

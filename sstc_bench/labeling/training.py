@@ -1,59 +1,68 @@
-"""From a pile to a model that knows how far to trust itself."""
+"""Train a method on a pile, and measure how far the model can be trusted."""
 
 import copy
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sstc_bench.data.corpus import Corpus
-from sstc_bench.errors import InputError, NeedsLabelsError
-from sstc_bench.labeling import two_samples
-from sstc_bench.labeling.acceptance import Reliability
-from sstc_bench.labeling.estimate import Evidence
-from sstc_bench.labeling.folds import best_sharpness, leave_out, rescaled
-from sstc_bench.labeling.mix import Mix
-from sstc_bench.labeling.model import Model
-from sstc_bench.labeling.novelty import NoveltyDetector, Survey
-from sstc_bench.labeling.pile import Pile
+from sstc_bench.errors import MethodError, NeedsLabelsError
+from sstc_bench.labeling.drift.mix import Mix
+from sstc_bench.labeling.drift.novelty import NoveltyDetector, Survey
+from sstc_bench.labeling.drift.randomness import check_samples
+from sstc_bench.labeling.estimates.acceptance import Reliability, reliability_of
+from sstc_bench.labeling.estimates.accuracy import Estimate, estimate_accuracy, estimate_to_save
+from sstc_bench.labeling.estimates.coverage import Coverage
+from sstc_bench.labeling.estimates.cross_validation import best_sharpness, leave_out, rescaled
+from sstc_bench.labeling.estimates.evidence import Evidence
+from sstc_bench.labeling.estimates.shares import estimate_shares
+from sstc_bench.labeling.rows import Pile
+from sstc_bench.labeling.saved.model import Model
 from sstc_bench.method import Labeled, Method, Task, Unlabeled
 from sstc_bench.models import usage
 from sstc_bench.models.cuts import find_cuts
 from sstc_bench.plugins.calling import controlled
 from sstc_bench.runs.experiment import idle_warnings
 
-STAND_INS = 10
+STAND_INS, FEWEST_TO_JUDGE = 10, 30
 
 
 @dataclass
 class Trained:
-    """A model, and what it makes of each row of a pile."""
+    """A model, what it makes of each row of a pile, and what is known of how often that is right."""
 
     model: Model
     found: np.ndarray
     survey: Survey
+    coverage: Coverage
     unseen: np.ndarray | None = None
     """As `found`, but a labelled row's probabilities are from a model that did not see its label."""
+    unadapted: np.ndarray | None = None
+    """As `found`, before a saved model allowed for the pile's mix of classes."""
     evidence: Evidence | None = None
+    """From the pile's own random rows. Without it, the next three can only be a saved model's."""
+    estimate: Estimate | None = None
+    shares: pd.DataFrame | None = None
+    reliability: Reliability | None = None
+    changed: bool = False
+    """Whether a saved model found the pile unlike its training texts."""
+    said: list[str] = field(default_factory=list)
     notes: dict[str, Any] = field(default_factory=dict)
 
+    def measure(self, evidence: Evidence, familiar: np.ndarray, folds: int) -> None:
+        self.evidence, self.shares = evidence, estimate_shares(evidence)
+        self.estimate = estimate_accuracy(evidence, folds, self.model.sharpness)
+        self.reliability = reliability_of(evidence, familiar, len(self.model.classes))
 
-def check_random(pile: Pile, detector: NoveltyDetector, method: Method) -> None:
-    """Stop if the labels that are declared random are plainly unlike the other rows."""
-    random, declared = np.random.default_rng(0), pile.distinct(pile.history.declared & pile.labeled)
-    others = pile.distinct(pile.has_text & ~np.isin(pile.copy, pile.copy[declared]))
-    chosen = random.permutation(declared)[: two_samples.MOST_LABELED]
-    texts = [pile.texts[row] for row in (*chosen, *random.permutation(others)[: two_samples.MOST_OTHERS])]
-    if (
-        len(chosen) > 1
-        and len(others)
-        and two_samples.is_biased_sample(texts, detector.vectors(texts, method.profile), len(chosen))
-    ):
-        raise InputError(
-            "The labelled texts differ from the others more than a random sample would, so they cannot speak for "
-            "them. Leave out --random-labels, and draw a sample with --audit 150."
-        )
+
+def refuse_useless_answers(used: usage.Usage) -> None:
+    for answers in used.unusable():
+        if answers.is_all:
+            raise MethodError(f"{answers} Check the model, and the names and descriptions of the classes.")
 
 
 def train(
@@ -80,23 +89,24 @@ def train(
     unfitted = copy.deepcopy(method)
     with controlled(seed, threads), usage.recording() as used:
         method.fit(task)
+        refuse_useless_answers(used)
         detector = NoveltyDetector([*labeled.texts, *pool.texts], profile, profile.encoder in used.revisions)
-        if random_labels:
-            pile.declare_random()
-            check_random(pile, detector, method)
+        check_samples(pile, random_labels, functools.partial(detector.vectors, profile=profile))
         for cut in find_cuts(used, profile.reader, [*labeled.texts, *pool.texts]):
             warn(f"{cut}.")
     model = Model(method, corpus.classes, 1.0, threads, used.precision, used.revisions, detector=detector)
-    found, sample = model.predict_proba(pile.texts), pile.random_rows()
+    found, coverage = model.predict_proba(pile.texts), Coverage.of(pile)
     with controlled(seed, threads), model.as_trained():
-        _teach_detector(detector, pile, corpus, found, sample, method)
-    trained = Trained(model, found, model.survey(pile.texts), notes=task.journal.notes)
+        _teach_detector(detector, pile, corpus, found, coverage.sample, method)
+    trained = Trained(model, found, model.survey(pile.texts), coverage, notes=task.journal.notes)
 
     if folds and len(rows) and (left_out := leave_out(unfitted, task, folds, threads, method)) is not None:
-        _calibrate(trained, pile, sample, left_out, labeled.labels, folds)
-    model.mix = Mix.of(
-        (found if trained.unseen is None else trained.unseen)[pile.distinct(pile.has_text)], trained.evidence
-    )
+        _calibrate(trained, pile, left_out, labeled.labels, folds)
+    # A later file's shares rest on the sample, which must then stand for all of this one.
+    evidence = trained.evidence
+    is_whole = evidence and not evidence.unseen_rows(in_whole_file=True) and (evidence.truth[evidence.drawn] >= 0).all()
+    unseen = found if trained.unseen is None else trained.unseen
+    model.mix = Mix.of(unseen[pile.distinct(pile.has_text)], evidence if is_whole else None)
     return trained
 
 
@@ -113,11 +123,9 @@ def _teach_detector(
         detector.learn(texts, np.array([*labels, *predicted[named]]), fair, method.profile)
 
 
-def _calibrate(
-    trained: Trained, pile: Pile, sample: np.ndarray, left_out: np.ndarray, labels: np.ndarray, folds: int
-) -> None:
+def _calibrate(trained: Trained, pile: Pile, left_out: np.ndarray, labels: np.ndarray, folds: int) -> None:
     """Scale the model's confidence, and estimate its accuracy and reliability if there is a random sample."""
-    model, rows = trained.model, pile.training_rows()
+    model, rows, sample = trained.model, pile.training_rows(), trained.coverage.sample
     place = np.full(pile.copy.max() + 1, -1)
     place[pile.copy[rows]] = np.arange(len(rows))
     place = place[pile.copy]  # of each row's text among the labelled ones
@@ -127,9 +135,21 @@ def _calibrate(
     elif (testable := np.bincount(labels)[labels] > 1).any():  # a class's only label, left out, cannot be predicted
         # Labels that someone picked may be easy ones, so they can only make the model less sure.
         model.sharpness = min(1.0, best_sharpness(left_out[testable], labels[testable]))
+        trained.said += _compare_with_commonest(left_out[testable], labels[testable])
     trained.found, trained.unseen = rescaled(trained.found, model.sharpness), rescaled(unseen, model.sharpness)
-    if len(sample):
-        trained.evidence = evidence = Evidence(pile, sample, trained.unseen, model.classes)
-        model.estimate = evidence.estimate(min(folds, len(rows)), model.sharpness)
-        familiar = sample[~trained.survey.unfamiliar_labeled[place[sample]]]
-        model.reliability = Reliability.of(trained.unseen[familiar], evidence.right[familiar])
+    if not len(sample):
+        return
+    evidence = Evidence(pile, trained.coverage, trained.unseen, model.classes)
+    familiar = ~np.where(place >= 0, trained.survey.unfamiliar_labeled[place], trained.survey.unfamiliar)
+    trained.measure(evidence, familiar, min(folds, len(rows)))
+    model.estimate = trained.estimate and estimate_to_save(evidence, trained.estimate)
+    model.reliability = model.estimate and reliability_of(evidence, familiar, len(model.classes), in_whole_file=True)
+
+
+def _compare_with_commonest(left_out: np.ndarray, labels: np.ndarray) -> list[str]:
+    """Say if the model fails even on the labels that it has. They are no random sample, so no figure is given."""
+    if len(labels) < FEWEST_TO_JUDGE or (left_out.argmax(1) == labels).sum() > np.bincount(labels).max():
+        return []
+    return [
+        "On your own labels, each left out in turn, this model is no better than always naming the commonest class."
+    ]

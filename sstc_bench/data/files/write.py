@@ -3,37 +3,40 @@
 import csv
 import json
 import logging
-import re
-import tempfile
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
 
 from sstc_bench.data.files.formulas import spreadsheet_safe
+from sstc_bench.data.files.worksheet import Form, set_up, set_value, set_widths
 from sstc_bench.errors import InputError
 from sstc_bench.storage.writing import atomic
 
 SUFFIXES = (".xlsx", ".csv", ".tsv", ".jsonl", ".parquet")
 EXCEL_CHARACTERS, EXCEL_ROWS = 32_767, 1_048_575
-EXCEL_DIGITS = 15
-NOT_IN_EXCEL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 logger = logging.getLogger(__name__)
 
 
-def _rows(table: pd.DataFrame) -> list[list[Any]]:
-    """Return the header and the cells as Python values, with None for a blank."""
+def plain_columns(table: pd.DataFrame) -> list[list[Any]]:
+    """Return each column's header and cells as Python values, with None for a blank."""
 
     def plain(cell: Any) -> Any:
         if isinstance(cell, str):
             return cell if cell.isascii() else cell.encode(errors="replace").decode()
         return None if pd.api.types.is_scalar(cell) and pd.isna(cell) else cell
 
-    columns = [[str(name), *map(plain, column.tolist())] for name, column in table.items()]
-    return [list(row) for row in zip(*columns, strict=True)]
+    return [[str(name), *map(plain, column.tolist())] for name, column in table.items()]
+
+
+def _rows(table: pd.DataFrame) -> list[list[Any]]:
+    return [list(row) for row in zip(*plain_columns(table), strict=True)]
 
 
 def check_format(table: pd.DataFrame, path: Path) -> None:
@@ -53,29 +56,14 @@ def check_format(table: pd.DataFrame, path: Path) -> None:
             )
 
 
-def check_targets(inputs: list[Any], outputs: list[str | Path | None]) -> None:
-    taken = [Path(each).expanduser().resolve() for each in inputs if isinstance(each, str | Path)]
-    for given in filter(None, outputs):
-        path = Path(given).expanduser().resolve()
-        is_linked = path.exists() and any(other.exists() and path.samefile(other) for other in taken)
-        if is_linked or any(path.is_relative_to(other) for other in taken):
-            raise InputError(f"Writing {given} would overwrite or change a file in use here. Choose another name.")
-        if path.is_dir():
-            raise InputError(f"{given} is a folder. Give the name of a file.")
-        try:
-            tempfile.TemporaryFile(dir=next(folder for folder in path.parents if folder.exists())).close()
-        except OSError as error:
-            raise InputError(f"Cannot write {given} ({error.strerror}). Choose another place.") from None
-        taken.append(path)
-
-
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path, form: Form | None = None) -> None:
+    """Write the table in the format that the name ends with. Only a workbook is set up as a `form`."""
     suffix = path.suffix.lower()
     with atomic(path) as partial:
         if suffix == ".parquet":
             _write_parquet(table, partial)
         elif suffix == ".xlsx":
-            _write_excel(_rows(table), partial)
+            _write_excel(plain_columns(table), partial, form or Form())
         elif suffix == ".jsonl":
             header, *rows = _rows(table)
             lines = (json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False, default=str) for row in rows)
@@ -96,22 +84,19 @@ def _write_delimited(rows: list[list[Any]], path: Path, separator: str) -> None:
         csv.writer(stream, delimiter=separator).writerows(safe)
 
 
-def _write_excel(rows: list[list[Any]], path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-
-    def cell(value: Any) -> Any:
-        too_long = isinstance(value, int | Decimal) and abs(value) >= 10**EXCEL_DIGITS
-        if not (isinstance(value, str | list | dict | bytes) or getattr(value, "tzinfo", None) or too_long):
-            return value
-        text = WriteOnlyCell(sheet, NOT_IN_EXCEL.sub(lambda match: f"_x{ord(match[0]):04X}_", str(value)))
-        text.data_type = "s"
-        return text
-
+def _write_excel(columns: list[list[Any]], path: Path, form: Form) -> None:
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("labelled")
-    for row in rows:
-        sheet.append([cell(value) for value in row])
+    sheet, last, asked = book.create_sheet("labelled"), len(columns[0]), set(form.asked)
+    set_widths(sheet, dict(enumerate(columns, 1)))
+    set_up(sheet, form, range(1, len(columns) + 1), 1, last)
+    sheet.auto_filter.ref = f"A1:{get_column_letter(len(columns))}{last}"
+    for row, values in enumerate(zip(*columns, strict=True), -1):
+        cells = [set_value(WriteOnlyCell(sheet), value) for value in values]
+        for cell in cells if row < 0 else ():
+            cell.font = Font(name="Calibri", size=11, bold=True)
+        if row in asked and form.label is not None and form.needs_text_cells:
+            cells[form.label].number_format = "@"
+        sheet.append(cells)
     book.save(path)
 
 

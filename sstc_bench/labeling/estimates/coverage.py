@@ -79,7 +79,9 @@ def stratum_of(pile: Pile, name: str, ignored: np.ndarray | None = None) -> Stra
     sample, skipped, deleted = order[answered], order[~answered & (order >= 0)], int((order < 0).sum())
     rest = rows[~pile.with_copies(order[order >= 0])[rows]]
     unanswered, lost = rows[pile.with_copies(skipped)[rows]], frame.size - len(rows) - deleted
-    return Stratum(frame.size, sample, skipped, deleted, rest[pile.open[rest]], unanswered, rest[~pile.open[rest]], lost)
+    return Stratum(
+        frame.size, sample, skipped, deleted, rest[pile.open[rest]], unanswered, rest[~pile.open[rest]], lost
+    )
 
 
 def _stopping_point(answered: np.ndarray, was_asked: np.ndarray) -> int:

@@ -1,156 +1,166 @@
-"""The columns that `label` adds to a table, and what it reads back from them in the next round.
+"""Find the columns that an earlier round added to a table, and the cells of them that have changed. Add new ones."""
 
-The last column holds a stamp in each row, such as `sstc-1111110100-a17f-3f9c`. Its parts are: for each of COLUMNS, 0
-if it was not written and else the number in its name; the row's history; and a digest of what was predicted.
-"""
-
+import functools
 import itertools
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from sstc_bench.data.files.columns import cell_text, class_names
-from sstc_bench.storage.digests import digest
+from sstc_bench.data.files.cells import cell_text, cells_of, class_names
+from sstc_bench.data.files.missing import MAYBE_CLASSES, NEVER_CLASSES
+from sstc_bench.errors import InputError
+from sstc_bench.labeling.rounds import format1
+from sstc_bench.labeling.rounds.stamps import (
+    COLUMNS,
+    FIELDS,
+    FLAGS,
+    GUESSES,
+    NUMBERS,
+    STAMP_COLUMN,
+    class_digest,
+    make_stamps,
+    read_stamps,
+)
+from sstc_bench.labeling.rows import Pile
+from sstc_bench.labeling.wording import counted
 
-PREDICTIONS = ("predicted", "confidence")
-COLUMNS = (*PREDICTIONS, "unfamiliar", "suspect", "suggested", "group", "accepted", "review", "reviewed", "audit")
-STAMP_COLUMN = "sstc_bench"
-STAMP = rf"^sstc-(?P<names>\w{{{len(COLUMNS)}}})-(?:a(?P<audit>\d{{1,9}}))?(?P<flags>[dfr]*)-(?P<predicted>\w{{4}})$"
-BOOLEAN = {"true", "false", ""}
+LOOKS_STAMPED = re.compile(r"sstc\w*-\w{10,}-", re.IGNORECASE)
+CONFIDENCE = r"[01]|[\d.,]{3,}(e-?\d+)?|[\d.,]+\s?%"
+TRUTH_VALUES = dict.fromkeys(("true", "1", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), "True")
+TRUTH_VALUES |= dict.fromkeys(("false", "0", "no", "falsch", "faux", "falso", "onwaar"), "False")
+"""As spreadsheets in several languages save them."""
+BLANKS = {"", *NEVER_CLASSES, *MAYBE_CLASSES} - {"?", "."}
+MOST_ZEROS = 8
 logger = logging.getLogger(__name__)
 
 
-@dataclass
-class History:
-    """How each row came to be asked about."""
-
-    audit: np.ndarray
-    """Its number in the audit, or 0."""
-    declared: np.ndarray
-    """Its label was declared to be part of a random sample."""
-    frame: np.ndarray
-    """It could have been drawn for the audit, or for that sample."""
-    reviewed: np.ndarray
-    """It was picked as hard."""
-    corrections: dict[int, str] = field(default_factory=dict)
-    """What someone typed over `predicted`, by row."""
-
-    @classmethod
-    def blank(cls, rows: int) -> "History":
-        return cls(np.zeros(rows, int), *np.zeros((3, rows), bool))
-
-
-def _cells(table: pd.DataFrame, place: int) -> list[str]:
-    return [
-        cell_text(cell, "the table").strip() if pd.api.types.is_scalar(cell) else "?" for cell in table.iloc[:, place]
-    ]
-
-
-def _digests(names: list[str]) -> list[str]:
-    """Digest classes' names so that what a spreadsheet does to them changes nothing."""
-    known = {name: digest(class_names([name])[0].casefold())[:4] for name in set(names)}
-    return [known[name] for name in names]
-
-
-def _name(column: object) -> str:
+def plain_name(column: object) -> str:
     return re.sub(r"[\s_]+", "_", str(column).strip().casefold())
 
 
-def _suffix(number: int) -> str:
-    return f"_{number}" if number > 1 else ""
+def free_number(names: Collection[str], columns: Iterable[object]) -> int:
+    """Return the first number with which none of these names is taken, in any case."""
+    taken = set(map(plain_name, columns))
+    return next(n for n in itertools.count(1) if not any(numbered(name, n) in taken for name in names))
 
 
-def earlier_round(table: pd.DataFrame, is_round: bool) -> tuple[pd.DataFrame, History, bool]:
-    """Return the table without the columns of an earlier round, its rows' history, and whether there was one.
+def numbered(name: str, number: int) -> str:
+    return f"{name}_{number}" if number > 1 else name
 
-    An output that asked for no labels keeps its columns, unless this command `is_round`.
-    """
-    for place in reversed(range(table.shape[1])):
-        if any(isinstance(cell, str) and re.match(STAMP, cell.lower()) for cell in table.iloc[:, place].dropna()[:50]):
-            ours, history = _read_stamps(table, place)
-            dropped = {place}
-            break
+
+def as_text(column: pd.Series) -> pd.Series:
+    cells = (cell_text(cell, "the table") if pd.api.types.is_scalar(cell) else str(cell) for cell in cells_of(column))
+    return pd.Series(class_names(cells), dtype=object)
+
+
+@functools.lru_cache(maxsize=10_000)
+def is_spelling(cell: str, written: str) -> bool:
+    """Return whether a cell holds the class with this digest, perhaps without its leading zeros."""
+    spellings = ("0" * zeros + cell for zeros in range(MOST_ZEROS if cell.isdecimal() else 1))
+    return any(class_digest(each).startswith(written) for each in spellings)
+
+
+def changed_cells(name: str, cells: pd.Series, written: pd.Series) -> np.ndarray:
+    """Mark the cells of one of our columns that hold something other than what was written, or could have been."""
+    if name in GUESSES:  # a missing value may be a class here, which the caller knows
+        pairs = zip(cells, written, strict=True)
+        return np.array([bool(cell) and isinstance(was, str) and not is_spelling(cell, was) for cell, was in pairs])
+    lower, is_known = cells.str.lower(), written.notna()
+    if name in NUMBERS:
+        number = lower.str.replace(r"[.,]0{1,2}$|[.,\s](?=\d{3}$)", "", regex=True)
+        fits = number.str.isdecimal() & (~is_known | (number == written) | ((number == "0") & (written == "")))
+    elif name in FLAGS:
+        fits = lower.isin(TRUTH_VALUES) & (~is_known | (lower.map(TRUTH_VALUES) == written))
     else:
-        ours, dropped = _unstamped_columns(table), set()
-        history = _read_unstamped(table, ours)
-    if is_round or {"review", "audit"} & set(ours):
-        if ours and not dropped:
-            logger.warning("The column predicted is written anew. A correction counts only in the label column.")
-        dropped |= set(ours.values())
-    return table.iloc[:, [i for i in range(table.shape[1]) if i not in dropped]], history, bool(ours)
+        fits = lower.str.fullmatch(CONFIDENCE) if name == "confidence" else lower.str.startswith("sstc")
+    return (~cells.isin(BLANKS) & ~fits.astype(bool)).to_numpy(bool)
 
 
-def _read_stamps(table: pd.DataFrame, place: int) -> tuple[dict[str, int], History]:
-    stamps = pd.Series(_cells(table, place)).str.lower().str.extract(STAMP)
-    places = {_name(column): i for i, column in enumerate(table.columns[:place])}
-    numbers = (int(letter, 36) for letter in stamps.names.mode()[0])
-    names = {name: name + _suffix(number) for name, number in zip(COLUMNS, numbers, strict=True) if number}
-    places = {_name(column): i for i, column in enumerate(table.columns)} | places  # a namesake added later is not ours
-    ours = {name: places[written] for name, written in names.items() if written in places}
-    declared, frame, reviewed = (np.array([flag in each for each in stamps["flags"].fillna("")]) for flag in "dfr")
-    history = History(stamps.audit.fillna("0").to_numpy().astype(int), declared, frame, reviewed)
-    if "predicted" in ours:
-        typed = class_names(_cells(table, ours["predicted"]))
-        changed = stamps.predicted.notna() & (stamps.predicted != _digests(typed))
-        history.corrections = {int(row): typed[row] for row in np.flatnonzero(changed) if typed[row]}
-    return ours, history
+@dataclass
+class EarlierRound:
+    """What is left, in a table, of the columns that `label` added to it."""
+
+    stamps: pd.DataFrame
+    """A row for each of the table's, with the FIELDS of its stamp."""
+    places: dict[str, int] = field(default_factory=dict)
+    cells: dict[str, pd.Series] = field(default_factory=dict)
+    """Where each of our columns is now, and its cells as text."""
+    taken_over: dict[str, int] = field(default_factory=dict)
+    """The columns that hold a person's entries and none of ours. They are the user's from now on."""
+
+    def changed(self, name: str, cells: pd.Series | None = None) -> np.ndarray:
+        written = self.stamps.get(name, pd.Series(np.nan, self.stamps.index))
+        return changed_cells(name, self.cells[name] if cells is None else cells, written)
 
 
-def _unstamped_columns(table: pd.DataFrame) -> dict[str, int]:
-    """Find a round that has no stamps, as version 0.2 wrote it: a run of our names, each over our kind of cells."""
-    names = [re.sub(r"_\d+$", "", _name(column)) for column in table.columns]
-    for start in reversed([i for i, name in enumerate(names) if name == "predicted"]):
-        ours: dict[str, int] = {}
-        for place, name in enumerate(names[start:], start):
-            if name not in COLUMNS or name in ours or not _holds_our_cells(name, _cells(table, place)):
-                break
-            ours[name] = place
-        if set(COLUMNS[:4]) <= set(ours):
-            return ours
-    return {}
+def find_earlier_round(table: pd.DataFrame) -> EarlierRound:
+    found = EarlierRound(pd.DataFrame(index=range(len(table)), columns=list(FIELDS), dtype=object))
+    is_header = np.zeros(len(table), bool)  # as files have that were joined end to end
+
+    @functools.cache
+    def cells_at(place: int) -> pd.Series:
+        return as_text(table.iloc[:, place]).mask(is_header, "")
+
+    stamped = [place for place in range(table.shape[1]) if _holds_stamps(table.iloc[:, place])]
+    if stamped:
+        found.places[STAMP_COLUMN] = stamped[-1]
+        cells = as_text(table.iloc[:, stamped[-1]]).str.lower()
+        is_header |= cells.str.fullmatch(rf"{STAMP_COLUMN}(_\d+)?").to_numpy(bool)
+        if is_header[0] and str(table.columns[stamped[-1]]).isdecimal():
+            raise InputError("This file is an output of label, so its first row is a header. Leave out --no-header.")
+        parts = [read_stamps(cells).astype(object), format1.read_stamps(cells).astype(object)]
+        found.stamps = pd.concat(parts).reindex(found.stamps.index)
+        if damaged := int((cells.str.match(LOOKS_STAMPED) & found.stamps.names.isna()).sum()):
+            logger.warning(f"The column {STAMP_COLUMN} was changed in {counted(damaged, 'row')}, which count as new.")
+    if found.stamps.names.notna().any():
+        for name, header in _written_names(found.stamps).items():
+            if places := [place for place, column in enumerate(table.columns) if plain_name(column) == header]:
+                ranks = [(found.changed(name, cells_at(at)).sum(), table.columns[at] != header, at) for at in places]
+                found.places[name] = min(ranks, key=lambda rank: (rank[1], rank[0]))[2]
+            elif name in GUESSES[:2]:
+                logger.warning(f"The column {header} is gone. If you renamed it, nothing in it is read as a label.")
+    else:
+
+        def could_be(name: str, place: int) -> bool:  # someone may have typed "done" over some numbers
+            cells = cells_at(place)
+            numbers = cells[cells.str.isdecimal()] if name in ("review", "audit") else cells[:0]
+            return cells[found.changed(name, cells)].nunique() <= 2 * (name in NUMBERS) and numbers.is_unique
+
+        found.places |= format1.unstamped_columns(list(map(plain_name, table.columns)), could_be)
+    found.cells = {name: cells_at(place) for name, place in found.places.items()}
+    for name in [name for name in found.places if name not in GUESSES and _is_taken_over(found, name)]:
+        found.taken_over[name] = found.places.pop(name)
+    return found
 
 
-def _holds_our_cells(name: str, cells: list[str]) -> bool:
-    filled = [cell.lower() for cell in cells if cell]
-    if name == "confidence":
-        return all(re.fullmatch(r"[01]([.,]\d*)?|[\d.,]+%", cell) for cell in filled)
-    if name in ("unfamiliar", "suspect", "accepted", "reviewed"):
-        return bool(filled) and set(filled) <= BOOLEAN
-    if name in ("review", "audit"):  # each number once; someone may have typed "done" over some
-        numbers = [cell for cell in filled if re.fullmatch(r"\d+(\.0)?", cell)]
-        return len(set(numbers)) == len(numbers) and len(set(filled) - set(numbers)) <= 2
-    return True
+def _holds_stamps(column: pd.Series) -> bool:
+    texts = (cell for cell in cells_of(column) if isinstance(cell, str) and cell not in BLANKS)
+    return any(map(LOOKS_STAMPED.match, itertools.islice(texts, 50)))
 
 
-def _read_unstamped(table: pd.DataFrame, ours: dict[str, int]) -> History:
-    history = History.blank(len(table))
-    for name in {"review", "reviewed"} & set(ours):
-        history.reviewed |= [cell.lower() not in ("", "false") for cell in _cells(table, ours[name])]
-    if "audit" in ours:
-        cells = pd.Series(_cells(table, ours["audit"]))
-        history.audit = pd.to_numeric(cells, errors="coerce").fillna(1).where(cells != "", 0).to_numpy().astype(int)
-        history.frame[:] = True
-    return history
+def _written_names(stamps: pd.DataFrame) -> dict[str, str]:
+    """Return the header that each of our columns was given. Joined files may each have had other columns."""
+    numbers = np.max([[int(letter, 36) for letter in names] for names in stamps.names.dropna().unique()], axis=0)
+    return {name: numbered(name, number) for name, number in zip(COLUMNS, numbers, strict=True) if number}
 
 
-def add_columns(table: pd.DataFrame, new: pd.DataFrame, history: History) -> None:
-    """Add the columns and the stamps. If a name is taken, in any case, the new column is `predicted_2` or the like."""
-    taken = set(map(_name, table.columns))
+def _is_taken_over(found: EarlierRound, name: str) -> bool:
+    changed = found.changed(name)
+    only_over_numbers = name in NUMBERS and name != "group" and not (changed & (found.stamps[name] == "")).any()
+    return bool(changed.any() and found.cells[name][~changed].isin(BLANKS).all() and not only_over_numbers)
 
-    def free_number(names: Collection[str]) -> int:
-        return next(n for n in itertools.count(1) if not any(name + _suffix(n) in taken for name in names))
 
-    numbers = {name: free_number(PREDICTIONS if name in PREDICTIONS else [name]) for name in COLUMNS if name in new}
-    for name, number in numbers.items():
-        table[name + _suffix(number)] = new[name].array
-    written = "".join(np.base_repr(min(35, numbers.get(name, 0)), 36).lower() for name in COLUMNS)
-    predicted = _digests([cell_text(cell, "the table") for cell in new.predicted])
-    rows = zip(history.audit, history.declared, history.frame, history.reviewed, predicted, strict=True)
-    table[STAMP_COLUMN + _suffix(free_number([STAMP_COLUMN]))] = [
-        f"sstc-{written}-{f'a{audit}' if audit else ''}{'d' if d else ''}{'f' if f else ''}{'r' if r else ''}-{check}"
-        for audit, d, f, r, check in rows
-    ]
+def add_columns(table: pd.DataFrame, new: pd.DataFrame, pile: Pile) -> dict[str, str]:
+    """Add the columns and the stamps, and return their headers. A name that the user has taken gets a number."""
+    pair = ("predicted", "confidence")
+    numbers = {name: free_number(pair if name in pair else [name], table.columns) for name in COLUMNS if name in new}
+    stamps = make_stamps({name: as_text(new[name]).tolist() for name in numbers}, numbers, pile)
+    numbers[STAMP_COLUMN] = free_number([STAMP_COLUMN], table.columns)
+    headers = {name: numbered(name, number) for name, number in numbers.items()}
+    for name, header in headers.items():
+        table[header] = stamps if name == STAMP_COLUMN else new[name].array
+    return headers

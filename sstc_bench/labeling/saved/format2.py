@@ -12,11 +12,14 @@ DERIVED = ("pretrained", "whole", "spherical", "centring_texts")
 
 
 def upgrade(about: dict[str, Any]) -> dict[str, Any]:
-    """Return `model.json` in format 3, which states the network's shape."""
+    """Return `model.json` in format 3, which states the network's shape and how the model was used."""
     layers = about["trained_layers"]
     tokens, share = (0, 0.0) if layers == 0 else (about["readers"][0]["max_tokens"], 1.0)
     shape = {"trained_layers": layers, "trained_tokens": tokens, "layer_share": share, "trained_index": 0}
-    return about | {"network": shape}
+    unsaid = {"values": about["classes"], "text_column": None, "target_precision": None, "endpoint": ""}
+    # Such a reader goes on ignoring the settings of a sentence encoder that format 2 ignored.
+    readers = [each | {"conventions": "format 2" if each["conventions"] is True else False} for each in about["readers"]]
+    return about | {"network": shape, "readers": readers} | unsaid
 
 
 def upgrade_state(state: Any) -> None:

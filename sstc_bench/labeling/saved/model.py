@@ -1,8 +1,8 @@
 """A trained model: predict with it, save it, and open it again."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 
 from sstc_bench import __version__
-from sstc_bench.data.files.columns import cell_text
+from sstc_bench.data.files.cells import cell_text
 from sstc_bench.errors import InputError, first_line
-from sstc_bench.labeling.acceptance import Reliability
-from sstc_bench.labeling.archive import read_archive, write_archive
-from sstc_bench.labeling.estimate import Estimate
-from sstc_bench.labeling.folds import rescaled
-from sstc_bench.labeling.mix import Mix
-from sstc_bench.labeling.novelty import NoveltyDetector, Survey
+from sstc_bench.labeling.drift.mix import Mix
+from sstc_bench.labeling.drift.novelty import NoveltyDetector, Survey
+from sstc_bench.labeling.estimates.acceptance import Reliability
+from sstc_bench.labeling.estimates.accuracy import Estimate
+from sstc_bench.labeling.estimates.cross_validation import rescaled
+from sstc_bench.labeling.saved.archive import read_archive, write_archive
 from sstc_bench.method import NO_ANSWER, Method
 from sstc_bench.models import address, pretrained
 from sstc_bench.models.endpoint import client
@@ -53,6 +53,20 @@ def as_texts(given: Any) -> list[str]:
     return [" ".join(filter(None, (cell_text(cell, "the input") for cell in row))) for row in cells]
 
 
+def typed(names: pd.Series, values: Mapping[str, Any]) -> pd.Series:
+    """Return a column of classes' names as their values: numbers or truth values, if the labels were such."""
+    kinds = {type(value) for value in values.values()}
+    if kinds <= {str}:
+        return names
+    cells = pd.Series([values.get(name, name) if pd.notna(name) else None for name in names], names.index, object)
+    is_whole = kinds <= {int, float} and all(value == int(value) and abs(value) < 2**63 for value in values.values())
+    with suppress(TypeError, ValueError):  # a label that is no class of the model's may be of another type
+        return cells.astype(
+            "boolean" if kinds == {bool} else "Int64" if is_whole else float if kinds <= {int, float} else object
+        )
+    return cells
+
+
 @dataclass
 class Model:
     method: Method
@@ -69,9 +83,21 @@ class Model:
     reliability: Reliability | None = None
     detector: NoveltyDetector | None = None
     mix: Mix | None = None
+    values: list[Any] | None = None
+    """Each class as the label column held it, such as 2 or True. None is the classes' names."""
+    text_column: str | None = None
+    target_precision: float | None = None
+    """`label` uses these two unless it is given others."""
+    endpoint: str = ""
+    """The address at which a saved model's remote models were asked in training."""
+
+    def class_values(self) -> dict[str, Any]:
+        return dict(zip(self.classes, self.values or self.classes, strict=True))
 
     @contextmanager
     def as_trained(self) -> Iterator[None]:
+        for name in filter(address.is_remote, self.method.pretrained_models()):
+            address.check_unchanged(name, self.revisions.get(name, ""), self.endpoint)
         precision = self.precision and precision_for(self.precision)
         with pretrained.at_revisions(self.revisions, self.moved), forcing(precision):
             yield
@@ -90,6 +116,7 @@ class Model:
         """
         plain = as_texts(texts)
         table = self.as_columns(plain, self.predict_proba(plain))
+        table["predicted"] = typed(table.predicted, self.class_values())
         return table.set_axis(texts.index) if isinstance(texts, pd.Series | pd.DataFrame) else table
 
     def as_columns(self, texts: Sequence[str], found: np.ndarray) -> pd.DataFrame:
@@ -115,6 +142,8 @@ class Model:
         method, profile = self.method, self.method.profile
         revisions = {name: pretrained.expected_revision(name, ask_hub=False) for name in method.pretrained_models()}
         revisions |= {name: rev for name, rev in self.revisions.items() if not Path(name).is_relative_to(cache.root())}
+        remote = [name for name in method.pretrained_models() if address.is_remote(name)]
+        is_here = remote and revisions[remote[0]] == address.revision(remote[0])
         about = {
             "written_by": __version__,
             "method": method.name,
@@ -125,6 +154,10 @@ class Model:
             "network": profile.network_shape,
             "readers": [asdict(reader) for reader in profile.readers],
             "classes": self.classes,
+            "values": self.values or self.classes,
+            "text_column": self.text_column,
+            "target_precision": self.target_precision,
+            "endpoint": address.address() if is_here else self.endpoint,
             "sharpness": self.sharpness,
             "estimate": self.estimate and asdict(self.estimate),
             "reliability": self.reliability and asdict(self.reliability),
@@ -137,7 +170,8 @@ class Model:
 def load_model(path: str | Path, plugins: Iterable[str | Path] = (), encoder: str | Path | None = None) -> Model:
     """Open a saved model. That of a plug-in's method needs the plug-in.
 
-    `encoder` is the new place of an encoder's folder that has moved. Commas separate several.
+    `encoder` is the new place of an encoder's folder that has moved, or the api:NAME of a model that is now at
+    another address. Commas separate several.
     """
     if not (path := Path(path).expanduser()).is_file():
         raise InputError(f"There is no model file {path}. Make one with `sstc-bench label --save-model`.")
@@ -151,6 +185,10 @@ def load_model(path: str | Path, plugins: Iterable[str | Path] = (), encoder: st
         model.estimate = about["estimate"] and Estimate(**about["estimate"])
         model.reliability = about["reliability"] and Reliability(**about["reliability"])
         model.mix = Mix(**saved["mix"]) if saved.get("mix") else None
+        model.values, model.text_column = list(about["values"]), about["text_column"]
+        model.target_precision, model.endpoint = about["target_precision"], about["endpoint"]
+        for name in filter(address.is_remote, set(folders) & set(model.revisions)):  # the user says that it has moved
+            model.revisions[name], model.endpoint = address.revision(name), address.address()
         model.moved = _moved_folders(model, folders, path)
         if about["method_version"] not in (None, code_version(kind)):
             logger.warning("%s has changed since %s was saved, so it may predict differently.", kind.name, path.name)

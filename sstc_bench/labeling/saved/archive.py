@@ -14,10 +14,10 @@ from typing import Any
 import skops.io
 
 from sstc_bench.errors import InputError, first_line
-from sstc_bench.labeling import format1, format2
-from sstc_bench.labeling.format1 import PART
-from sstc_bench.labeling.novelty import PARTS
-from sstc_bench.labeling.trees import check_trees
+from sstc_bench.labeling.drift.novelty import PARTS
+from sstc_bench.labeling.saved import format1, format2
+from sstc_bench.labeling.saved.format1 import PART
+from sstc_bench.labeling.saved.trees import check_trees
 from sstc_bench.method import Method
 from sstc_bench.plugins.sources import OWN_PACKAGES
 from sstc_bench.storage.writing import atomic

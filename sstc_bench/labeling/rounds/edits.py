@@ -1,0 +1,148 @@
+"""Decide what a person meant by changing our columns.
+
+What was typed is used, or kept, or the command stops. A guess becomes a label only if that one cell was changed: a
+change that runs through a class is a rename.
+"""
+
+import logging
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+
+from sstc_bench.data.audit import same_spelling
+from sstc_bench.errors import InputError
+from sstc_bench.labeling.rounds.columns import BLANKS, TRUTH_VALUES, EarlierRound, is_spelling
+from sstc_bench.labeling.rounds.stamps import GUESSES, STAMP_COLUMN
+from sstc_bench.labeling.wording import counted, listed
+
+FEWEST_FOR_RENAME = 5
+"""If a class has fewer cells, a person may well have corrected them all."""
+FEWEST_IN_BULK, FEWEST_PASTED = 10, 50
+logger = logging.getLogger(__name__)
+
+
+def respelling(names: Collection[str], classes: Collection[str]) -> dict[str, str]:
+    """Return the class that each name is, apart from case, spacing and leading zeros."""
+    padded = {name.lstrip("0"): name for name in sorted(classes, reverse=True) if name.isdecimal()}
+    numbers = {name: padded[name.lstrip("0")] for name in names if name.isdecimal() and name.lstrip("0") in padded}
+    return numbers | same_spelling(names, classes)
+
+
+class Edits:
+    """The changes to an earlier round's columns. `rows` are the numbers by which the user knows the rows."""
+
+    def __init__(
+        self, earlier: EarlierRound, labels: Sequence[str | None], classes: Collection[str], rows: Sequence[int]
+    ) -> None:
+        self.earlier, self.rows = earlier, rows
+        self.labels = pd.Series([label or "" for label in labels], dtype=object)
+        self.classes = {*classes, *filter(None, labels)}
+        absent = BLANKS - self.classes
+        self.guesses = {
+            name: cells.mask(cells.isin(absent), "") for name, cells in earlier.cells.items() if name in GUESSES
+        }
+        self.changed = {name: earlier.changed(name, cells) for name, cells in self.guesses.items()}
+
+    def corrections(self) -> dict[int, str]:
+        """Return the class that was typed into each unlabelled row's predicted, final or suggested."""
+        self._refuse_pasted_guesses()
+        self._refuse_unstamped_entries()
+        renames = {pair for name in GUESSES[:2] if name in self.guesses for pair in self._renames(name)}
+        found: dict[int, str] = {}
+        for name, cells in self.guesses.items():
+            pairs = zip(self.earlier.stamps[name], cells, strict=True)
+            is_renamed = np.array([(str(written)[:4], cell) in renames for written, cell in pairs])
+            typed = cells[(self.changed[name] & ~is_renamed) | self._typed_suggestions(name)]
+            classes = typed.map(respelling(set(typed), self.classes)).fillna("").astype(object)
+            if len(new := typed[classes == ""]):
+                raise self._stop(name, new, "a class that no row is labelled with")
+            known = pd.Series([self.labels[row] or found.get(row, "") for row in typed.index], typed.index, object)
+            if len(against := typed[(known != "") & (known != classes)]):
+                raise self._stop(name, against, "another class than the same row has elsewhere")
+            if name != "suggested" and (known == "").sum() > max(FEWEST_PASTED, 0.6 * (self.labels == "").sum()):
+                raise self._stop(name, typed, "changes to most rows, as after sorting it alone")
+            found |= classes[known == ""].to_dict()
+        return found
+
+    def notes(self, labels: Sequence[str | None]) -> dict[str, np.ndarray]:
+        """Mark the entries in our other columns. Stop at one that may be meant as a label."""
+        given, notes = pd.Series([label or "" for label in labels], dtype=object), {}
+        for name in [name for name in self.earlier.cells if name not in GUESSES]:
+            typed = self.earlier.cells[name][changed := self.earlier.changed(name)]
+            classes, own = typed.map(respelling(set(typed), self.classes)), given[changed]
+            is_asking = name in ("review", "audit") and name in self.earlier.places
+            is_answer = is_asking & (own == "") & (self.earlier.stamps.get(name, own) != "")[changed]
+            if len(meant := typed[(classes.notna() & (classes != own)) | is_answer]):
+                raise self._stop(name, meant, "entries that may be meant as labels")
+            if len(typed) and name in self.earlier.places:
+                notes[name] = changed
+        return notes
+
+    def _stop(self, column: str, cells: pd.Series, what: str) -> InputError:
+        shown = listed([f"{cell[:30]!r} in row {self.rows[row]:,}" for row, cell in cells.items()])
+        return InputError(
+            f"The column {column} has {what}: {shown}. Put each label into the label column, and anything else into a "
+            f"column of your own. Then empty those cells of {column}."
+        )
+
+    def _renames(self, name: str) -> list[tuple[str, str]]:
+        """Return the start of the digest, and the new name, of each class whose cells all changed in one way."""
+        cells, renames = self.guesses[name], []
+        filled = pd.DataFrame({"cell": cells, "changed": self.changed[name], "label": self.labels})[cells != ""]
+        written = self.earlier.stamps[name]
+        for digest, group in filled[written[filled.index].isin(written[self.changed[name]])].groupby(written):
+            if is_spelling("", digest := str(digest)):
+                continue
+            new, unlabelled = group.cell[group.changed].mode()[0], group[group.label == ""]
+            count, alike = (
+                int((group.cell == new).sum()),
+                unlabelled.cell[unlabelled.changed & (unlabelled.cell == new)],
+            )
+            runs_through = group.changed.all() and 2 * count > len(group)
+            is_labelled = any(is_spelling(label, digest) for label in set(self.labels))
+            is_guessed = any(is_spelling(cell, digest) for other in self.guesses.values() for cell in set(other))
+            went_along = (group.label == new).any() or not (is_guessed or new in self.classes)
+            if runs_through and (count >= FEWEST_FOR_RENAME or (went_along and not is_labelled)):
+                renames.append((digest[:4], new))
+                if is_labelled or new not in self.classes:
+                    logger.warning(
+                        f"A whole class now reads {new!r} in the column {name}, so those cells are not labels. "
+                        "To rename or merge a class, change it in the label column and in --classes."
+                    )
+            elif (runs_through and len(alike) and (len(alike) > 1 or not (is_labelled or is_guessed))) or (
+                len(alike) > len(unlabelled) / 2 and len(alike) >= min(FEWEST_IN_BULK, max(3, len(unlabelled)))
+            ):
+                raise self._stop(name, alike, "one change in most cells of a class, which may be a rename or labels")
+        return renames
+
+    def _typed_suggestions(self, name: str) -> np.ndarray:
+        """Mark entries in `suggested` where no stamp says what was there. We wrote only beside a suspect label."""
+        if name != "suggested":
+            return np.zeros(len(self.labels), bool)
+        suspect = self.earlier.cells.get("suspect")
+        is_ours = self.labels != "" if suspect is None else suspect.str.lower().map(TRUTH_VALUES) == "True"
+        return (self.earlier.stamps[name].isna() & (self.guesses[name] != "") & ~is_ours).to_numpy(bool)
+
+    def _refuse_unstamped_entries(self) -> None:
+        """Stop where a row with no stamp and no label holds a class that could be a person's as well as ours."""
+        blank = pd.Series("", self.labels.index, object)
+        predicted, final = (self.guesses.get(name, blank) for name in GUESSES[:2])
+        has_no_confidence = self.earlier.cells.get("confidence", blank).isin(BLANKS)
+        is_unclear = has_no_confidence | ((predicted != final) & (predicted != "") & (final != ""))
+        for name, cells in (("final", final), ("predicted", predicted)):
+            if len(typed := cells[self.earlier.stamps.names.isna() & (self.labels == "") & (cells != "") & is_unclear]):
+                raise self._stop(name, typed, f"classes in rows that lack their {STAMP_COLUMN}")
+
+    def _refuse_pasted_guesses(self) -> None:
+        """Stop if the guesses of all rows that nobody asked about, or of all accepted rows, are now their labels."""
+        stamps = self.earlier.stamps
+        unasked = stamps.was_open.eq(True) & ~stamps.picked.eq(True) & (stamps.audit == "")
+        for rows in (unasked, unasked & (stamps.accepted == "True")):
+            pairs = zip(self.labels[rows], stamps.predicted[rows], strict=True)
+            if rows.sum() >= FEWEST_PASTED and all(label and is_spelling(label, written) for label, written in pairs):
+                raise InputError(
+                    f"In {counted(int(rows.sum()), 'row')} that had no label, the label now equals the prediction, as "
+                    "if the predictions were pasted in. Empty those labels; the column final already joins the two. "
+                    f"If a person checked every one, delete the column {STAMP_COLUMN} instead."
+                )

@@ -1,0 +1,98 @@
+"""Put into sentences what `label` did, what it found, and what the user should do next."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from sstc_bench.labeling.estimates.coverage import FEWEST_RANDOM
+from sstc_bench.labeling.rounds.marks import Marks
+from sstc_bench.labeling.rounds.sheet import Sheet
+from sstc_bench.labeling.rows import Pile
+from sstc_bench.labeling.training import Trained
+from sstc_bench.labeling.wording import counted
+
+
+def opening(pile: Pile, trained: Trained | None, is_saved: bool) -> str:
+    if trained is None:
+        return "Nothing was predicted, since fewer than two classes have a label."
+    model, predicted = trained.model, counted(int((pile.has_text & ~pile.labeled).sum()), "unlabelled row")
+    if is_saved:
+        return f"The saved {model.method.name} model predicted {predicted}."
+    labels = counted(int(pile.labeled.sum()), "label") if pile.labeled.any() else "their names alone"
+    taught = f" Teacher: {teacher}." if (teacher := trained.notes.get("teacher")) else ""
+    return (
+        f"{model.method.name} learned {len(model.classes):,} classes from {labels}, and predicted {predicted}.{taught}"
+    )
+
+
+def accuracy(pile: Pile, trained: Trained | None) -> list[str]:
+    """State the estimate and its limits, or why there is none."""
+    if trained is None:
+        return []
+    coverage = trained.coverage
+    if trained.estimate:
+        limits = coverage.caveats() if trained.evidence else []
+        return [*trained.estimate.sentences(), *limits, *trained.said]
+    if coverage.strata:
+        causes = ["An estimate needs --folds of 2 or more, and several labels in each of two classes."]
+    elif coverage.problems:
+        causes = coverage.problems
+    elif pile.history.audit.any():
+        causes = [f"An estimate needs {FEWEST_RANDOM} or more labelled audit rows."]
+    else:
+        causes = [
+            "An estimate needs labelled rows that were drawn at random. Add --audit 150 to draw some, "
+            "or --random-labels if yours were."
+        ]
+    unknown = "The accuracy is unknown" + (", and so are the classes' shares." if trained.shares is None else ".")
+    return [unknown, *trained.said, *causes]
+
+
+def unfamiliar(marks: Marks, trained: Trained | None) -> str:
+    count, total = int(marks.columns.unfamiliar.sum()), int(marks.pile.open.sum())
+    if trained is None or not total:
+        return ""
+    if not count:
+        can_judge = trained.model.detector and trained.model.detector.can_judge
+        return "" if can_judge else "Unfamiliar rows were not looked for, since few classes have two labels."
+    return (
+        f"Marked as unfamiliar: {count:,} of {counted(total, 'unlabelled row')} ({count / total:.0%}). They are "
+        "unlike your labelled rows. A few always are. A large group on one subject may be a class that you lack."
+    )
+
+
+def findings(marks: Marks, sheet: Sheet) -> list[str]:
+    said = []
+    if suspects := int(marks.columns.suspect.sum()):
+        said.append(
+            f"Marked as suspect: {counted(suspects, 'label')} that the model doubts. "
+            f"The column {sheet.headers['suggested']} has the class that it would choose."
+        )
+    if copies := int(marks.copies.sum()):
+        said.append(f"A copy of a labelled text takes its label, which settled {counted(copies, 'row')}.")
+    return said
+
+
+def next_step(marks: Marks, sheet: Sheet, out: Path | None) -> str:
+    """Say in one sentence which column of which rows to fill in."""
+    headers, place = sheet.headers, f" of {out}" if out else ""
+    fill, again = f"Next, fill in the column {sheet.label_header}{place}", "and run label on that file."
+    audit, review = (int(marks.waiting(column).sum()) for column in ("audit", "review"))
+    if audit or review:
+        asked = [
+            f"the {counted(count, 'row')} with a number under {headers[column]}"
+            for column, count in (("audit", audit), ("review", review))
+            if count
+        ]
+        order = " (in order, skipping none)" * bool(audit)
+        rows = " and ".join([asked[0] + order, *asked[1:]])
+        return f'{fill} in {rows}, using a class such as "other" where none fits, {again}'
+    if not marks.pile.open.any():
+        return f"Every row has a label, so nothing is left to fill in; the column {headers['final']} has them all."
+    accepted = marks.columns.get("accepted", pd.Series([False]))
+    if accepted.any() and (left := int((marks.pile.open & ~accepted).sum())):
+        rows = f"the {counted(left, 'unlabelled row')} where {headers['accepted']} is false"
+        if sheet.label_column is None:
+            return f"Next, check the column {headers['final']}{place} in {rows}."
+        return f"{fill} in {rows}."
+    return f"The column {headers['final']}{place} has each row's class; to get rows to label, add --audit or --review."
