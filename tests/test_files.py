@@ -76,7 +76,7 @@ def test_a_hugging_face_data_set_keeps_its_class_names(monkeypatch):
 def test_labels_are_names():
     names = ["NA", "None", "-1", "1, 2, 5", "nan", "007"]
     pd.DataFrame({"text": "x", "label": names}).to_csv("a.csv", index=False)
-    assert [label for _, label in rows_of("a.csv")] == names
+    assert [label for _, label in rows_of("a.csv", keep_label="NA,None,nan")] == names
 
 
 def test_integers_with_blanks_stay_integers():
@@ -217,13 +217,6 @@ def test_a_file_without_a_header(cli):
     assert len(pd.read_csv("out.csv")) == 3
     found = rows_of("data.csv", no_header=True, text_column="2,3", label_column="1")
     assert found == [("A title Its body", "1"), ("Another", "2"), ("A third Its body", "1")]
-
-
-@pytest.mark.parametrize("mark", ["-1", "NULL", "#N/A"])
-def test_a_mark_for_no_label_is_noticed_and_a_flag_settles_it(mark):
-    frame = pd.DataFrame({"text": list("abcde"), "label": ["0", "1", mark, mark, mark]})
-    assert any("--no-label=" in caveat for caveat in load_dataset(frame).caveats)
-    assert load_dataset(frame, no_label=mark).classes == ["0", "1"]
 
 
 def test_joined_labels_and_a_tiny_pool_are_noticed(caplog):

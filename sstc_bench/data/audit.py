@@ -12,7 +12,9 @@ from sstc_bench.data.corpus import Rows
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 ENGLISH = frozenset("the and of to is it for that with my not this was you have are be on can i please from".split())  # noqa: SIM905
-NO_LABEL_MARKS = ("na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "?", "-", "unlabeled", "unlabelled")
+NO_LABEL_MARKS = ("na", "n/a", "nan", "null", "none", "-", "unlabeled", "unlabelled")
+MAYBE_CLASSES = frozenset(("NA", "N/A", "n/a", "nan", "NaN", "NAN", "None", "NULL", "null", "(null)", ".", "?"))
+"""Each is some program's missing value, but `NA` is also North America. One is a class only if the user said so."""
 # Frequent short words of German, French, Spanish, Italian, Portuguese, Dutch and Polish that English lacks.
 FOREIGN = frozenset(
     "der das und ist nicht ich mit ein eine mein bitte le les des est pas je une pour dans avec mon el los las que "  # noqa: SIM905
@@ -61,7 +63,7 @@ def _marks_none(rows: Rows) -> str | None:
         return None
     commonest = str(counts.most_common(1)[0][0])
     below_zero = commonest == "-1" and all(str(label).isdecimal() for label in counts if label != commonest)
-    if not below_zero and commonest.casefold() not in NO_LABEL_MARKS:
+    if commonest in MAYBE_CLASSES or not (below_zero or commonest.casefold() in NO_LABEL_MARKS):
         return None
     return (
         f"The commonest label is {commonest!r} and no row is blank, so it counts as a class. "

@@ -5,7 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from sstc_bench.data.files.missing import MAYBE_CLASSES, NEVER_CLASSES
+from sstc_bench.data.audit import MAYBE_CLASSES
+from sstc_bench.data.files.missing import NEVER_CLASSES
 
 ROWS_SEEN, FEWEST_NUMBERS = 200, 3
 MARK = re.compile(r"""\{\s*["']ImportId["']|Open-Ended Response$""")

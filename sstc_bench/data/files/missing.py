@@ -7,15 +7,13 @@ from collections.abc import Collection, Iterable
 
 import pandas as pd
 
-from sstc_bench.data.audit import same_spelling
+from sstc_bench.data.audit import MAYBE_CLASSES, same_spelling
 from sstc_bench.errors import InputError
 
 NEVER_CLASSES = frozenset(
     ("<NA>", "NaT", "\\N", "#N/A", "#NULL!", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "NA_character_")
 )
 """From pandas, databases, spreadsheets and R."""
-MAYBE_CLASSES = frozenset(("NA", "N/A", "n/a", "nan", "NaN", "NAN", "None", "NULL", "null", "(null)", ".", "?"))
-"""Each is some program's missing value, but `NA` is also North America, and `None` a fair answer."""
 NO_TEXT = NEVER_CLASSES | {"NA", "nan", "NaN", "NULL", "null"}
 """People answer questions with `None` and `N/A`, so those are texts."""
 logger = logging.getLogger(__name__)

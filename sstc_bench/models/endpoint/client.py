@@ -12,7 +12,7 @@ from sstc_bench.storage.download import offline
 
 RETRIES, TIMEOUT_SECONDS = 5, 300
 MALFORMED_RETRIES = 2
-AGENT = "sstc-bench"
+HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "sstc-bench"}
 KEPT = "Answers so far are kept: repeat the command later."
 OVERFLOW = re.compile(
     r"context.(length|size|window)|(?<!took )too (long|large)|too many (input|token)|tokens per request"
@@ -67,13 +67,7 @@ def _client(base: str, key: str, is_here: bool) -> Any:
         @property
         def default_headers(self) -> dict[str, Any]:
             """Ours alone. The library would add those in OPENAI_* variables, which are meant for another service."""
-            kind = "application/json"
-            return {
-                "Accept": kind,
-                "Content-Type": kind,
-                "Authorization": f"Bearer {self.api_key}",
-                "User-Agent": AGENT,
-            }
+            return HEADERS | {"Authorization": f"Bearer {self.api_key}"}
 
     # No redirect and, on this machine, no proxy: either would send the texts to another address.
     http = openai.DefaultHttpxClient(
