@@ -23,7 +23,10 @@ def asked_text(prompt):
 
 @dataclass
 class Endpoint:
-    """It knows the toy topics. `fault(body, number)` may return a status and a message in place of an answer."""
+    """It knows the toy topics. `fault(body, number)` may return a status and a message in place of an answer.
+
+    A message that is no string is sent as the whole body.
+    """
 
     fault: object = None
     reply: object = None
@@ -59,7 +62,8 @@ def serving(endpoint):
             endpoint.headers.append({name.lower(): value for name, value in self.headers.items()})
             time.sleep(endpoint.seconds)
             status, said = (endpoint.fault and endpoint.fault(body, len(endpoint.requests))) or (200, "")
-            content = json.dumps({"error": {"message": said}} if said else endpoint.answer(body)).encode()
+            whole = {"error": {"message": said}} if isinstance(said, str) else said
+            content = json.dumps(whole if said else endpoint.answer(body)).encode()
             self.send_response(status)
             headers = {"Content-Type": "application/json", "Content-Length": len(content), "retry-after-ms": 1}
             for name, value in (headers | ({"Location": said} if status == 307 else {})).items():

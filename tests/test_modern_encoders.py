@@ -78,6 +78,15 @@ def test_a_missing_shard_and_a_model_s_own_code_are_refused():
             pretrained.locate(name)
 
 
+def test_code_that_transformers_has_taken_in_is_not_needed(fp32):
+    import transformers
+
+    model = transformers.AutoModel.from_pretrained(save_encoder("nomic", "nomic_bert"))
+    edit("nomic/config.json", auto_map={"AutoModel": "nomic-ai/nomic-bert-2048--modeling_hf_nomic_bert.NomicBertModel"})
+    expected = model(torch.tensor([[2, WORDS.index("rain"), 3]])).last_hidden_state.mean(1).detach()
+    np.testing.assert_allclose(embed(["rain"], get_profile("quick", "./nomic")), expected, atol=1e-5)
+
+
 def test_a_last_token_model_gets_its_end_token():
     save_encoder("model", "llama")
     word_tokenizer().save("model/tokenizer.json")
@@ -131,6 +140,22 @@ def test_a_static_model_is_the_mean_of_its_known_tokens():
     assert (label(frame.assign(label=frame.label[:15]), encoder="./static").table.predicted == frame.label).mean() > 0.8
     with pytest.raises(InputError, match="no layers to train"):
         check_encoder(get_profile("laptop", "./static"))
+
+
+def test_the_modules_after_a_static_model_are_run():
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer.modules import Dense, LayerNorm, Normalize, StaticEmbedding
+
+    torch.manual_seed(0)
+    first, texts = StaticEmbedding(word_tokenizer(), embedding_dim=8), ["rain soup", "goal"]
+    for name, after in {"dense": [Dense(8, 4), Normalize()], "cut": [Normalize()], "other": [LayerNorm(8)]}.items():
+        model = SentenceTransformer(modules=[first, *after], device="cpu", truncate_dim=3)
+        model.save(name, create_model_card=False)
+        if name != "other":
+            np.testing.assert_allclose(Reader(f"./{name}").vectors(texts), model.encode(texts), atol=1e-6)
+    assert Reader("./dense", conventions="format 2").vectors(texts).shape == (2, 8)
+    with pytest.raises(InputError, match="LayerNorm module"):
+        Reader("./other").check()
 
 
 def test_a_checkpoint_from_the_cpu_is_not_resumed_on_a_gpu(monkeypatch):

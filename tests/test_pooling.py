@@ -10,6 +10,9 @@ from toys import SIZES, WORDS, fitted, save_encoder, spoil
 
 from sstc_bench import InputError
 from sstc_bench.features import check_encoder, embed
+from sstc_bench.models.pooling import Pooler
+from sstc_bench.models.readers import Reader
+from sstc_bench.models.readout import late_steps, readout
 from sstc_bench.models.tokens import Tokenizer
 from sstc_bench.profiles import get_profile
 from sstc_bench.training.profile_networks import build_network
@@ -73,6 +76,32 @@ def test_the_layers_that_train_pool_in_the_same_way(encoder):
     features = build_network(get_profile("laptop", "./model"), 3).predict(TEXTS).features
     assert features.numpy() / 6 == pytest.approx(expected, abs=2e-3)
     assert fitted(Supervised(steps=2), get_profile("laptop", "./model"))[0].represent(TEXTS).shape == (4, 12)
+
+
+def test_a_saved_width_is_applied_except_for_a_model_that_was_trained_without(encoder):
+    model = sentence_model(encoder, "mean", dense=True)
+    assert late_steps(Reader("./model")) == ()
+    model.truncate_dim = 5
+    model.save("model", create_model_card=False)
+    assert Reader("./model").vectors(TEXTS) == pytest.approx(model.encode(TEXTS), abs=1e-5)
+    assert late_steps(Reader("./model")) == (5,)
+    assert Pooler(Tokenizer(Reader("./model", conventions="format 2"))).after(torch.ones(1, 32)).shape == (1, 12)
+
+
+@pytest.mark.parametrize(
+    ("file", "change"),
+    [
+        ("sentence_bert_config.json", {"config_args": {"num_hidden_layers": 1}}),
+        ("sentence_bert_config.json", {"transformer_task": "fill-mask"}),
+        ("2_Dense/config.json", {"module_input_name": "token_embeddings"}),
+    ],
+)
+def test_a_setting_that_we_cannot_apply_is_refused(encoder, file, change):
+    sentence_model(encoder, "mean", dense=True)
+    path = Path("model", file)
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    with pytest.raises(InputError, match="--pooling"):
+        readout(Reader("./model"))
 
 
 def test_a_prefix_survives_the_cut(encoder):

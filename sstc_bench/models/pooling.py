@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from sstc_bench.errors import InputError, first_line
-from sstc_bench.models.readout import REMEDY
+from sstc_bench.models.readout import REMEDY, Readout
 from sstc_bench.models.states import States
 from sstc_bench.models.tokens import Tokenizer
 
@@ -43,6 +43,24 @@ class UnitLength(nn.Module):
         return nn.functional.normalize(vectors)
 
 
+class Truncation(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.width = width
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return vectors[:, : self.width]
+
+
+def after_pooling(readout: Readout, normalize: bool = True) -> nn.Sequential:
+    """Build the steps that follow the pooling. `normalize=False` leaves out the last normalisation."""
+    modules = list(readout.after_pooling)
+    if not normalize and modules and modules[-1][0] == "Normalize":
+        modules.pop()
+    steps = [_load(kind, folder) for kind, folder in modules]
+    return nn.Sequential(*steps, *([Truncation(readout.width)] if readout.width else [])).requires_grad_(False)
+
+
 class Pooler(nn.Module):
     """Pools token states, and never trains. `normalize=False` leaves out the model's last normalisation."""
 
@@ -55,10 +73,7 @@ class Pooler(nn.Module):
         self.places = tokenizer.masks or single
         """Where the tokens that are read stand. Empty if every token is read."""
         self.anchor = self.places[0] if len(self.places) == 1 else None
-        modules = list(readout.after_pooling)
-        if not normalize and modules and modules[-1][0] == "Normalize":
-            modules.pop()
-        self.after = nn.Sequential(*(_load(kind, folder) for kind, folder in modules)).requires_grad_(False)
+        self.after = after_pooling(readout, normalize)
 
     def forward(self, states: States) -> Tensor:
         if len(self.places) > 1:

@@ -20,6 +20,12 @@ from sstc_bench.storage.digests import digest, file_digest
 
 TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "vocab-src.json", "*.model", "*.spm")
 HIDDEN = (".", "__MACOSX", "Thumbs.db", "desktop.ini")
+TAKEN_IN = {
+    *("nomic_bert", "eurobert", "gte", "jina_embeddings_v3"),
+    *("dbrx", "deepseek_v2", "deepseek_v3", "falcon", "mpt", "phi", "phi3", "phimoe", "stablelm"),
+}
+"""Model types that came with code of their own, which transformers has since taken in. Being known to transformers is
+not enough: a model that calls itself `bert` or `qwen2` and brings code computes something else than they do."""
 logger = logging.getLogger(__name__)
 _wanted: dict[str, str] = {}
 _moved: dict[str, str] = {}
@@ -107,7 +113,11 @@ def locate(name: str) -> Path:
     if address.is_remote(name):
         raise InputError(f"{name} gives vectors or answers, and this needs a model's own files. Name a local model.")
     folder = _local(name) if is_local(name) else _from_hub(name, _wanted.get(name) or expected_revision(name, False))
-    if any(key.startswith("AutoModel") for key in optional_json(folder / "config.json").get("auto_map") or ()):
+    config = optional_json(folder / "config.json")
+    if (
+        any(key.startswith("AutoModel") for key in config.get("auto_map") or ())
+        and config["model_type"] not in TAKEN_IN
+    ):
         raise InputError(f"{name} needs code of its own, which is never run. Choose another, or serve it as api:NAME.")
     return folder
 
@@ -237,6 +247,10 @@ def load(kind: str, name: str, **options: Any) -> Any:
     transformers.logging.disable_progress_bar()
     check_has_layers(name)
     folder, has_weights = locate(name), kind.startswith("AutoModel")
+    if has_weights and (folder / "adapter_config.json").is_file() and not transformers.utils.is_peft_available():
+        raise InputError(
+            f"{name} has a PEFT adapter, which would be left out. Merge it into the weights, and save those."
+        )
     options |= {"output_loading_info": True, "dtype": torch.float32} if has_weights else {}
     try:
         with torch.random.fork_rng(devices=[]):  # filling in an absent pooler must not move the run's random numbers

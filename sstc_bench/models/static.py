@@ -10,7 +10,7 @@ import numpy as np
 
 from sstc_bench.errors import InputError, first_line
 from sstc_bench.models import pretrained
-from sstc_bench.models.readout import EncoderSettings, prefix_of
+from sstc_bench.models.readout import EncoderSettings, prefix_of, static_readout
 
 CHARACTERS_PER_TOKEN = 32
 
@@ -55,4 +55,12 @@ def vectors(reader: EncoderSettings, texts: Sequence[str]) -> np.ndarray:
     for row, ids in enumerate(token_ids(reader, texts)):
         if ids:
             found[row] = table[ids if len(ids) <= most else ids[:first] + ids[len(ids) - most + first :]].mean(0)
-    return found / np.linalg.norm(found, axis=1, keepdims=True).clip(min=1e-12) if has_unit_length else found
+    if (own := static_readout(reader)).after_pooling:
+        import torch
+
+        from sstc_bench.models.pooling import after_pooling
+
+        return after_pooling(own)(torch.from_numpy(found)).numpy()
+    if has_unit_length:
+        found /= np.linalg.norm(found, axis=1, keepdims=True).clip(min=1e-12)
+    return found[:, : own.width]
