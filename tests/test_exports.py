@@ -53,6 +53,18 @@ def test_no_row_of_data_becomes_the_header(header, rows, titles):
         assert (list(table.columns), table.to_numpy().tolist()) == (header, rows)
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["text", "done", "kind"], ["", "Y", "question"], ["words", "N", "bug"]],
+        [["id", "note", ""], ["1", "words", "question"], ["2", "more", "question"]],
+        [["Was it late?"], ["Y"], ["by a week"]],
+    ],
+)
+def test_an_answer_may_have_a_column_s_usual_name(rows):
+    assert as_table(rows, Columns().is_known, Path("a.csv")).to_numpy().tolist() == rows[1:]
+
+
 @pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
 @pytest.mark.parametrize("title", [["Review"], ["Exported", "3 March"], ["Description", "Tickets"]])
 def test_a_title_does_no_harm_and_is_named(name, title, caplog):
@@ -166,6 +178,7 @@ def test_classes_have_the_labels_own_type(values):
     classes = Columns().rows(frame, "it").labels[:2]
     found = Columns().label_values(frame, "it", classes)
     assert json.dumps(found) == json.dumps(values)
+    assert Columns().label_values(frame[:1], "it", classes) == values  # the second has no label yet
 
 
 def test_a_sheet_is_as_large_as_its_values():

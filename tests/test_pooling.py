@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from toys import SIZES, WORDS, fitted, save_encoder, spoil
+from toys import SIZES, WORDS, save_encoder, spoil
 
 from sstc_bench import InputError
 from sstc_bench.features import check_encoder, embed
@@ -15,8 +15,7 @@ from sstc_bench.models.readers import Reader
 from sstc_bench.models.readout import late_steps, readout
 from sstc_bench.models.tokens import Tokenizer
 from sstc_bench.profiles import get_profile
-from sstc_bench.training.profile_networks import build_network
-from sstc_methods.supervised import Supervised
+from sstc_bench.training.layers import Layers
 
 TEXTS = ["rain", "goal match coach league tennis score", "oven soup", "fog wind"]
 SPECIAL = dict.fromkeys(("bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"), 3)
@@ -35,6 +34,11 @@ def sentence_model(encoder, mode, dense=False, prompt=None, include_prompt=True)
     )
     model.save("model", create_model_card=False)
     return model
+
+
+def top_layers(name, dropout=0):
+    layers = Layers(get_profile("quick", name).reader, 2, dropout, 0)
+    return layers, layers.batch(layers.read(TEXTS), 0, None)
 
 
 @pytest.mark.parametrize(
@@ -73,9 +77,8 @@ def test_an_older_pooling_file_and_the_flags_that_override_it(encoder):
 
 def test_the_layers_that_train_pool_in_the_same_way(encoder):
     expected = sentence_model(encoder, "cls", dense=True).encode(TEXTS)
-    features = build_network(get_profile("laptop", "./model"), 3).predict(TEXTS).features
-    assert features.numpy() / 6 == pytest.approx(expected, abs=2e-3)
-    assert fitted(Supervised(steps=2), get_profile("laptop", "./model"))[0].represent(TEXTS).shape == (4, 12)
+    layers, batch = top_layers("./model")
+    assert layers.eval()(batch).detach().numpy() == pytest.approx(expected, abs=2e-3)
 
 
 def test_a_saved_width_is_applied_except_for_a_model_that_was_trained_without(encoder):
@@ -132,18 +135,16 @@ def test_weights_that_do_not_load_are_refused(cli, data, encoder, words):
 @pytest.mark.parametrize("family", ["modernbert", "electra"])
 def test_frozen_layers_are_not_run_again(family, tmp_path):
     name = save_encoder(tmp_path / family, family, **SIZES, **SPECIAL)
-    network = build_network(get_profile("laptop", name), 3).eval()
-    batch, calls = network.batch(network.read(TEXTS), 0, None), []
-    for number, layer in enumerate(network.stack.layers):
+    (layers, batch), calls = top_layers(name), []
+    for number, layer in enumerate(layers.stack.layers):
         layer.register_forward_hook(lambda *_, number=number: calls.append(number))
-    expected = torch.nn.functional.normalize(torch.from_numpy(embed(TEXTS, get_profile("quick", name)))) * 6
-    assert torch.allclose(network(batch).features, expected, atol=1e-2)
+    expected = torch.nn.functional.normalize(torch.from_numpy(embed(TEXTS, get_profile("quick", name))))
+    assert torch.allclose(layers.eval()(batch), expected, atol=2e-3)
     assert calls == [1, 2]
 
 
 def test_dropout_reaches_an_encoder_of_another_family(tmp_path):
-    profile = get_profile("laptop", save_encoder(tmp_path / "electra", "electra"))
+    name = save_encoder(tmp_path / "electra", "electra")
     for rate in (0.0, 0.3):
-        network = build_network(profile, 3, rate).train()
-        batch = network.batch(network.read(TEXTS), 0, None)
-        assert torch.equal(network(batch).features, network(batch).features) == (rate == 0)
+        layers, batch = top_layers(name, rate)
+        assert torch.equal(layers.train()(batch), layers(batch)) == (rate == 0)

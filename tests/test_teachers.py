@@ -10,7 +10,7 @@ from toys import SIZES, WORDS, noisy_frame, save_tokenizer
 from sstc_bench import InputError, check_method, compare, run
 from sstc_bench.features import ABOUT, name_scores
 from sstc_bench.method import Labeled, Unlabeled
-from sstc_bench.models import continuations
+from sstc_bench.models import continuations, usage
 from sstc_bench.plugins.contract import TOPICS, toy_task
 from sstc_methods.chorus import Chorus
 from sstc_methods.lgcotrain import LGCoTrain, halves, sample_weights
@@ -44,6 +44,15 @@ def test_chorus_ignores_a_teacher_that_guesses(quick):
 def test_a_table_of_other_answers_is_refused(quick):
     with pytest.raises(InputError, match="holds no class"):
         accuracy(Chorus(teacher="answers.csv"), quick, lambda truth: truth + 5)
+
+
+def test_the_answers_that_name_no_class_are_counted(quick):
+    task = toy_task(quick)
+    said = [task.classes[0], "NA", "no idea", "no idea"]
+    pd.DataFrame({"text": list(dict.fromkeys(task.unlabeled.texts))[:4], "label": said}).to_csv("answers", index=False)
+    with usage.recording() as used:
+        Chorus(teacher="answers").teach(task)
+    assert used.unusable() == [usage.Unusable("answers", 3, 4, "no idea")]
 
 
 def test_the_table_marks_the_teacher(data, encoder):

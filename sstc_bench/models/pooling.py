@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from sstc_bench.errors import InputError, first_line
-from sstc_bench.models.readout import REMEDY, Readout
+from sstc_bench.models.modules import REMEDY
+from sstc_bench.models.readout import Readout
 from sstc_bench.models.states import States
 from sstc_bench.models.tokens import Tokenizer
 

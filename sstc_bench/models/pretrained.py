@@ -251,7 +251,8 @@ def load(kind: str, name: str, **options: Any) -> Any:
         raise InputError(
             f"{name} has a PEFT adapter, which would be left out. Merge it into the weights, and save those."
         )
-    options |= {"output_loading_info": True, "dtype": torch.float32} if has_weights else {}
+    if has_weights:  # on CUDA, transformers would otherwise fetch kernels from the Hub, which give other numbers
+        options |= {"output_loading_info": True, "dtype": torch.float32, "use_kernels": False}
     try:
         with torch.random.fork_rng(devices=[]):  # filling in an absent pooler must not move the run's random numbers
             loaded = getattr(transformers, kind).from_pretrained(folder, trust_remote_code=False, **options)

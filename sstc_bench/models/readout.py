@@ -8,6 +8,14 @@ from typing import Any, Literal, Self
 
 from sstc_bench.errors import InputError, UnavailableError, first_line
 from sstc_bench.models import address, pretrained
+from sstc_bench.models.modules import (
+    REMEDY,
+    check_modules,
+    check_settings,
+    listed_modules,
+    saved_width,
+    transformer_settings,
+)
 from sstc_bench.models.pretrained import optional_json
 
 # Older files have a flag for each mode. Several modes are joined in this order.
@@ -26,15 +34,6 @@ KNOWN_PREFIXES = {
 }
 """Of models whose cards ask for a prefix that their files do not name."""
 OWN_POOLING = "own"
-REMEDY = "Choose --pooling mean, cls or last in its place"
-TRANSFORMER_FILES = "sentence_*_config.json"
-# What a model's files may say without changing its vectors, or to set what we read ourselves.
-HARMLESS_SETTINGS = {"max_seq_length", "do_lower_case", "unpad_inputs", "query_length", "document_length", "backend"}
-HARMLESS_ARGUMENTS = {
-    *("dtype", "torch_dtype", "attn_implementation", "add_pooling_layer", "use_cache", "trust_remote_code"),
-    *("model_max_length", "padding_side", "use_fast"),
-}
-USUAL_SETTINGS = {"transformer_task": "feature-extraction", "module_output_name": "token_embeddings"}
 # int8's channels and a mask's usual state are measured on these. Others would change every vector a little.
 PROBE = (
     "The council voted on Tuesday to raise the budget by 4.5 percent, although several members wanted more.",
@@ -106,7 +105,7 @@ def readout(reader: EncoderSettings) -> Readout:
 
 def own_length(name: str) -> int:
     """Return how many tokens the model's makers let it read. If they set no limit, its tokenizer's applies."""
-    return _transformer_settings(pretrained.locate(name)).get("max_seq_length") or 1 << 20
+    return transformer_settings(pretrained.locate(name)).get("max_seq_length") or 1 << 20
 
 
 def prefix_of(reader: EncoderSettings) -> str:
@@ -132,57 +131,14 @@ def _check_pooling_is_known(name: str, folder: Path) -> None:
         )
 
 
-def _modules(folder: Path) -> list[tuple[str, Path]]:
-    """Return the kind and the folder of each module that changes a vector. A model's own class keeps its full name."""
-    listed = [(each["type"], folder / each["path"]) for each in optional_json(folder / "modules.json")]
-    named = [(re.sub(r"^sentence_transformers\..*\.", "", kind), place) for kind, place in listed]
-    return [module for module in named if module[0] != "Dropout"]
-
-
-def _check_modules(name: str, modules: list[tuple[str, Path]], first: tuple[str, ...], remedy: str) -> None:
-    """Stop unless the modules are those in `first`, and then Dense or Normalize on the text's vector."""
-    for position, (kind, place) in enumerate(modules):
-        is_late = position >= len(first)
-        if kind not in (("Dense", "Normalize") if is_late else (first[position],)):
-            raise InputError(f"{name} has a {kind} module, which --encoder cannot run. {remedy}.")
-        config = optional_json(place / "config.json") if is_late else {}
-        if {config.get("module_input_name"), config.get("module_output_name")} - {None, "sentence_embedding"}:
-            raise InputError(f"{name} has a {kind} module for other values than a text's vector. {remedy}.")
-
-
-def _transformer_settings(folder: Path) -> dict[str, Any]:
-    usual = folder / "sentence_bert_config.json"
-    return optional_json(usual if usual.is_file() else min(folder.glob(TRANSFORMER_FILES), default=usual))
-
-
-def _check_settings(name: str, settings: dict[str, Any]) -> None:
-    """Stop at a saved setting of the Transformer module that would change the vectors, since we do not apply it."""
-    for key, value in settings.items():
-        if key == "modality_config" and value:
-            is_harmless = "message" not in value and value["text"]["method_output_name"] == "last_hidden_state"
-        elif key.endswith(("_args", "_kwargs")) and value:
-            is_harmless = set(value) <= HARMLESS_ARGUMENTS
-        else:
-            is_harmless = not value or key in HARMLESS_SETTINGS or value == USUAL_SETTINGS.get(key)
-        if not is_harmless:
-            raise InputError(
-                f"{name} was saved with {key}={str(value)[:80]}, which --encoder cannot apply. "
-                f"{REMEDY}, or serve it as api:NAME."
-            )
-
-
-def _saved_width(folder: Path) -> int | None:
-    return optional_json(folder / "config_sentence_transformers.json").get("truncate_dim")
-
-
 def static_readout(reader: EncoderSettings) -> Readout:
     """Return what follows a static model's mean. With no Dense layer, it has no `after_pooling`."""
     if reader.conventions is not True or reader.pooling != OWN_POOLING:
         return Readout()
-    modules = _modules(folder := pretrained.locate(reader.encoder))
-    _check_modules(reader.encoder, modules, ("StaticEmbedding",), "Choose --pooling mean to leave it out")
+    modules = listed_modules(folder := pretrained.locate(reader.encoder))
+    check_modules(reader.encoder, modules, ("StaticEmbedding",), "Choose --pooling mean to leave it out")
     has_layer = any(kind == "Dense" for kind, _ in modules)
-    return Readout(after_pooling=tuple(modules[1:]) if has_layer else (), width=_saved_width(folder))
+    return Readout(after_pooling=tuple(modules[1:]) if has_layer else (), width=saved_width(folder))
 
 
 def late_steps(reader: EncoderSettings) -> tuple[Any, ...]:
@@ -192,15 +148,15 @@ def late_steps(reader: EncoderSettings) -> tuple[Any, ...]:
     if pretrained.static_folder(folder := pretrained.locate(reader.encoder)):
         own = static_readout(reader)
         return (len(own.after_pooling), own.width) if own != Readout() else ()
-    is_cut = reader.conventions is True and reader.pooling == OWN_POOLING and _saved_width(folder)
-    return (_saved_width(folder),) if is_cut else ()
+    is_cut = reader.conventions is True and reader.pooling == OWN_POOLING and saved_width(folder)
+    return (saved_width(folder),) if is_cut else ()
 
 
 def _own(folder: Path, reader: EncoderSettings) -> Readout:
-    name, modules, settings = reader.encoder, _modules(folder), _transformer_settings(folder)
+    name, modules, settings = reader.encoder, listed_modules(folder), transformer_settings(folder)
     if reader.conventions is True:
-        _check_modules(name, modules, ("Transformer", "Pooling"), REMEDY)
-        _check_settings(name, settings)
+        check_modules(name, modules, ("Transformer", "Pooling"), REMEDY)
+        check_settings(name, settings)
     if len(modules) < 2:
         return Readout()
     place, after = modules[1][1], modules[2:]
@@ -209,7 +165,7 @@ def _own(folder: Path, reader: EncoderSettings) -> Readout:
     modes = (modes,) if isinstance(modes, str) else tuple(modes)
     if unknown_modes := set(modes) - set(MODE_FLAGS):
         raise InputError(f"{name} pools by {min(unknown_modes)}, which --encoder cannot do. {REMEDY}.")
-    width = _saved_width(folder) if reader.conventions is True else None
+    width = saved_width(folder) if reader.conventions is True else None
     return Readout(
         modes, tuple(after), "", config.get("include_prompt", True), bool(settings.get("do_lower_case")), width
     )

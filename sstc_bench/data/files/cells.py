@@ -35,6 +35,15 @@ def label_names(column: pd.Series, source: str) -> list[str]:
     return class_names(cell_text(single(cell), source) for cell in cells_of(column))
 
 
+def parsed(name: str, kinds: set[type]) -> str | int | float | bool:
+    """Return a class that has no label yet in the type of the others, if they have one and it fits the name."""
+    if kinds == {bool} and name in ("True", "False"):
+        return name == "True"
+    if kinds in ({int}, {float}) and re.fullmatch(r"-?(0|[1-9]\d*)", name):
+        return int(name) if int in kinds else float(name)
+    return float(name) if kinds == {float} and re.fullmatch(r"-?\d+\.\d+", name) else name
+
+
 def single(value: Any) -> Any:
     """Unwrap a list of at most one label, as annotation tools write them."""
     if isinstance(value, list | tuple | np.ndarray) and len(value) < 2:

@@ -13,8 +13,8 @@ import pandas as pd
 
 from sstc_bench.data.corpus import Rows
 from sstc_bench.data.files import exports, limits, missing
-from sstc_bench.data.files.cells import cell_text, cells_of, class_names, label_names, single
-from sstc_bench.data.files.choice import report_choice
+from sstc_bench.data.files.cells import cell_text, cells_of, class_names, label_names, parsed, single
+from sstc_bench.data.files.choice import holds_texts, report_choice, short_name
 from sstc_bench.data.files.header_rows import first_row_is_data, header_rows
 from sstc_bench.errors import InputError
 
@@ -25,6 +25,7 @@ USUAL = {
     "label": "label labels class category target topic intent sentiment tag y classname labeltext labelname "
     "annotations.result.value.choices",
 }
+MOST_LISTED = 30
 KEYWORDS = ("text_column", "label_column", "no_header", "sheet", "no_label", "keep_label")
 logger = logging.getLogger(__name__)
 
@@ -104,15 +105,18 @@ class Columns:
         else:
             problem = f"there is no column {given!r}" if given else f"no {role} column was found"
         others = list(dict.fromkeys(column for i, column in enumerate(columns) if i not in matches))
-        listed = ", ".join(repr(column[:40]) for column in others[:30]) or "none"
+        listed = ", ".join(map(short_name, others[:MOST_LISTED])) or "none"
+        listed += f" and {len(others) - MOST_LISTED} more" * (len(others) > MOST_LISTED)
         remedy = f"Choose one with --{role}-column, by its name or position."
         if role == "text" and not matches and not self.no_header and first_row_is_data(table):
             remedy = (
                 f"The header of {source} seems to be missing. Add one, or give --no-header with the columns' "
                 "positions, as in --text-column 2 --label-column 1."
             )
-        elif role == "text" and len(columns) == 1 and not self.no_header:
+        elif role == "text" and len(columns) == 1 and _may_hold_texts(columns[0]) and not self.no_header:
             remedy = "Give --text-column 1, and also --no-header if the first line is a text."
+        elif role == "text" and not matches and (places := [i for i in free if holds_texts(table.iloc[:, i])]):
+            remedy += f" Texts are in column {' and '.join(str(i + 1) for i in places[:5])}."
         message = f"In {source}, {problem}. Its {'other ' if matches else ''}columns are {listed}. {remedy}"
         raise (InputError if matches or given else NoColumnError)(message)
 
@@ -170,11 +174,13 @@ class Columns:
         except NoColumnError:
             return list(classes)
         held: dict[str, Any] = {}
-        for name, cell in zip(label_names(column, source), map(single, cells_of(column)), strict=True):
+        names = label_names(column, source)
+        for name, cell in zip(names, map(single, cells_of(column)), strict=True):
             value = cell.item() if isinstance(cell, np.generic) else cell
             if isinstance(value, int | float):
                 held.setdefault(name, value)
-        return [held.get(name, name) for name in classes]
+        kinds = {type(held.get(name, name)) for name in set(classes) & set(names)}
+        return [held[name] if name in held else parsed(name, kinds) for name in classes]
 
     def _is_position(self, given: str | None) -> bool:
         """Return whether a column was given by its number, so that nothing shows that the first row names it."""
@@ -203,9 +209,11 @@ class Columns:
             _check_first_row(table, names[0], source)
         if len(parts) == 1 and not names[0].lower().startswith("paraphrase"):
             taken = (names[0], None if labels is None else str(labels.name))
-            others = [cells for name, cells in table.items() if str(name) not in taken and _may_hold_texts(str(name))]
-            usual = [str(cells.name) for cells in others if _plain(cells.name) in USUAL["text"].split()]
-            report_choice(others, usual, names[0], texts, bool(self.text), source)
+            others = [
+                i for i, name in enumerate(map(str, table.columns)) if name not in taken and _may_hold_texts(name)
+            ]
+            usual = [i for i in others if _plain(table.columns[i]) in USUAL["text"].split()]
+            report_choice(table, others, usual, names[0], texts, bool(self.text), source)
         for row in headers:
             texts[row] = ""
         return texts, headers

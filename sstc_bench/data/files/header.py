@@ -34,23 +34,27 @@ def count_known(row: list[Any], is_known: IsKnown) -> int:
 def find_header(rows: list[list[Any]], is_known: IsKnown) -> int:
     """Return the position of the header: the first full row.
 
-    A row is full if it names a column that we look for, or has several cells and reaches past the table's middle.
-    A note such as `Exported,3 March` can pass for that, so it gives way to a better header below it.
+    A row is full if it has several cells and reaches past the table's middle, or names a column that we look for.
+    A note such as `Exported,3 March` can pass for that. It gives way only to a row with no gap and more such names,
+    which is wider than all above it or holds nothing else.
     """
     top = {i: places for i, row in enumerate(rows[:HEADER_WITHIN]) if (places := _places(row))}
     if not top:
         return 0
     margin, width = min(each[0] for each in top.values()) - 1, median_low(each[-1] for each in top.values())
     known = {i: count_known(rows[i], is_known) for i in top}
-    full = (
-        i for i in list(top)[: MOST_TITLE_ROWS + 1] if known[i] or (len(top[i]) > 1 and 2 * top[i][-1] > margin + width)
-    )
-    first = next(full, min(top))
+    named = [i for i in top if known[i] and len("".join(filled(rows[i]))) > 1]  # a lone Y is an answer
+    full = [i for i in top if i in named or (len(top[i]) > 1 and 2 * top[i][-1] > margin + width)]
+    first = full[0] if full and list(top).index(full[0]) <= MOST_TITLE_ROWS else min(top)
 
     def is_better(i: int) -> bool:
-        has_no_gap = top[i][-1] - margin == len(top[i])
-        is_wider = has_no_gap and all(top[above][-1] < top[i][-1] for above in top if above < i)
-        return i > first and known[i] > known[first] and (is_wider or known[i] == len(top[i]) > 1)
+        is_wider = all(top[above][-1] < top[i][-1] for above in top if above < i)
+        has_gap = len(top[i]) < top[i][-1] - margin
+        if has_gap or known[i] <= known[first] or not (is_wider or known[i] == len(top[i]) > 1):
+            return False
+        # A class may have a usual name, such as `question` or `Y`, but other rows have it too.
+        others = (rows[j] for j in top if j > first and rows[j] != rows[i])
+        return not any(a == b and is_known(str(a)) for row in others for a, b in zip(rows[i], row, strict=False))
 
     return next(filter(is_better, top), first)
 
