@@ -9,7 +9,7 @@ from skops import io
 from toys import noisy_frame, toy_frame
 
 from sstc_bench import InputError, label, load_model
-from sstc_bench.labeling.folds import assign_folds
+from sstc_bench.labeling.estimates.cross_validation import assign_folds
 from sstc_bench.method import Labeled
 
 SVM = ("--method", "tfidf+svm")

@@ -15,7 +15,8 @@ from sklearn.preprocessing import FunctionTransformer
 from toys import toy_frame, write_plugin
 
 from sstc_bench import InputError, TextClassifier, label, load_model
-from sstc_bench.labeling import acceptance, review
+from sstc_bench.labeling.estimates import acceptance
+from sstc_bench.labeling.rounds import review
 from sstc_bench.plugins.contract import TOPICS
 
 WORDS = {name: words.split() for name, words in TOPICS.items()}
@@ -67,7 +68,7 @@ def test_rounds_of_review_from_nothing(cli, encoder, suffix):
         found.to_csv(source, index=False) if suffix == "csv" else found.to_excel(source, index=False)
     assert (
         " ".join(found.columns)
-        == "message truth label predicted confidence unfamiliar suspect suggested group review reviewed sstc_bench"
+        == "message truth label predicted confidence final unfamiliar suspect suggested group review reviewed sstc_bench"
     )
 
 
@@ -85,15 +86,11 @@ def test_a_text_column_named_review_stays_the_text():
     assert (second.review.equals(table.review), second.review_2.count()) == (True, 4)
 
 
-def test_an_output_without_review_keeps_its_predictions():
-    table = label(label(toy_frame(5), method="tfidf+svm").table, method="tfidf+svm").table
-    assert {"predicted", "predicted_2", "confidence_2"} < set(table.columns)
-    first = label(toy_frame(5), method="tfidf+svm").table
-    assert list(label(first, method="tfidf+svm", review=1).table.columns) == [
-        *first.columns[:-1],
-        "review",
-        "sstc_bench",
-    ]
+def test_running_again_on_an_output_rewrites_our_columns():
+    first = label(toy_frame(5), method="tfidf+svm", folds=0).table
+    second = label(first.assign(label=first.label.replace("sport", "games")), method="tfidf+svm", folds=0).table
+    assert list(second) == list(first)
+    assert second.predicted.equals(first.predicted.replace("sport", "games"))
 
 
 @pytest.mark.parametrize("method", ["chorus", "tfidf+svm"])

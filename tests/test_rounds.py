@@ -12,6 +12,10 @@ from toys import toy_frame
 
 from sstc_bench import InputError, TextClassifier, label, load_dataset
 from sstc_bench.data.files import header, text
+from sstc_bench.data.files.columns import Columns
+from sstc_bench.data.files.folders import read_source
+from sstc_bench.labeling.estimates.coverage import Coverage
+from sstc_bench.labeling.rounds.sheet import Sheet
 
 SVM = {"method": "tfidf+svm"}
 
@@ -58,11 +62,32 @@ def test_an_output_of_version_0_2_is_a_round(rows):
     assert "predicted_2" not in result.table
 
 
+@pytest.mark.parametrize(
+    ("name", "random", "labels"), [("asked.csv", 30, 47), ("audited.xlsx", 30, 51), ("declared.jsonl", 40, 40)]
+)
+def test_an_output_of_version_0_3_goes_on_into_the_next_round(name, random, labels):
+    table = read_source(Path(__file__).parent / "formats/2-rounds" / name).replace("", None)
+    asked = table.filter(["audit", "review"]).notna().any(axis=1)
+    result = label(table.assign(label=table.label.mask(asked, table.truth)), folds=2, **SVM)
+    assert (result.estimate.texts, result.table.label.count()) == (random, labels)
+    assert (set(result.table.group), "predicted_2" in result.table) == ({"team A"}, False)
+    assert len(Coverage.of(Sheet(result.table, Columns()).pile([], "add")).sample) == random
+
+
+def test_audits_of_version_0_3_show_their_deleted_rows_and_cannot_be_joined():
+    def coverage(table):
+        return Coverage.of(Sheet(table, Columns()).pile([], "add"))
+
+    table = read_source(Path(__file__).parent / "formats/2-rounds/audited.xlsx")
+    assert coverage(table[~table.audit.isin([3, 4])]).strata[0].deleted == 2
+    assert not coverage(pd.concat([table, table.assign(text=table.text + " too")])).strata
+
+
 def test_a_correction_in_predicted_becomes_a_label(rows, caplog):
     table = label(rows, review=2, **SVM).table
     table.loc[50, "predicted"] = (other := "Sport" if table.predicted[50] != "sport" else "Weather")
     assert label(table, **SVM).table.label[50] == other.lower()
-    assert "1 correction(s)" in caplog.text
+    assert "1 correction" in caplog.text
     table.loc[51, "predicted"] = "finance"
     with pytest.raises(InputError, match="'finance' in row 52"):
         label(table, **SVM)

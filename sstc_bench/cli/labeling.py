@@ -9,6 +9,7 @@ import sstc_bench
 from sstc_bench.cli import options as flag
 from sstc_bench.cli.console import say
 from sstc_bench.errors import InputError
+from sstc_bench.labeling.wording import counted
 
 
 @flag.taking(flag.MethodOptions, flag.Reading, flag.Columns)
@@ -60,5 +61,5 @@ def label(
     flags.update(audit=audit, random_labels=random_labels, report=report, teacher=teacher, dry_run=dry_run)
     result = sstc_bench.label(file, out, find=find, by=by, force=force, **flags)
     if not dry_run:
-        say(f"Wrote {len(result.table):,} rows to {out}." + (f" The model is in {save_model}." if save_model else ""))
+        say(f"Wrote {counted(len(result.table), 'row')} to {out}." + (f" The model is in {save_model}." if save_model else ""))
     print(result)

@@ -54,7 +54,7 @@ def _withhold(trained: Trained) -> None:
 def _test_on_labels(trained: Trained, pile: Pile, rows: np.ndarray) -> None:
     """Count the new labels that the model agrees with. They are no random sample, but they can refute the estimate."""
     right = int((np.array(trained.model.classes)[trained.found[rows].argmax(1)] == pile.labels[rows]).sum())
-    agrees = f"The model agrees with {right:,} of the {counted(len(rows), 'new label')} in this file."
+    agrees = f"The model agrees with {right:,} of {counted(len(rows), 'new label')} in this file."
     if (
         trained.estimate
         and not pile.history.reviewed[rows].any()

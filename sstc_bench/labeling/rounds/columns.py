@@ -105,6 +105,11 @@ def find_earlier_round(table: pd.DataFrame) -> EarlierRound:
     def cells_at(place: int) -> pd.Series:
         return as_text(table.iloc[:, place]).mask(is_header, "")
 
+    def strangeness(name: str, header: str, place: int) -> tuple[bool, int, int]:
+        """Order the namesakes of one of our columns, with the likeliest to be ours first."""
+        changed = cells_at(place)[found.changed(name, cells_at(place))]
+        return table.columns[place] != header, changed.nunique(), len(changed)
+
     stamped = [place for place in range(table.shape[1]) if _holds_stamps(table.iloc[:, place])]
     if stamped:
         found.places[STAMP_COLUMN] = stamped[-1]
@@ -119,8 +124,7 @@ def find_earlier_round(table: pd.DataFrame) -> EarlierRound:
     if found.stamps.names.notna().any():
         for name, header in _written_names(found.stamps).items():
             if places := [place for place, column in enumerate(table.columns) if plain_name(column) == header]:
-                ranks = [(found.changed(name, cells_at(at)).sum(), table.columns[at] != header, at) for at in places]
-                found.places[name] = min(ranks, key=lambda rank: (rank[1], rank[0]))[2]
+                found.places[name] = min(places, key=functools.partial(strangeness, name, header)) if places[1:] else places[0]
             elif name in GUESSES[:2]:
                 logger.warning(f"The column {header} is gone. If you renamed it, nothing in it is read as a label.")
     else:
@@ -128,7 +132,8 @@ def find_earlier_round(table: pd.DataFrame) -> EarlierRound:
         def could_be(name: str, place: int) -> bool:  # someone may have typed "done" over some numbers
             cells = cells_at(place)
             numbers = cells[cells.str.isdecimal()] if name in ("review", "audit") else cells[:0]
-            return cells[found.changed(name, cells)].nunique() <= 2 * (name in NUMBERS) and numbers.is_unique
+            is_our_kind = cells[found.changed(name, cells)].nunique() <= 2 * (name in NUMBERS) and numbers.is_unique
+            return is_our_kind or bool(stamped)
 
         found.places |= format1.unstamped_columns(list(map(plain_name, table.columns)), could_be)
     found.cells = {name: cells_at(place) for name, place in found.places.items()}

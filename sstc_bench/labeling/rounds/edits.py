@@ -54,7 +54,9 @@ class Edits:
             pairs = zip(self.earlier.stamps[name], cells, strict=True)
             is_renamed = np.array([(str(written)[:4], cell) in renames for written, cell in pairs])
             typed = cells[(self.changed[name] & ~is_renamed) | self._typed_suggestions(name)]
-            classes = typed.map(respelling(set(typed), self.classes)).fillna("").astype(object)
+            if not len(typed):
+                continue
+            classes = self._classes_of(typed)
             if len(new := typed[classes == ""]):
                 raise self._stop(name, new, "a class that no row is labelled with")
             known = pd.Series([self.labels[row] or found.get(row, "") for row in typed.index], typed.index, object)
@@ -69,15 +71,20 @@ class Edits:
         """Mark the entries in our other columns. Stop at one that may be meant as a label."""
         given, notes = pd.Series([label or "" for label in labels], dtype=object), {}
         for name in [name for name in self.earlier.cells if name not in GUESSES]:
-            typed = self.earlier.cells[name][changed := self.earlier.changed(name)]
-            classes, own = typed.map(respelling(set(typed), self.classes)), given[changed]
-            is_asking = name in ("review", "audit") and name in self.earlier.places
-            is_answer = is_asking & (own == "") & (self.earlier.stamps.get(name, own) != "")[changed]
-            if len(meant := typed[(classes.notna() & (classes != own)) | is_answer]):
+            if not len(typed := self.earlier.cells[name][changed := self.earlier.changed(name)]):
+                continue
+            classes, own = self._classes_of(typed), given[changed]
+            is_answer = name in ("review", "audit") and (own == "") & (self.earlier.stamps[name][changed] != "")
+            if len(meant := typed[((classes != "") & (classes != own)) | is_answer]):
                 raise self._stop(name, meant, "entries that may be meant as labels")
-            if len(typed) and name in self.earlier.places:
+            if name in self.earlier.places:
                 notes[name] = changed
         return notes
+
+    def _classes_of(self, cells: pd.Series) -> pd.Series:
+        """Return the class that each cell names, or "" for none."""
+        spelling = respelling(set(cells), self.classes)
+        return pd.Series([spelling.get(cell, "") for cell in cells], cells.index, object)
 
     def _stop(self, column: str, cells: pd.Series, what: str) -> InputError:
         shown = listed([f"{cell[:30]!r} in row {self.rows[row]:,}" for row, cell in cells.items()])
@@ -88,6 +95,8 @@ class Edits:
 
     def _renames(self, name: str) -> list[tuple[str, str]]:
         """Return the start of the digest, and the new name, of each class whose cells all changed in one way."""
+        if not self.changed[name].any():
+            return []
         cells, renames = self.guesses[name], []
         filled = pd.DataFrame({"cell": cells, "changed": self.changed[name], "label": self.labels})[cells != ""]
         written = self.earlier.stamps[name]

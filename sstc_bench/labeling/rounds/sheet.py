@@ -80,7 +80,7 @@ class Sheet:
         present = set(map(plain_name, self.table.columns))
         if plain_name(remembered) in present or present >= set(map(plain_name, remembered.split(","))):
             self.columns = columns
-        else:
+        elif plain_name(remembered) != "text":
             logger.warning(f"The model was trained on the column {remembered!r}, which {self.name} lacks.")
 
     def pile(self, classes: Collection[str], if_unlabelled: Literal["add", "ignore", "require"]) -> Pile:
@@ -109,7 +109,7 @@ class Sheet:
             rows = Rows(self.columns.texts(self.table, self.name), [None] * len(self.table))
             stamps = self.earlier.stamps
             has_asked = stamps.picked.eq(True) | (stamps.audit.fillna("") != "")
-            had_labels = stamps.was_open.eq(False) & stamps.text.notna() & [bool(text.strip()) for text in rows.texts]
+            had_labels = stamps.was_open.eq(False) & stamps.text.notna() & Pile(rows).has_text
             if has_asked.any() or (if_unlabelled != "ignore" and had_labels.any()):
                 raise InputError(f"{error} If you deleted it, add an empty column named label.") from None
             if if_unlabelled == "require" and not self.earlier.places:
