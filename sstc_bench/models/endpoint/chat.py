@@ -46,6 +46,9 @@ class Options:
         logprobs = {"logprobs": True, "top_logprobs": self.alternatives} if self.alternatives else {}
         return {self.budget_name: self.budget, **logprobs, **({"temperature": 0} if self.sets_temperature else {})}
 
+    def with_less_room(self) -> Self:
+        return replace(self, budget=self.budget * 3 // 4)
+
     def after(self, complaint: str) -> Self:
         """Return the options without what a server complained of."""
         if "max_completion_tokens" in complaint and self.budget_name == "max_tokens":
@@ -53,6 +56,8 @@ class Options:
         if "logprob" in complaint and self.alternatives:
             numbers = map(int, re.findall(r"(?<![\w.-])\d+(?![\w-]|\.\d)", complaint))  # such as "at most 5"
             return replace(self, alternatives=max((n for n in numbers if n < self.alternatives), default=0))
+        if self.budget_name in complaint and self.budget > FEWEST_THINKING_TOKENS:
+            return self.with_less_room()
         return replace(self, sets_temperature=False) if "temperature" in complaint else self
 
 
@@ -105,7 +110,7 @@ def _ask(name: str, whole: Prompt) -> Answer:
                 continue
         except TooLongError:
             if options.budget > FEWEST_THINKING_TOKENS:
-                options = replace(options, budget=options.budget * 3 // 4)
+                options = options.with_less_room()
             else:
                 prompt, options = _shorter(name, prompt), replace(options, budget=budget)
             continue
