@@ -62,10 +62,8 @@ def is_doubtful(stored: bytes) -> bool:
 
     Replies that were stored without their finish reason include blanks for errors, and thoughts that were cut off.
     """
-    try:
-        said, _ = json.loads(stored) if stored.startswith(b'["') else ()
-    except ValueError:  # a vector, or a reply with its finish reason
+    if not (stored.startswith(b'["') and stored.endswith(b"]]")):  # a vector, or a reply with its finish reason
         return False
-    said = without_thoughts(said)
+    said = without_thoughts(json.loads(stored)[0])
     starts_with_code = re.match(r"\W*([A-Ta-t]|\d+)\W*([.):\n]|$)", LEAD_IN.sub("", said))
     return not said or (len(said) > SHORT_REPLY and not starts_with_code)
