@@ -29,7 +29,7 @@ QUESTION = "Please tell us what went wrong, in your own words."
 
 
 def written(rows, name="data.csv"):
-    table = pd.DataFrame(rows)
+    table = pd.DataFrame(list(map(list, rows)))
     (table.to_excel if name.endswith("xlsx") else table.to_csv)(name, header=False, index=False)
     return name
 
@@ -190,6 +190,19 @@ def test_a_sheet_is_as_large_as_its_values():
     book.save("a.xlsx")
     table, placement = read_workbook(Path("a.xlsx"), Columns().is_known)
     assert (list(table.itertuples(index=False)), placement) == (ROWS[:2], Placement("Sheet", 3, [4, 6]))
+
+
+def test_hidden_sheets_are_passed_over_and_a_formula_without_a_result_is_no_blank(caplog):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet("old")):
+        for row in (["text", "label", "short"], *((*row, "=LEFT(A2, 9)") for row in ROWS)):
+            sheet.append(row)
+    book["old"].sheet_state = "hidden"
+    book.save("a.xlsx")
+    assert rows_of("a.xlsx") == rows_of("a.xlsx", sheet="old") == ROWS
+    assert not caplog.text
+    with pytest.raises(InputError, match="no stored result, such as C2"):
+        load_dataset("a.xlsx", text_column="short")
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.list_(pa.string()), pa.dictionary(pa.int32(), pa.string())], ids=str)

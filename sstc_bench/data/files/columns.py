@@ -16,6 +16,7 @@ from sstc_bench.data.files import exports, limits, missing
 from sstc_bench.data.files.cells import cell_text, cells_of, class_names, label_names, parsed, single
 from sstc_bench.data.files.choice import holds_texts, report_choice, short_name
 from sstc_bench.data.files.header_rows import first_row_is_data, header_rows
+from sstc_bench.data.files.workbooks import check_computed
 from sstc_bench.errors import InputError
 
 # The first name of each wins outright. Two of the others in one table are ambiguous.
@@ -195,6 +196,8 @@ class Columns:
             found = cell_text(cell, source)
             return "" if not self.is_literal and missing.is_missing_text(found) else found
 
+        for column in parts if labels is None else (*parts, labels):
+            check_computed(table, str(column.name), source)
         texts = [" ".join(filter(None, map(text, row))) for row in zip(*map(cells_of, parts), strict=True)]
         limits.check_texts(texts, source)
         if self.is_literal:

@@ -20,6 +20,10 @@ from sstc_bench.errors import InputError, first_line, unknown
 Cells: TypeAlias = dict[int, dict[int, Any]]
 """The values of a sheet, by row number and then by column number. Empty cells and rows are left out."""
 MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref=["']([A-Z]+)(\d+):\1(\d+)["']""")
+UNCOMPUTED = re.compile(
+    rb"""<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*>\s*<f(?:[^>]*/>|[^>]*>[^<]*</f>)\s*(?:<v ?/>|<v></v>)?\s*</c>"""
+)
+"""A formula with no stored result, as libraries save them. One whose result is an empty text has the type `str`."""
 logger = logging.getLogger(__name__)
 
 
@@ -34,39 +38,71 @@ class Placement:
     """The row of each of the table's rows."""
 
 
+@dataclass(frozen=True)
+class Sheet:
+    cells: Cells
+    uncomputed: list[tuple[str, int]]
+    """The column's letters and the row of each formula that has no stored result."""
+
+
 def read_workbook(
     path: Path, is_known: IsKnown, has_header: bool = True, sheet: str | None = None
 ) -> tuple[pd.DataFrame, Placement]:
-    """Read the named sheet, or else the longest of those that have a column name that we know."""
+    """Read the named sheet, or else the longest visible one of those that have a column name that we know."""
+    from openpyxl.utils import column_index_from_string
+
     sheets = _read_sheets(path, sheet)
-    title = _choose(sheets, is_known, path)
-    numbers, rows = list(sheets[title]), _as_rows(sheets[title], path)
+    title = _choose({title: each.cells for title, each in sheets.items()}, is_known, path)
+    numbers, rows = list(sheets[title].cells), _as_rows(sheets[title].cells, path)
     position = find_header(rows, is_known) if has_header else -1
     if not (body := rows[position + 1 :]):
         raise no_rows(path)
     table = pd.DataFrame(body, dtype=object).set_axis(column_names(rows, position, len(body[0]), path), axis=1)
-    return table, Placement(title, numbers[position] if has_header else 0, numbers[position + 1 :])
+    placement = Placement(title, numbers[position] if has_header else 0, numbers[position + 1 :])
+    for letters, row in sheets[title].uncomputed:
+        if row > placement.header and (column := column_index_from_string(letters)) <= table.shape[1]:
+            table.attrs.setdefault("uncomputed", {}).setdefault(table.columns[column - 1], f"{letters}{row}")
+    return table, placement
 
 
-def _read_sheets(path: Path, name: str | None) -> dict[str, Cells]:
+def check_computed(table: pd.DataFrame, column: str, source: str) -> None:
+    """Stop if a column that is about to be read has a formula with no stored result, which would pass for a blank."""
+    if cell := table.attrs.get("uncomputed", {}).get(column):
+        raise InputError(
+            f"In {source}, the column {column!r} has formulas with no stored result, such as {cell}. "
+            "Open the workbook in a spreadsheet program, and save it."
+        )
+
+
+def _read_sheets(path: Path, name: str | None) -> dict[str, Sheet]:
     import openpyxl
 
     try:
         with zipfile.ZipFile(path) as archive:
             limits.check_size(sum(member.file_size for member in archive.infolist()), path)
         with path.open("rb") as stream, closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
-            wanted = [each for each in book.worksheets if name is None or _is_named(each.title, name)]
+            wanted = [each for each in book.worksheets if _is_wanted(each, name)]
             if name is not None and not wanted:
                 raise unknown(f"sheet of {path}", name, book.sheetnames)
-            return {sheet.title: _cells(sheet, path) for sheet in wanted}
+            return {sheet.title: _read_sheet(sheet, path) for sheet in wanted}
     except InputError:
         raise
     except (zipfile.BadZipFile, zlib.error, LookupError, OSError, SyntaxError, ValueError) as error:
         raise InputError(f"{path} is not a whole Excel workbook ({first_line(error)}). Save it again.") from None
 
 
-def _is_named(title: str, name: str) -> bool:
-    return title.strip().casefold() == name.strip().casefold()
+def _is_wanted(sheet: Any, name: str | None) -> bool:
+    if name is None:
+        return sheet.sheet_state == "visible"
+    return sheet.title.strip().casefold() == name.strip().casefold()
+
+
+def _read_sheet(sheet: Any, path: Path) -> Sheet:
+    cells = _cells(sheet, path)
+    with sheet._get_source() as source:  # openpyxl lists merged cells only if it builds every one of them
+        markup = source.read()
+    _fill_merged(cells, MERGED.findall(markup))
+    return Sheet(cells, [(letters.decode(), int(row)) for letters, row in UNCOMPUTED.findall(markup)])
 
 
 def _choose(sheets: dict[str, Cells], is_known: IsKnown, path: Path) -> str:
@@ -101,16 +137,13 @@ def _cells(sheet: Any, path: Path) -> Cells:
             cells[number] = values
             size += sum(len(value) for value in values.values() if isinstance(value, str))
             limits.check_size(size, path)  # a repeated text is stored only once
-    _fill_merged(sheet, cells)
     return cells
 
 
-def _fill_merged(sheet: Any, cells: Cells) -> None:
+def _fill_merged(cells: Cells, ranges: list[tuple[bytes, bytes, bytes]]) -> None:
     """Give the value of a cell that is merged down a column to each of its rows that holds anything."""
     from openpyxl.utils import column_index_from_string
 
-    with sheet._get_source() as source:  # openpyxl lists merged cells only if it builds every one of them
-        ranges = MERGED.findall(source.read())
     numbers = list(cells)
     for letters, first, last in ranges:
         column = column_index_from_string(letters.decode())
