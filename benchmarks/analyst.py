@@ -1,5 +1,9 @@
-"""The analyst's loop on real piles, with `label`'s defaults. Each line counts draws, or gives their mean."""
+"""The analyst's loop on real piles, with `label`'s defaults. Each line counts draws, or gives their mean.
 
+python -m benchmarks.analyst [PART ...]    runs some of: edits, scaling, loop
+"""
+
+import sys
 from collections import defaultdict
 
 import numpy as np
@@ -7,10 +11,11 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-from benchmarks import piles
-from sstc_bench import InputError, label
+from benchmarks import edited_sheets, piles
+from benchmarks.timing import in_turn
+from sstc_bench import label
 from sstc_bench.features import Inputs
-from sstc_bench.labeling.estimate import wilson
+from sstc_bench.labeling.estimates.accuracy import wilson
 from sstc_bench.method import Labeled, Task, Unlabeled
 
 DRAWS, PILE, AUDIT, PRECISION = 20, 1500, 150, 0.9
@@ -29,17 +34,13 @@ def shares_held(result, truth):
     return shares.between(result.shares.low - 1e-9, result.shares.high + 1e-9)
 
 
-def is_refused(table):
-    try:
-        label(table, random_labels=True, folds=2, settings={"chorus.neighbors": 0})
-    except InputError:
-        return True
-    return False
+def is_doubted(table):
+    return label(table, random_labels=True, folds=2, settings={"chorus.neighbors": 0}).estimate is None
 
 
 def biased_labels(pile, picked, draw, found, way):
     first = label(labelled(pile, picked), audit=AUDIT, folds=0, seed=draw).table
-    found[f"{way}: declared random, they are refused"].append(is_refused(labelled(pile, picked)))
+    found[f"{way}: declared random, they are doubted"].append(is_doubted(labelled(pile, picked)))
     result = label(first.assign(label=pile.truth.where(picked | first.audit.notna())), target_precision=PRECISION)
     table, estimate = result.table, result.estimate
     found[f"{way}, audited: the accuracy's interval holds"].append(
@@ -59,13 +60,10 @@ def biased_labels(pile, picked, draw, found, way):
 
 
 def random_labels(pile, found):
-    """Return the model, or None if the labels were refused."""
-    try:
-        result = label(labelled(pile, pile.index < AUDIT), random_labels=True)
-    except InputError:
-        result = None
-    found["random labels are refused"].append(result is None)
-    if result is None:
+    """Return the model, or None if the labels were doubted."""
+    result = label(labelled(pile, pile.index < AUDIT), random_labels=True)
+    found["random labels are doubted"].append(result.estimate is None)
+    if result.estimate is None:
         return None
     names, labels = np.unique(pile.truth[:AUDIT], return_inverse=True)
     known, rest = pile.text[:AUDIT].tolist(), pile.text[AUDIT:].tolist()
@@ -107,7 +105,7 @@ def summary(values):
     return f"{sum(values)} of {len(values)}" if isinstance(values[0], bool | np.bool_) else f"{np.mean(values):.1%}"
 
 
-def measure(draws=range(DRAWS), names=piles.PILES):
+def loop(draws=range(DRAWS), names=piles.PILES):
     for name in names:
         found = defaultdict(list)
         for draw in draws:
@@ -118,3 +116,31 @@ def measure(draws=range(DRAWS), names=piles.PILES):
                 later_files(model, rows[PILE:], random, found)
             new_classes(rows, random, found)
         yield from (f"{name}: {what}: {summary(values)}" for what, values in found.items())
+
+
+def edits(draws=range(DRAWS), names=piles.PILES):
+    for name in names:
+        found = edited_sheets.measure(name, draws)
+        yield from (f"{name}: {what}: {summary(values)}" for what, values in found.items())
+
+
+def scaling(sizes=(2000, 20_000), method=None):
+    """Time a saved model on a small and a large file. Texts are pairs of real ones, so that all differ."""
+    rows = piles.shuffled("hwu64", random := np.random.default_rng(0))
+    model = label(labelled(rows[:PILE], rows.index[:PILE] < AUDIT), method=method, folds=0).model
+    pairs = pd.DataFrame({"text": [" ".join(pair) for pair in random.choice(rows.text.to_numpy(), (max(sizes), 2))]})
+    few, many = in_turn([lambda _, size=size: label(pairs[:size], model=model) for size in sizes], 2)
+    yield f"a saved model, vectors cached: {few:.2f} s for {sizes[0]:,} rows and {many:.2f} s for {sizes[1]:,}, {many / few:.1f}x"
+
+
+PARTS = {"edits": edits, "scaling": scaling, "loop": loop}
+
+
+def measure(parts=PARTS):
+    for part in parts:
+        yield from PARTS[part]()
+
+
+if __name__ == "__main__":
+    for line in measure(sys.argv[1:] or PARTS):
+        print(line, flush=True)

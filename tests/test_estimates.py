@@ -189,8 +189,8 @@ def test_probabilities_weigh_as_much_as_they_tell():
 def test_accepted_rows_hide_what_the_sure_random_rows_hide():
     sure, unsure = [0.9, 0.1], [0.6, 0.4]
     sample, labels = np.array([sure] * 120 + [unsure] * 50), np.repeat([0, 1, 1], [96, 24, 50])
-    hidden = hidden_classes(np.array([sure] * 1000), sample, labels, np.ones(170))
-    assert hidden.expected.tolist() == pytest.approx([0, 1000 * (24 + 30 * 0.1) / 150])
+    hidden = hidden_classes(np.array([sure] * 1000), 0.05, sample, labels, np.ones(170))
+    assert hidden.expected.tolist() == pytest.approx([0, 1000 * (24 + 30 * 0.05) / 150])
     assert hidden.most[1] == pytest.approx(1000 * wilson(0.2, 120)[1])
 
 
@@ -215,15 +215,22 @@ def test_a_class_that_is_confidently_wrong_is_not_accepted():
     assert said.endswith(": c.")
 
 
-@pytest.mark.parametrize("sharpness", [0.5, 1, 2])
-def test_a_changed_mix_is_noticed_and_estimated_at_any_temperature(sharpness):
+@pytest.mark.parametrize("sharpness", [0.5, 2])
+def test_a_new_mix_is_estimated_without_bias_at_any_temperature(sharpness):
+    random, found = np.random.default_rng(0), []
+    for _ in range(10):
+        (truth, old), (_, new) = (simulated(random, [p, 0.8 - p, 0.2], 1000) for p in (0.6, 0.2))
+        mix = Mix(old := rescaled(old, sharpness), np.bincount(truth) / 1000, old[:200], truth[:200])
+        found.append(mix.new_shares(mix.calibrated(rescaled(new, sharpness))))
+    assert np.mean(found, axis=0) == pytest.approx([0.2, 0.6, 0.2], abs=0.025)
+
+
+def test_a_changed_mix_is_noticed_and_its_intervals_hold():
     random = np.random.default_rng(0)
     (truth, old), (_, same), (later, new) = (simulated(random, [p, 0.8 - p, 0.2], 1000) for p in (0.6, 0.6, 0.2))
-    old, same, new = (rescaled(each, sharpness) for each in (old, same, new))
     mix = Mix(old, np.array([0.6, 0.2, 0.2]), old[:200], truth[:200])
     assert (mix.differs(same), mix.differs(new)) == (False, True)
     shares = mix.new_shares(mix.calibrated(new))
-    assert shares == pytest.approx([0.2, 0.6, 0.2], abs=0.05)
     frame = mix.intervals(new, shares, list("abc"))
     assert pd.Series(np.bincount(later) / 1000, frame.index).between(frame.low, frame.high).all()
 
@@ -260,7 +267,7 @@ def test_a_saved_model_withholds_its_figures_from_another_mix_until_it_is_audite
 
 
 def test_a_model_is_not_tested_on_the_labels_that_it_learned(audited):
-    trained = label(audited, save_model="m.sstc", method="tfidf+rf")
+    trained = label(audited, save_model="m.sstc", folds=2, **SVM)
     again = label(audited, model="m.sstc")
     assert (trained.estimate.texts, again.estimate) == (120, None)
     assert "so they cannot test it" in str(again)

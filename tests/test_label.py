@@ -18,7 +18,7 @@ SVM = ("--method", "tfidf+svm")
 @pytest.fixture
 def tickets():
     """Returns the true labels. The file has 30 of them."""
-    frame = toy_frame(30).replace({"label": {"cooking": "=1+1", "sport": "NA"}})
+    frame = toy_frame(30).replace({"label": {"cooking": "=1+1", "sport": "True"}})
     shown = frame.assign(id=[f"{row:04}" for row in range(90)], label=frame.label.where(frame.index % 3 == 0))
     shown.to_csv("tickets.csv", index=False)
     return frame.label
@@ -40,7 +40,7 @@ def test_every_row_comes_back_in_order_with_its_columns(cli, tickets):
 
 def test_a_formula_stays_text_in_a_csv_file(cli, tickets):
     assert "apostrophe" in cli("label", "tickets.csv", "--out", "out.csv", *SVM).stderr
-    assert set(read("out.csv").predicted) == {"'=1+1", "NA", "weather"}
+    assert set(read("out.csv").predicted) == {"'=1+1", "True", "weather"}
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "parquet"])

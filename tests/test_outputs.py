@@ -78,7 +78,6 @@ def test_a_workbook_comes_back_as_it_was_through_two_rounds(rows, caplog):
     assert openpyxl.load_workbook("1.xlsx", data_only=True).active["B3"].value == 1002
     book = openpyxl.load_workbook("1.xlsx")
     book.active["H32"] = corrected = "sport" if first.final[29] != "sport" else "weather"
-    book.active["A33"] = None
     book.save("edited.xlsx")
     label("edited.xlsx", "2.xlsx", audit=4, **CHEAP)
 
@@ -90,7 +89,7 @@ def test_a_workbook_comes_back_as_it_was_through_two_rounds(rows, caplog):
     assert (sheet["D3"].hyperlink.target, sheet["D4"].comment.text) == ("https://example.org/3", "odd")
     assert (after.sheetnames, after["Totals"]["A1"].value) == (["Sheet", "Totals"], "=COUNT(Sheet!A:A)")
     header = [cell.value for cell in sheet[2]]
-    assert header == [*first.columns, "reviewed", "audit"] == sheet.tables["Rows"].column_names
+    assert header == [*first.columns[:-1], "reviewed", "audit", "sstc_bench"] == sheet.tables["Rows"].column_names
     assert (sheet.tables["Rows"].ref, sheet.auto_filter.ref, sheet.freeze_panes) == ("A2:P32", None, "A3")
     assert len(sheet.data_validations.dataValidation) == len(sheet.conditional_formatting) == 1
 

@@ -31,10 +31,10 @@ def accept_rows(marks: Marks, trained: Trained | None, target: float) -> tuple[l
     marks.columns["accepted"] = accepted | marks.copies
     count, total = int(accepted.sum()), int(marks.pile.open.sum())
     opening = f"Accepted {count:,} of {counted(total, 'unlabelled row')} ({count / total:.0%})."
-    return [f"{opening} {said}"], _hidden(marks, trained, accepted)
+    return [f"{opening} {said}"], _hidden(marks, trained, accepted, trained.reliability.error_rate(trained.found[accepted]))
 
 
-def _hidden(marks: Marks, trained: Trained, accepted: np.ndarray) -> pd.DataFrame:
+def _hidden(marks: Marks, trained: Trained, accepted: np.ndarray, error_rate: float) -> pd.DataFrame:
     pile, mix = marks.pile, trained.model.mix
     if evidence := trained.evidence:
         found, classes, rows = evidence.found, evidence.classes, pile.has_text & ~trained.coverage.uncovered
@@ -43,7 +43,7 @@ def _hidden(marks: Marks, trained: Trained, accepted: np.ndarray) -> pd.DataFram
         assert mix is not None  # a model that can promise has one
         found, classes, rows = trained.found, trained.model.classes, pile.has_text
         sample = mix.sample, mix.labels, np.ones(len(mix.labels))
-    counts = hidden_classes(found[accepted], *sample).set_axis(pd.Index(classes, name="class"))
+    counts = hidden_classes(found[accepted], error_rate, *sample).set_axis(pd.Index(classes, name="class"))
     if trained.shares is None:
         unlabeled, most = found[pile.open].sum(0), np.inf
     else:

@@ -85,7 +85,7 @@ def _breakdown(result: Labelling) -> list[Part | None]:
             axes.grid(axis="y", alpha=0.25)
         figure.supylabel("Share of the rows, %", fontsize=9)
         caption = "Each line spans a 95% interval. Where two lines overlap a lot, the difference may be chance."
-        picture = Part("wide", (caption, figures.data_address(figure)))
+        picture = Part("pictures", [(caption, figures.data_address(figure))], attributes={"class": "wide"})
     return [picture, Part("details", [_table(tables.breakdown(result.shares_by, result.by))], "All the figures")]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
+from openpyxl.cell import WriteOnlyCell
 from openpyxl.formatting.formatting import ConditionalFormattingList
 from openpyxl.formatting.rule import FormulaRule
 from openpyxl.styles import PatternFill
@@ -17,7 +18,7 @@ NOT_IN_EXCEL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 HIGHLIGHT = "FFFFF2A8"
 LIST_TITLE = CLASS_SHEET = "sstc_bench_classes"
 """By these, and by the colour, a later round knows the highlight and the list that it must replace."""
-NARROWEST, WIDEST, ROWS_MEASURED = 8, 70, 200
+WIDEST, WIDEST_CODE, ROWS_MEASURED = 70, 24, 200
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,9 @@ def set_widths(sheet: Any, columns: Mapping[int, Sequence[Any]]) -> None:
     spans = [(each.min, each.max) for each in sheet.column_dimensions.values() if each.min]
     for number, (header, *cells) in columns.items():
         if not any(first <= number <= last for first, last in spans):
-            lengths = [len(str(cell)) for cell in cells[:ROWS_MEASURED] if cell is not None]
-            width = max(NARROWEST, len(str(header)) + 4, 1 + min(WIDEST, max(lengths or [14])))  # 4 for the filter
+            shown = [str(cell) for cell in cells[:ROWS_MEASURED] if cell is not None]
+            widest = WIDEST if any(" " in cell for cell in shown) else WIDEST_CODE
+            width = max(len(str(header)) + 4, min(widest, max(map(len, shown), default=16) + 1))  # 4 for the filter
             sheet.column_dimensions[get_column_letter(number)].width = width
 
 
@@ -98,8 +100,6 @@ def _remove_earlier(sheet: Any) -> None:
 
 def _class_list(book: Any, classes: Sequence[Any]) -> str:
     """Return the formula of a list. One that Excel cannot hold inline goes into a hidden sheet."""
-    from openpyxl.cell import WriteOnlyCell
-
     names = list(map(str, classes))
     if len(",".join(names)) <= LONGEST_LIST and not any(re.search(r'^[=+@-]|[,"\x00-\x1f]', name) for name in names):
         return f'"{",".join(names)}"'

@@ -75,6 +75,11 @@ class Reliability:
             {"coverage": coverage, "cut": cells.cut[last], "expected": precision.mean(0), "floor": floor}
         )
 
+    def error_rate(self, found: np.ndarray) -> float:
+        """Return the expected share of wrong predictions among these rows."""
+        _, cells, chances = self._cells(found.max(1), found.argmax(1))
+        return float(1 - np.average(chances.mean(0), weights=cells["size"]))
+
     def class_keeps(self, confidence: np.ndarray, predicted: np.ndarray, target: float) -> np.ndarray:
         """Return whether a row, with the surer rows of its class, is expected to reach the target."""
         cell, cells, chances = self._cells(confidence, predicted)
@@ -123,11 +128,12 @@ def accept(
     return accepted, said
 
 
-def hidden_classes(accepted: np.ndarray, sample: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+def hidden_classes(accepted: np.ndarray, error_rate: float, sample: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
     """Estimate how many accepted rows of each class were predicted as another: `expected`, and the `most` likely.
 
     `accepted` and `sample` are probabilities. The random rows that are as sure as the accepted ones stand for them. One
-    with the label -1 was skipped, and may be of any class.
+    with the label -1 was skipped, and may be of any class. They are few, so the estimate also leans on the
+    `error_rate`, shared among the classes as the probabilities suggest.
     """
     members = np.eye(accepted.shape[1] + 1)[:, :-1]
     cuts = np.full(accepted.shape[1], np.inf)
@@ -136,6 +142,7 @@ def hidden_classes(accepted: np.ndarray, sample: np.ndarray, labels: np.ndarray,
     is_other = 1 - members[sample.argmax(1)]
     seen, unknown = weights @ (is_other * members[labels]), weights @ (is_other * (labels < 0)[:, None])
     modelled = (accepted * (1 - members[accepted.argmax(1)])).mean(0)
+    modelled *= error_rate / max(modelled.sum(), 1e-12)
     count = max(weights.sum(), 1e-9)
     expected = (seen + MODEL_ROWS * modelled) / (count + MODEL_ROWS)
     most = np.maximum(expected, wilson(((seen + unknown) / count).clip(max=1), count)[1])

@@ -53,8 +53,10 @@ def numbered(name: str, number: int) -> str:
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    cells = (cell_text(cell, "the table") if pd.api.types.is_scalar(cell) else str(cell) for cell in cells_of(column))
-    return pd.Series(class_names(cells), dtype=object)
+    """Return a column's cells as classes' names are read, numbered from 0."""
+    plain = (cell if isinstance(cell, str) or pd.api.types.is_scalar(cell) else str(cell) for cell in cells_of(column))
+    places, distinct = pd.factorize(np.array([cell_text(cell, "the table") for cell in plain], object))
+    return pd.Series(np.array(class_names(distinct), object)[places], dtype=object)
 
 
 @functools.lru_cache(maxsize=10_000)
@@ -155,8 +157,9 @@ def _written_names(stamps: pd.DataFrame) -> dict[str, str]:
 
 def _is_taken_over(found: EarlierRound, name: str) -> bool:
     changed = found.changed(name)
-    only_over_numbers = name in NUMBERS and name != "group" and not (changed & (found.stamps[name] == "")).any()
-    return bool(changed.any() and found.cells[name][~changed].isin(BLANKS).all() and not only_over_numbers)
+    if name in ("review", "audit") and not (changed & (found.stamps.review == "") & (found.stamps.audit == "")).any():
+        return False  # someone ticked off the rows that they were asked about
+    return bool(changed.any() and found.cells[name][~changed].isin(BLANKS).all())
 
 
 def add_columns(table: pd.DataFrame, new: pd.DataFrame, pile: Pile) -> dict[str, str]:

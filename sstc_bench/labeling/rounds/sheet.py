@@ -182,6 +182,9 @@ class Sheet:
         form = Form(self.label_column, list(classes), asking, np.flatnonzero(asked).tolist())
         if self.path and self.placement and self._is_copied(out):
             places = dict(enumerate(self._places)) | {ours[name]: at for name, at in self.earlier.places.items()}
+            new = [column for column in range(self.table.shape[1]) if column not in places]
+            if new and places.get(ours[STAMP_COLUMN]) == self._whole.shape[1] - 1:
+                places[new[0]] = places.pop(ours[STAMP_COLUMN])  # so that the stamps stay last, out of the way
             changes = Changes(places, len(self._places), self._corrected)
             write_copy(self.path, self.placement, self.table, changes, form, out)
             return
