@@ -124,13 +124,16 @@ def edits(draws=range(DRAWS), names=piles.PILES):
         yield from (f"{name}: {what}: {summary(values)}" for what, values in found.items())
 
 
-def scaling(sizes=(2000, 20_000), method=None):
-    """Time a saved model on a small and a large file. Texts are pairs of real ones, so that all differ."""
+def scaling(sizes=(2000, 20_000), method="tfidf+svm"):
+    """Time a saved model on a small and a large file. Texts are pairs of real ones, so that all differ.
+
+    The method reads no encoder, whose linear cost would hide that of the rest.
+    """
     rows = piles.shuffled("hwu64", random := np.random.default_rng(0))
     model = label(labelled(rows[:PILE], rows.index[:PILE] < AUDIT), method=method, folds=0).model
     pairs = pd.DataFrame({"text": [" ".join(pair) for pair in random.choice(rows.text.to_numpy(), (max(sizes), 2))]})
     few, many = in_turn([lambda _, size=size: label(pairs[:size], model=model) for size in sizes], 2)
-    yield f"a saved model, vectors cached: {few:.2f} s for {sizes[0]:,} rows and {many:.2f} s for {sizes[1]:,}, {many / few:.1f}x"
+    yield f"a saved model: {few:.2f} s for {sizes[0]:,} rows and {many:.2f} s for {sizes[1]:,}, {many / few:.1f}x"
 
 
 PARTS = {"edits": edits, "scaling": scaling, "loop": loop}

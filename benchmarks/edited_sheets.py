@@ -1,8 +1,8 @@
 """What `label` prints after a person has skipped, deleted, added or joined rows of an audited sheet.
 
-One model per corpus, trained on other texts, serves every draw and case. Each draw is a new pile with a new audit, which
-goes out and comes back through `label --model`. So this tests the audit's bookkeeping and the intervals, and `loop` in
-analyst.py tests the cross-validation.
+One model per corpus, trained on other texts, serves every draw and case. Each draw is a new pile with a new audit,
+which goes out and comes back through `label --model`. So this tests the audit's bookkeeping and the intervals, and
+`loop` in analyst.py tests the cross-validation.
 """
 
 from collections import defaultdict
@@ -60,8 +60,12 @@ def record(found, case, result):
     found[f"{case}: it holds the truth"].append(bool(estimate.low <= right(table)[covered].mean() <= estimate.high))
     found[f"{case}: its width"].append(estimate.high - estimate.low)
     truth = table.truth[known | covered].value_counts(normalize=True).reindex(result.shares.index, fill_value=0)
-    found[f"{case}: a share's interval holds"].append(truth.between(result.shares.low - 1e-9, result.shares.high + 1e-9))
-    found[f"{case}: the precision is met"].append(not table.accepted.any() or bool(right(table)[table.accepted].mean() >= PRECISION))
+    found[f"{case}: a share's interval holds"].append(
+        truth.between(result.shares.low - 1e-9, result.shares.high + 1e-9)
+    )
+    found[f"{case}: the precision is met"].append(
+        not table.accepted.any() or bool(right(table)[table.accepted].mean() >= PRECISION)
+    )
 
 
 def record_details(found, result):
@@ -73,7 +77,9 @@ def record_details(found, result):
     found["by month: a share's error"].append((shares.share - true).abs().mean())
     found["by month: the error of counting final"].append((pivot - true).abs().mean())
     quality, recall = result.quality.dropna(), right(table).groupby(table.truth).mean()
-    found["recall's intervals that hold"].append(recall[quality.index].between(quality.recall_low - 1e-9, quality.recall_high + 1e-9).mean())
+    found["recall's intervals that hold"].append(
+        recall[quality.index].between(quality.recall_low - 1e-9, quality.recall_high + 1e-9).mean()
+    )
     if result.hidden is not None:
         hidden = table.truth[table.accepted & ~right(table)].value_counts().reindex(result.hidden.index, fill_value=0)
         found["classes that hide no more than their bound"].append((hidden <= result.hidden.most.round()).mean())
@@ -84,7 +90,7 @@ def record_details(found, result):
 def measure(name, draws, **options):
     random, found = np.random.default_rng(0), defaultdict(list)
     rows = piles.shuffled(name, random)
-    other = piles.shuffled("dbpedia_small" if name != "dbpedia_small" else "ag_news_small", random)[:400]
+    other = piles.shuffled("ag_news_small" if name != "ag_news_small" else "hwu64", random)[:400]
     training = rows[:TRAINING].assign(label=rows.truth[:LABELS])
     model = replace(label(training, folds=2, **options).model, estimate=None)
     commonest = rows.truth.mode()[0]

@@ -196,7 +196,7 @@ def test_accepted_rows_hide_what_the_sure_random_rows_hide():
 
 def test_by_reads_many_dates_as_months_and_keeps_other_values_in_their_order():
     def parts(cells):
-        return read_parts(pd.DataFrame({"When": cells}), "when").categories.tolist()
+        return read_parts(pd.DataFrame({"When": cells}), "when", np.ones(len(cells), bool)).categories.tolist()
 
     days = pd.date_range("2025-01-05", periods=40)
     assert parts(days) == parts(days.strftime("%d.%m.%Y")) == parts(days.strftime("%m/%d/%Y")) == ["2025-01", "2025-02"]

@@ -66,10 +66,8 @@ def test_rounds_of_review_from_nothing(cli, encoder, suffix):
         found["label"] = found.truth.where(found.index.isin(seen))
         source = f"{number}.{suffix}"
         found.to_csv(source, index=False) if suffix == "csv" else found.to_excel(source, index=False)
-    assert (
-        " ".join(found.columns)
-        == "message truth label predicted confidence final unfamiliar suspect suggested group review reviewed sstc_bench"
-    )
+    ours = "predicted confidence final unfamiliar suspect suggested group review reviewed sstc_bench"
+    assert " ".join(found.columns) == f"message truth label {ours}"
 
 
 def test_chosen_rows_are_trained_on_but_not_counted():

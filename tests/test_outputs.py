@@ -49,11 +49,15 @@ def test_another_file_stops_the_command_before_any_work(rows, keyword, name):
 def with_results(path, results):
     """Store a result beside each formula, as a spreadsheet does."""
     with zipfile.ZipFile(path) as old:
-        parts = {name: old.read(name).replace(b"<v></v>", b"<v />").replace(b"<v/>", b"<v />") for name in old.namelist()}
+        parts = {
+            name: old.read(name).replace(b"<v></v>", b"<v />").replace(b"<v/>", b"<v />") for name in old.namelist()
+        }
     with zipfile.ZipFile(path, "w") as new:
         for name, content in parts.items():
             for formula, result in results.items():
-                content = content.replace(f"<f>{formula}</f><v />".encode(), f"<f>{formula}</f><v>{result}</v>".encode())
+                content = content.replace(
+                    f"<f>{formula}</f><v />".encode(), f"<f>{formula}</f><v>{result}</v>".encode()
+                )
             new.writestr(name, content)
 
 
@@ -101,10 +105,19 @@ def test_a_new_workbook_is_set_up_for_work(rows, names, caplog):
     sheet, (choices,) = book.active, book.active.data_validations.dataValidation
     assert (sheet.freeze_panes, sheet.auto_filter.ref, str(choices.sqref)) == ("A2", "A1:L31", "B2:B31")
     assert sheet.column_dimensions["A"].width > 3 * sheet.column_dimensions["B"].width
-    offered = choices.formula1.strip('"').split(",") if "!" not in choices.formula1 else [c.value for c in book.worksheets[1]["A"]]
+    offered = (
+        choices.formula1.strip('"').split(",")
+        if "!" not in choices.formula1
+        else [c.value for c in book.worksheets[1]["A"]]
+    )
     assert (offered, choices.showErrorMessage) == ([names["cooking"], "sport", "weather"], False)
-    assert [rule.formula for cells in sheet.conditional_formatting for rule in cells.rules] == [['AND($B2="",COUNT($K2)>0)']]
-    assert (sheet["K1"].value, sheet.cell(result.table.review.idxmax() + 2, 2).number_format == "@") == ("review", "01" in offered)
+    assert [rule.formula for cells in sheet.conditional_formatting for rule in cells.rules] == [
+        ['AND($B2="",COUNT($K2)>0)']
+    ]
+    assert (sheet["K1"].value, sheet.cell(result.table.review.idxmax() + 2, 2).number_format == "@") == (
+        "review",
+        "01" in offered,
+    )
     assert all(word in str(result).splitlines()[-1] for word in ("label", "1.xlsx", "3 rows", "review", "other"))
     assert len(label("1.xlsx", "2.xlsx", **CHEAP).table) == 30
     assert "sheet" not in caplog.text

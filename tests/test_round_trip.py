@@ -92,7 +92,9 @@ class Person:
     def join(self):
         if not self.table.id.str.startswith("b").any():
             other = audited("b", 2)
-            self._add(other.assign(meant=other.label, **{c: other[c].replace(self.spelling) for c in ["label", *GUESSES]}))
+            self._add(
+                other.assign(meant=other.label, **{c: other[c].replace(self.spelling) for c in ["label", *GUESSES]})
+            )
 
     def _add(self, rows):
         self.table = pd.concat([self.table, rows], ignore_index=True).fillna("")
@@ -135,7 +137,9 @@ class Person:
         if program == "R":
             return self.table.mask((self.table == "") & self.table.columns.isin([*GUESSES, "audit", "review"]), "NA")
         if program == "pandas":
-            typed = pd.read_csv(io.StringIO(self.table.to_csv(index=False)), dtype=dict.fromkeys(["meant", "truth"], str))
+            typed = pd.read_csv(
+                io.StringIO(self.table.to_csv(index=False)), dtype=dict.fromkeys(["meant", "truth"], str)
+            )
             return typed.rename(columns={"predicted": "Predicted", "sstc_bench": "stamp"})
         return self.table
 
@@ -144,7 +148,11 @@ ACTIONS = [name for name in vars(Person) if name not in ("some", "save") and not
 
 
 @settings(phases=[Phase.generate])  # shrinking would take minutes
-@given(st.lists(st.sampled_from(ACTIONS), min_size=2, max_size=9), st.sampled_from(["none", "R", "pandas"]), st.integers(0, 999))
+@given(
+    st.lists(st.sampled_from(ACTIONS), min_size=2, max_size=9),
+    st.sampled_from(["none", "R", "pandas"]),
+    st.integers(0, 999),
+)
 def test_whatever_is_done_to_a_sheet_the_three_rules_hold(actions, program, seed):
     person = Person(audited(), seed)
     for action in actions:

@@ -61,5 +61,6 @@ def label(
     flags.update(audit=audit, random_labels=random_labels, report=report, teacher=teacher, dry_run=dry_run)
     result = sstc_bench.label(file, out, find=find, by=by, force=force, **flags)
     if not dry_run:
-        say(f"Wrote {counted(len(result.table), 'row')} to {out}." + (f" The model is in {save_model}." if save_model else ""))
+        kept = f" The model is in {save_model}." if save_model else ""
+        say(f"Wrote {counted(len(result.table), 'row')} to {out}.{kept}")
     print(result)

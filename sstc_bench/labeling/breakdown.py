@@ -16,13 +16,13 @@ MOST_VALUES, MOST_DATES, FEWEST_ROWS = 120, 12, 20
 BLANK = "(blank)"
 
 
-def read_parts(table: pd.DataFrame, by: str) -> pd.Categorical:
+def read_parts(table: pd.DataFrame, by: str, has_text: np.ndarray) -> pd.Categorical:
     """Return each row's value in the column, or its month if the column holds many dates."""
     names = list(map(str, table.columns))
     places = [at for at, name in enumerate(names) if name == by]
     if not (places := places or [at for at, name in enumerate(names) if plain_name(name) == plain_name(by)]):
         raise unknown("column for --by", by, names)
-    cells = as_text(table.iloc[:, places[0]])
+    cells = as_text(table.iloc[:, places[0]]).where(has_text, "")
     values = pd.Series(cells[cells != ""].unique(), dtype=object)
     readings = _as_dates(values)
     if readings and len(values) > MOST_DATES:

@@ -24,7 +24,6 @@ from sstc_bench.profiles import LABELING_PROFILE, get_profile
 
 PARAMETERS = {
     r"--classes FILE or --review 30": "descriptions",
-    r" Add --audit 150 to draw a sample.": "",
     r"--no-label=(\S+)\.": r"unlabeled=\1.",
     r"--set\b": "settings",
     r"--plugin\b": "plugins",

@@ -90,17 +90,13 @@ def label(
     sheet = Sheet(source, columns)
     if out:
         check_format(sheet.table, out)
-    parts = None if by is None else read_parts(sheet.table, str(by))
 
     with _failures_explained():
-        if model is not None:
-            saved = model if isinstance(model, Model) else load_model(model, plugins, reading.encoder)
+        saved = model if model is None or isinstance(model, Model) else load_model(model, plugins, reading.encoder)
+        if saved:
             saved.threads, target_precision = threads, target_precision or saved.target_precision
             sheet.prefer_text_column(saved.text_column)
             pile = _respelt(sheet.pile(saved.classes, "add" if asks else "ignore"), saved.classes)
-            sought = _sought(find, saved.classes)
-            with controlled(seed, threads):
-                trained: Trained | None = apply_model(saved, pile, random_labels)
         else:
             unfitted = chosen_method(method, reading.to_profile(profile), settings, plugins, teacher)
             described = {} if classes is None else read_classes(classes)
@@ -109,14 +105,19 @@ def label(
             if dry_run:
                 return Labelling(sheet.table, None, opening=str(cost))
             check_cap(cost.requests)
-            if asks and len({*pile.labels[pile.labeled], *described}) < 2 and not save_model and find is None:
-                trained = sought = None
-            else:
-                corpus = corpus_of(pile, described, unfitted, sheet.name, logger.warning)
-                sought = _sought(find, corpus.classes)
-                trained = train(unfitted, corpus, pile, folds, seed, threads, random_labels, logger.warning)
-                trained.model.text_column, trained.model.target_precision = sheet.text_column(), target_precision
-                trained.model.values = sheet.values_of(corpus.classes)
+        parts = None if by is None else read_parts(sheet.table, str(by), pile.has_text)
+
+        trained, sought = None, None
+        if saved:
+            sought = _sought(find, saved.classes)
+            with controlled(seed, threads):
+                trained = apply_model(saved, pile, random_labels)
+        elif not asks or len({*pile.labels[pile.labeled], *described}) > 1 or save_model or find is not None:
+            corpus = corpus_of(pile, described, unfitted, sheet.name, logger.warning)
+            sought = _sought(find, corpus.classes)
+            trained = train(unfitted, corpus, pile, folds, seed, threads, random_labels, logger.warning)
+            trained.model.text_column, trained.model.target_precision = sheet.text_column(), target_precision
+            trained.model.values = _training_values(sheet, pile, corpus.classes, classes)
         with controlled(seed, threads):
             marks = Marks(pile, trained.survey if trained else _survey(unfitted, pile), seed)
             result = _measure(sheet, marks, trained, target_precision, wants_curve=bool(report))
@@ -126,7 +127,10 @@ def label(
 
     values = _class_values(sheet, pile, result.model)
     sheet.add(marks.with_values(values), pile, out)
-    result.opening, result.accuracy = summary.opening(pile, trained, model is not None), summary.accuracy(pile, trained)
+    result.opening, result.accuracy = (
+        summary.opening(pile, trained, model is not None),
+        summary.accuracy(trained, bool(audit)),
+    )
     result.unfamiliar, result.findings = summary.unfamiliar(marks, trained), summary.findings(marks, sheet)
     result.findings += [f"There are no shares by {by} either."] * (by is not None and result.shares_by is None)
     result.next_step = summary.next_step(marks, sheet, out)
@@ -197,6 +201,14 @@ def _measure(sheet: Sheet, marks: Marks, trained: Trained | None, target: float 
     if target:
         result.acceptance, result.hidden = accept_rows(marks, trained, target)
     return result
+
+
+def _training_values(sheet: Sheet, pile: Pile, names: list[str], given: ClassesLike | None) -> list[Any]:
+    """Return each class as the labels hold it or, if there are none, as a list or dict of classes does."""
+    if pile.labeled.any() or not isinstance(given, list | tuple | range | Mapping):
+        return sheet.values_of(names)
+    numbers = {cell_text(value, "classes"): value for value in given if isinstance(value, int | float)}
+    return [numbers.get(name, name) for name in names]
 
 
 def _class_values(sheet: Sheet, pile: Pile, model: Model | None) -> dict[str, Any]:

@@ -31,7 +31,9 @@ def accept_rows(marks: Marks, trained: Trained | None, target: float) -> tuple[l
     marks.columns["accepted"] = accepted | marks.copies
     count, total = int(accepted.sum()), int(marks.pile.open.sum())
     opening = f"Accepted {count:,} of {counted(total, 'unlabelled row')} ({count / total:.0%})."
-    return [f"{opening} {said}"], _hidden(marks, trained, accepted, trained.reliability.error_rate(trained.found[accepted]))
+    return [f"{opening} {said}"], _hidden(
+        marks, trained, accepted, trained.reliability.error_rate(trained.found[accepted])
+    )
 
 
 def _hidden(marks: Marks, trained: Trained, accepted: np.ndarray, error_rate: float) -> pd.DataFrame:

@@ -18,12 +18,12 @@ MOST_BARS, MOST_PANELS, MOST_TICKS = 30, 12, 12
 
 
 def write_page(result: Labelling, name: str, path: Path) -> None:
-    lead, *rest = [*result.accuracy[:1], result.opening, *result.accuracy[1:], *result.findings]
+    lead, *rest = [*result.accuracy, result.opening, *result.findings]
     groups = [
         Part("section", [Part("list", group.examples)], f"Group {number}: {counted(group.size, 'row')}, such as")
         for number, group in enumerate(result.groups, 1)
     ]
-    accepted = [Part("lead", " ".join(result.acceptance)), _table(tables.hidden(result.hidden))]
+    accepted = [Part("lead", " ".join(result.acceptance)), _table(tables.hidden(result.hidden, every_class=True))]
     parts = [
         Part("finding", [Part("list", rest), Part("lead", result.next_step)], lead),
         _section("How common is each class, and how well is it recognised?", _classes(result)),
@@ -31,7 +31,10 @@ def write_page(result: Labelling, name: str, path: Path) -> None:
         _section("Which rows were accepted?", accepted if result.acceptance else []),
         _section("Which classes does the model mix up?", [_table(tables.mistakes(result.confusion))]),
         _section("How many rows could you take unchecked?", _coverage(result.curve)),
-        _section("Is a class missing?", [Part("lead", result.unfamiliar), Part("finding", groups)] if groups else []),
+        _section(
+            "Is a class missing?",
+            [Part("lead", " ".join(result.unfamiliar)), Part("finding", groups)] if groups else [],
+        ),
         Part("details", _details(result), "How the model was made"),
     ]
     write_text(path, render_page(f"Labels for {name}", parts))
@@ -55,7 +58,7 @@ def _classes(result: Labelling) -> list[Part | None]:
     if result.shares is None:
         return []
     shown = result.shares.sort_values("share", ascending=False)[:MOST_BARS]
-    with figures.drawing(4.6, 0.8 + 0.2 * len(shown)) as figure:
+    with figures.drawing(5.6, 0.8 + 0.2 * len(shown)) as figure:
         axes = figure.subplots()
         axes.barh(range(len(shown)), 100 * shown.share, xerr=_errors(shown), color=figures.COLOURS[5])
         axes.set_yticks(range(len(shown)), [figures.short(name, 24) for name in shown.index])
@@ -68,34 +71,31 @@ def _breakdown(result: Labelling) -> list[Part | None]:
     """Draw a panel for each of the largest classes, with its share at each value of the column."""
     if result.shares is None or result.shares_by is None:
         return []
-    names = result.shares.share.nlargest(MOST_PANELS).index
-    across = min(len(names), 4)
-    down = math.ceil(len(names) / across)
-    with figures.drawing(3 * across, 0.5 + 2.1 * down) as figure:
-        for number, name in enumerate(names, 1):
-            axes, shares = figure.add_subplot(down, across, number), result.shares_by.xs(name, level=1)
-            places = range(len(shares))
+    names, pictures = result.shares.share.nlargest(MOST_PANELS).index, []
+    top = 105 * result.shares_by.high.loc[:, names].max()
+    for name in names:
+        shares = result.shares_by.xs(name, level=1)
+        places, step = range(len(shares)), math.ceil(len(shares) / MOST_TICKS)
+        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len("".join(shares.index)) > 30 else {}
+        with figures.drawing(4, 2.2) as figure:
+            axes = figure.subplots()
             axes.errorbar(places, 100 * shares.share, _errors(shares), fmt="o", color=figures.COLOURS[0], markersize=4)
-            step = math.ceil(len(shares) / MOST_TICKS)
-            axes.set_xticks(places[::step], [figures.short(value, 14) for value in shares.index[::step]])
-            for tick in axes.get_xticklabels():
-                tick.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
-            top = 105 * result.shares_by.high.loc[:, names].max()
-            axes.set(title=figures.short(name, 30), ylim=(0, top), xlim=(-0.5, len(shares) - 0.5))
+            axes.set_xticks(places[::step], [figures.short(value, 14) for value in shares.index[::step]], **slant)
+            axes.set(title=figures.short(name), ylabel="Share, %", ylim=(0, top), xlim=(-0.5, len(shares) - 0.5))
             axes.grid(axis="y", alpha=0.25)
-        figure.supylabel("Share of the rows, %", fontsize=9)
-        caption = "Each line spans a 95% interval. Where two lines overlap a lot, the difference may be chance."
-        picture = Part("pictures", [(caption, figures.data_address(figure))], attributes={"class": "wide"})
-    return [picture, Part("details", [_table(tables.breakdown(result.shares_by, result.by))], "All the figures")]
+            pictures.append((f"The share of {name} in each {result.by}.", figures.data_address(figure)))
+    reading = Part("lead", "Each line spans a 95% interval. Where two lines overlap, their difference may be chance.")
+    numbers = Part("details", [_table(tables.breakdown(result.shares_by, result.by))], "All the figures")
+    return [reading, Part("pictures", pictures), numbers]
 
 
 def _coverage(curve: pd.DataFrame | None) -> list[Part | None]:
     if curve is None:
         return []
-    with figures.drawing(4.6, 2.8) as figure:
-        axes = figure.subplots()
+    with figures.drawing(5.6, 2.8) as figure:
+        axes, shown = figure.subplots(), curve[curve.coverage >= 0.1]  # below that, single rows make it jump
         for index, (column, name) in enumerate({"expected": "Expected", "floor": "Very likely above"}.items()):
-            axes.plot(100 * curve.coverage, 100 * curve[column], label=name, **figures.look(index))
+            axes.plot(100 * shown.coverage, 100 * shown[column], label=name, **figures.look(index))
         axes.set(xlabel="Rows taken, from the most confident down, %", ylabel="Predictions that are right, %")
         axes.grid(axis="y", alpha=0.25)
         axes.legend()

@@ -9,6 +9,7 @@ from sstc_bench.labeling import tables
 from sstc_bench.labeling.estimates.accuracy import Estimate
 from sstc_bench.labeling.rounds.marks import Group
 from sstc_bench.labeling.saved.model import Model
+from sstc_bench.labeling.wording import counted
 
 PRINTED_ROWS = 25
 
@@ -47,7 +48,7 @@ class Labelling:
     accuracy: list[str] = field(default_factory=list)
     acceptance: list[str] = field(default_factory=list)
     findings: list[str] = field(default_factory=list)
-    unfamiliar: str = ""
+    unfamiliar: list[str] = field(default_factory=list)
     next_step: str = ""
     """These six are sentences for a person to read."""
 
@@ -62,8 +63,8 @@ class Labelling:
             self.accuracy,
             _printed(tables.classes(self.shares, self.quality)),
             _printed(tables.breakdown(self.shares_by, self.by), PRINTED_ROWS * 3),
-            [*self.acceptance, *_printed(tables.hidden(self.hidden), 5)],
-            [self.unfamiliar, *examples],
+            [*self.acceptance, *_printed(tables.hidden(self.hidden))],
+            [*self.unfamiliar, *examples],
             self.findings,
             [self.next_step],
         ]
@@ -77,5 +78,5 @@ def _printed(table: tables.Table | None, most: int = PRINTED_ROWS) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     aligns = [str.ljust] * table.names + [str.rjust] * (len(widths) - table.names)
     lines = ["  ".join(align(*cell) for align, *cell in zip(aligns, row, widths, strict=True)) for row in rows]
-    more = [f"--report shows {len(table.rows) - most:,} more lines."] * (len(table.rows) > most)
+    more = [f"--report shows {counted(len(table.rows) - most, 'more line')}."] * (len(table.rows) > most)
     return [*lines, *more, *table.notes]

@@ -45,6 +45,10 @@ class History:
         rows = np.flatnonzero(self.frame == name)
         return rows[np.argsort(self.rank[rows])]
 
+    def drawn_left(self, name: str) -> int:
+        """Count the rows of a frame's sample that are still in the file."""
+        return int(((self.frame == name) & (self.rank <= self.frames[name].drawn)).sum())
+
     def give_up(self, name: str) -> None:
         rows = self.frame == name
         self.frame[rows], self.rank[rows], self.audit[rows] = "", 0, 0

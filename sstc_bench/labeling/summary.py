@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from sstc_bench.labeling.estimates.coverage import FEWEST_RANDOM
 from sstc_bench.labeling.rounds.marks import Marks
 from sstc_bench.labeling.rounds.sheet import Sheet
 from sstc_bench.labeling.rows import Pile
@@ -25,40 +24,39 @@ def opening(pile: Pile, trained: Trained | None, is_saved: bool) -> str:
     )
 
 
-def accuracy(pile: Pile, trained: Trained | None) -> list[str]:
-    """State the estimate and its limits, or why there is none."""
+def accuracy(trained: Trained | None, has_drawn: bool) -> list[str]:
+    """State the estimate and its limits, or why there is none. `has_drawn` says that this command drew an audit."""
     if trained is None:
         return []
     coverage = trained.coverage
+    remedy = ["Add --audit 150 to draw random rows that cover them."] * (coverage.needs_audit and not has_drawn)
     if trained.estimate:
-        limits = coverage.caveats() if trained.evidence else []
+        limits = [*coverage.caveats(), *(remedy if coverage.uncovered.any() else [])] if trained.evidence else []
         return [*trained.estimate.sentences(), *limits, *trained.said]
     if coverage.strata:
         causes = ["An estimate needs --folds of 2 or more, and several labels in each of two classes."]
     elif coverage.problems:
-        causes = coverage.problems
-    elif pile.history.audit.any():
-        causes = [f"An estimate needs {FEWEST_RANDOM} or more labelled audit rows."]
+        causes = [*coverage.problems, *["Add --audit 150 to draw a new sample."] * len(remedy)]
+    elif has_drawn:
+        causes = ["The estimates come once the audit is labelled."]
     else:
-        causes = [
-            "An estimate needs labelled rows that were drawn at random. Add --audit 150 to draw some, "
-            "or --random-labels if yours were."
-        ]
+        causes = ["An estimate needs random rows: add --audit 150, or --random-labels if your labelled rows are such."]
     unknown = "The accuracy is unknown" + (", and so are the classes' shares." if trained.shares is None else ".")
     return [unknown, *trained.said, *causes]
 
 
-def unfamiliar(marks: Marks, trained: Trained | None) -> str:
+def unfamiliar(marks: Marks, trained: Trained | None) -> list[str]:
     count, total = int(marks.columns.unfamiliar.sum()), int(marks.pile.open.sum())
     if trained is None or not total:
-        return ""
+        return []
     if not count:
         can_judge = trained.model.detector and trained.model.detector.can_judge
-        return "" if can_judge else "Unfamiliar rows were not looked for, since few classes have two labels."
-    return (
-        f"Marked as unfamiliar: {count:,} of {counted(total, 'unlabelled row')} ({count / total:.0%}). They are "
-        "unlike your labelled rows. A few always are. A large group on one subject may be a class that you lack."
-    )
+        return [] if can_judge else ["Unfamiliar rows were not looked for, since few classes have two labels."]
+    rows = f"{count:,} of {counted(total, 'unlabelled row')} ({count / total:.0%})"
+    return [
+        f"Marked as unfamiliar: {rows}, for being unlike the labelled ones.",
+        "Some are marked in any file, but a large group on one subject may be a class that you lack.",
+    ]
 
 
 def findings(marks: Marks, sheet: Sheet) -> list[str]:

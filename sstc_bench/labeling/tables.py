@@ -58,19 +58,23 @@ def breakdown(shares: pd.DataFrame | None, by: str) -> Table | None:
     return Table([by, "Class", f"Rows of the {by}", "Share"], rows, notes, names=2)
 
 
-def hidden(counts: pd.DataFrame | None) -> Table | None:
+def hidden(counts: pd.DataFrame | None, every_class: bool = False) -> Table | None:
     """Tabulate the classes that lose rows to others among the accepted rows, the worst hit first."""
     if counts is None:
         return None
     order = (counts.expected / counts.unlabeled.clip(lower=1)).sort_values(ascending=False, kind="stable").index
+    counts = counts.loc[order]
+    shown = counts if every_class else counts[counts.expected >= min(0.5, counts.expected.max())]
     rows = [
         [str(name), f"{each.unlabeled:,.0f}", f"{each.expected:,.0f}", f"{each.most:,.0f}"]
-        for name, each in counts.loc[order].iterrows()
+        for name, each in shown.iterrows()
     ]
     name, total, expected, _ = rows[0]
-    note = f"The accepted rows hide about {expected} of the {total} unlabelled {name} rows."
+    note = f"Of about {total} unlabelled {name} rows, expect {expected} to hide among those accepted as another class."
     advice = [f"To look for them, add --review 50 --find {shlex.quote(name)}."] * (expected != "0")
-    return Table(["Class", "Unlabelled, about", "Accepted as another class, about", "At most"], rows, [note, *advice])
+    return Table(
+        ["Class", "Unlabelled rows", "Accepted as another class", "Very likely at most"], rows, [note, *advice]
+    )
 
 
 def mistakes(confusion: pd.DataFrame | None) -> Table | None:

@@ -10,11 +10,7 @@ from pathlib import Path
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that becomes `path` once the block has written it.
-
-    A file that is replaced keeps its permissions, and a link goes on pointing to it.
-    """
-    path = path.resolve() if path.is_symlink() else path
+    """Yield a temporary path that becomes `path` once the block has written it. A replaced file keeps its permissions."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from sstc_bench.labeling.drift.two_samples import LEVEL, sample_p_value
-from sstc_bench.labeling.estimates.coverage import DRAW_AGAIN
 from sstc_bench.labeling.estimates.sampling import declared_rows, with_declared
 from sstc_bench.labeling.rows import Pile
 
@@ -34,7 +33,7 @@ def check_samples(pile: Pile, random_labels: bool, vectors: Vectors) -> None:
         sample = np.flatnonzero(members & (history.rank <= frame.drawn))
         if not frame.is_counted and _p_value(pile, sample, members, vectors) < UNCOUNTED_LEVEL:
             history.give_up(name)
-            history.problem = f"The random rows differ from the others, as they do after rows are removed. {DRAW_AGAIN}"
+            history.problem = "The random rows differ from the others, as they do after rows are removed."
     if random_labels and len(declared := declared_rows(pile)):
         trusting = with_declared(pile, declared)
         if _p_value(pile, declared, trusting.frame == trusting.frame[declared[0]], vectors) >= LEVEL:
@@ -42,5 +41,5 @@ def check_samples(pile: Pile, random_labels: bool, vectors: Vectors) -> None:
         else:
             history.problem = (
                 "The labelled texts differ from the others more than a random sample usually would, so "
-                "--random-labels was not applied. Add --audit 150 to draw a sample."
+                "--random-labels was not applied."
             )

@@ -128,7 +128,9 @@ def accept(
     return accepted, said
 
 
-def hidden_classes(accepted: np.ndarray, error_rate: float, sample: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> pd.DataFrame:
+def hidden_classes(
+    accepted: np.ndarray, error_rate: float, sample: np.ndarray, labels: np.ndarray, weights: np.ndarray
+) -> pd.DataFrame:
     """Estimate how many accepted rows of each class were predicted as another: `expected`, and the `most` likely.
 
     `accepted` and `sample` are probabilities. The random rows that are as sure as the accepted ones stand for them. One

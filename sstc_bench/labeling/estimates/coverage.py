@@ -12,7 +12,6 @@ LONG_GAP = 10
 """So many unanswered rows in a row may be where the person stopped."""
 MOST_UNANSWERED, MOST_LOST = 0.4, 0.25
 """Shares of the sample, and of the rows that are left. Beyond them the worst case is too wide to be of use."""
-DRAW_AGAIN = "Add --audit 150 to draw a new audit."
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Stratum:
         """Say why the sample supports no estimate, or return "" if it supports one."""
         if self.has_lost_too_much:
             gone = f"{self.lost + self.deleted:,} of the {self.size:,} rows that the random sample was drawn from"
-            return f"{gone} are no longer in the file. Put them back, or add --audit 150 to draw a new audit."
+            return f"{gone} are no longer in the file."
         if self.missing > MOST_UNANSWERED * self.drawn:
             return f"Of the first {self.drawn:,} audit rows, {self.missing:,} were skipped or deleted."
         if len(self.sample) < FEWEST_RANDOM:
@@ -109,11 +108,15 @@ class Coverage:
     problems: list[str] = field(default_factory=list)
     is_spoilt: bool = False
     """Whether a sample is useless because rows were skipped or deleted, and not merely because it is unfinished."""
+    needs_audit: bool = False
+    """Whether labelling the rows that were drawn would still leave some rows uncovered."""
 
     @classmethod
     def of(cls, pile: Pile, ignored: np.ndarray | None = None) -> "Coverage":
         history = pile.history
-        found = cls([], pile.open.copy(), [history.problem] if history.problem else [])
+        found = cls(
+            [], pile.open.copy(), [history.problem] if history.problem else [], needs_audit=bool(history.problem)
+        )
         for name in history.frames:
             stratum = stratum_of(pile, name, ignored)
             if not (problem := stratum.problem()):
@@ -121,12 +124,13 @@ class Coverage:
                 found.uncovered[history.frame == name] = False
             elif len(stratum.open) or len(history.frames) == 1:
                 found.problems.append(problem)
+                found.needs_audit |= stratum.has_lost_too_much or history.drawn_left(name) < FEWEST_RANDOM
                 found.is_spoilt |= stratum.has_lost_too_much or stratum.missing > MOST_UNANSWERED * stratum.drawn
         if history.frames and (added := int((pile.open & (history.frame == "")).sum())):
             found.problems.append(
-                f"The audit was drawn without {counted(added, 'row')} that came later, or had a label then. "
-                "Add --audit 50 to draw from those too."
+                f"The sample was drawn without {counted(added, 'row')} that came later, or had a label then."
             )
+            found.needs_audit = True
         if pile.open.any() and found.uncovered[pile.open].all():
             found.strata = []
         return found

@@ -11,6 +11,8 @@ from sstc_bench.storage.digests import digest, texts_digest
 
 FIRST_ROWS = 20
 """Each frame gets this many audit rows before the rest are shared out by size."""
+MOST_DELETED = 0.1
+"""An audit that would lack a larger share of its rows is drawn anew, since its interval would stay wide."""
 
 
 def _add_frame(pile: Pile, history: History, rows: np.ndarray, first: np.ndarray, seed: int) -> None:
@@ -31,8 +33,10 @@ def draw_audit(pile: Pile, count: int, seed: int) -> int:
     without a number: passing it over would leave out the hard rows that were reviewed.
     """
     history = pile.history
-    for name in [name for name in history.frames if stratum_of(pile, name).has_lost_too_much]:
-        history.give_up(name)
+    for name, frame in list(history.frames.items()):
+        deleted = frame.drawn - history.drawn_left(name)
+        if deleted > MOST_DELETED * (frame.drawn + count) or stratum_of(pile, name).has_lost_too_much:
+            history.give_up(name)
     if len(outside := np.flatnonzero(pile.open & (history.frame == ""))):
         _add_frame(pile, history, outside, outside[:0], seed)
     frames, queues = history.frames, {}

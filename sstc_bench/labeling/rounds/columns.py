@@ -126,7 +126,9 @@ def find_earlier_round(table: pd.DataFrame) -> EarlierRound:
     if found.stamps.names.notna().any():
         for name, header in _written_names(found.stamps).items():
             if places := [place for place, column in enumerate(table.columns) if plain_name(column) == header]:
-                found.places[name] = min(places, key=functools.partial(strangeness, name, header)) if places[1:] else places[0]
+                found.places[name] = (
+                    min(places, key=functools.partial(strangeness, name, header)) if places[1:] else places[0]
+                )
             elif name in GUESSES[:2]:
                 logger.warning(f"The column {header} is gone. If you renamed it, nothing in it is read as a label.")
     else:
@@ -146,7 +148,7 @@ def find_earlier_round(table: pd.DataFrame) -> EarlierRound:
 
 def _holds_stamps(column: pd.Series) -> bool:
     texts = (cell for cell in cells_of(column) if isinstance(cell, str) and cell not in BLANKS)
-    return any(map(LOOKS_STAMPED.match, itertools.islice(texts, 50)))
+    return not pd.api.types.is_numeric_dtype(column) and any(map(LOOKS_STAMPED.match, itertools.islice(texts, 50)))
 
 
 def _written_names(stamps: pd.DataFrame) -> dict[str, str]:

@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from sstc_bench.labeling.estimates.coverage import DRAW_AGAIN
 from sstc_bench.labeling.rounds import stamps as today
 from sstc_bench.labeling.rows import Frame, History, copy_numbers
 
@@ -46,7 +45,7 @@ def add_frame(history: History, stamps: pd.DataFrame, texts: Sequence[str]) -> N
     asked = rows.audit[rows.audit > 0]
     declared = rows.index[rows.declared.eq(True) & (rows.audit == 0)]
     if asked.duplicated().any():
-        history.problem = f"The file joins audits of version 0.3, which did not record their own rows. {DRAW_AGAIN}"
+        history.problem = "The file joins audits of version 0.3, which did not record their own rows."
     elif drawn := len(declared) + int(asked.max() if len(asked) else 0):
         others = rows.drop([*declared, *asked.index])
         others = others.index[np.argsort(others.duplicated("copy").to_numpy(), kind="stable")]

@@ -1,6 +1,8 @@
 """A user's file or DataFrame: read its texts, labels and earlier round, and write it back with our columns."""
 
+import ast
 import logging
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +21,6 @@ from sstc_bench.data.files.workbooks import Placement, read_workbook
 from sstc_bench.data.files.worksheet import Form
 from sstc_bench.data.files.write import write_table
 from sstc_bench.errors import InputError
-from sstc_bench.labeling.estimates.coverage import DRAW_AGAIN
 from sstc_bench.labeling.rounds import format1
 from sstc_bench.labeling.rounds.columns import (
     BLANKS,
@@ -135,7 +136,7 @@ class Sheet:
                 is_blank = cells[name].isin(BLANKS) | (cells[name].str.lower().map(TRUTH_VALUES) == "False")
                 history.reviewed |= ~is_blank.to_numpy(bool)
             if "audit" in cells:
-                history.problem = f"The column {STAMP_COLUMN}, which records the audit, is gone. {DRAW_AGAIN}"
+                history.problem = f"The column {STAMP_COLUMN}, which records the audit, is gone."
         return history
 
     def _take_edits(self, rows: Rows, history: History, classes: Collection[str]) -> None:
@@ -146,7 +147,8 @@ class Sheet:
         if corrections := edits.corrections():
             column = self._add_label_column() if self.label_column is None else self.label_column
             cells = self.table.iloc[:, column].to_numpy(object, copy=True)
-            for (row, name), value in zip(corrections.items(), self.values_of(list(corrections.values())), strict=True):
+            values = self.values_of([*corrections.values(), *set(filter(None, rows.labels))])[: len(corrections)]
+            for (row, name), value in zip(corrections.items(), values, strict=True):
                 cells[row], rows.labels[row] = value, name
                 history.reviewed[row] |= not history.audit[row]
             self.table.isetitem(column, cells)
@@ -162,8 +164,9 @@ class Sheet:
         return "label" if self.label_column is None else str(self.table.columns[self.label_column])
 
     def values_of(self, classes: Sequence[str]) -> list[Any]:
-        """Return each class as the label column holds it."""
-        return self.columns.label_values(self.table, self.name, classes)
+        """Return each class as the label column holds it. If that holds numbers, so does a class that it lacks."""
+        values = self.columns.label_values(self.table, self.name, classes)
+        return values if all(isinstance(value, str) for value in values) else list(map(_as_number, values))
 
     def add(self, new: pd.DataFrame, pile: Pile, out: Path | None) -> None:
         """Add our columns. In a workbook, one that is no longer needed stays empty: formulas may point past it."""
@@ -191,3 +194,10 @@ class Sheet:
         if self.path and self.placement:
             warn_of_losses(self.path, out, is_copied=False)
         write_table(self.table, out, form)
+
+
+def _as_number(value: Any) -> Any:
+    """Return the number or truth value that a name spells exactly, or else the name."""
+    if not isinstance(value, str) or not re.fullmatch(r"True|False|-?(0|[1-9]\d{0,14})(\.\d*[1-9])?", value):
+        return value
+    return ast.literal_eval(value)

@@ -82,9 +82,9 @@ def read_stamps(cells: pd.Series) -> pd.DataFrame:
 def history_of(stamps: pd.DataFrame, texts: Sequence[str]) -> History:
     """Return what the stamps say of their rows. A row that was made by copying another has no history."""
     own = pd.Series([text_digest(text) for text in texts] if stamps.text.notna().any() else "", stamps.index, object)
-    fits = stamps.text == own
+    fits = (stamps.text == own) | (stamps.text == text_digest(""))
     is_copied = ~fits & stamps.text.isin(stamps.text[fits])
-    if (misplaced := ~fits & ~is_copied & stamps.text.isin(own[~fits])).any():
+    if (misplaced := ~fits & ~is_copied & stamps.text.isin(own[~fits])).sum() > 1:
         raise InputError(
             f"In {counted(int(misplaced.sum()), 'row')}, the column {STAMP_COLUMN} belongs to another row's text, as "
             f"after sorting only some columns. Undo that, or delete the columns from predicted to {STAMP_COLUMN}."

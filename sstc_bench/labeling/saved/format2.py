@@ -18,7 +18,9 @@ def upgrade(about: dict[str, Any]) -> dict[str, Any]:
     shape = {"trained_layers": layers, "trained_tokens": tokens, "layer_share": share, "trained_index": 0}
     unsaid = {"values": about["classes"], "text_column": None, "target_precision": None, "endpoint": ""}
     # Such a reader goes on ignoring the settings of a sentence encoder that format 2 ignored.
-    readers = [each | {"conventions": "format 2" if each["conventions"] is True else False} for each in about["readers"]]
+    readers = [
+        each | {"conventions": "format 2" if each["conventions"] is True else False} for each in about["readers"]
+    ]
     return about | {"network": shape, "readers": readers} | unsaid
 
 
