@@ -9,7 +9,19 @@ import sys
 from sstc_bench.models import hardware
 from sstc_bench.plugins.calling import controlled
 
-PARTS = ("step", "embedding", "precision", "cotraining", "grid", "pile", "chorus", "analyst", "trunk", "marks", "table")
+PARTS = (
+    "step",
+    "embedding",
+    "precision",
+    "cotraining",
+    "grid",
+    "pile",
+    "chorus",
+    "analyst",
+    "command",
+    "marks",
+    "table",
+)
 PARTS += ("reading", "language_models", "teachers", "tolerance")
 
 if __name__ == "__main__":

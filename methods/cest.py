@@ -81,16 +81,7 @@ class CEST(Adapting, RoundsMethod):
     search_space = {"contrast_weight": Range(0.05, 3.0, log=True), "share": Range(0.1, 0.9)}
 
     profile_defaults = {
-        "quick": {
-            "drawn": 1000,
-            "ramp_start": 0.2,
-            "learning_rate": 1.48e-05,
-            "head_rate": 0.000144,
-            "labeled_noise": 0.822,
-            "noise": 0.62,
-            "contrast_weight": 0.251,
-            "share": 0.604,
-        },
+        "quick": {"drawn": 1000, "ramp_start": 0.2},
         "laptop": {"rounds": 4, "passes": 3, "ramp_start": 0.3},
         "paper": {"adapt_steps": 5000, "drawn": 8000, "passes": 30, "rounds": 30, "ramp_start": 0.05, "noise": 0.1},
     }

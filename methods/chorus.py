@@ -103,8 +103,7 @@ class Chorus(Taught):
     }
 
     profile_defaults = {
-        "quick": {"neighbors": 38, "spread": 0.832, "refinement": 0.781, "anchor": 0.289, "shrinkage": 3.52},
-        "strong": {"neighbors": 5, "spread": 2.46, "refinement": 0.844, "anchor": 0.559, "shrinkage": 0.367},
+        "strong": {"neighbors": 5, "spread": 2.46, "refinement": 0.844, "anchor": 0.559, "shrinkage": 0.367}
     }
 
     ensemble: Ensemble

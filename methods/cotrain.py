@@ -84,8 +84,6 @@ class CoTraining(LearnerMethod):
 
     search_space = {"iterations": Range(10, 60), "pool": Range(100, 2000, log=True)}
 
-    profile_defaults = {"quick": {"iterations": 13, "pool": 136}}
-
     brief = {"iterations": 3}
 
     def specs(self) -> dict[str, Any]:

@@ -21,17 +21,6 @@ class FixMatch(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 0.000617,
-            "head_rate": 0.000791,
-            "labeled_noise": 0.378,
-            "noise": 0.374,
-            "weight": 0.358,
-            "threshold": 0.59,
-        }
-    }
-
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         confidence, labels = guess.max(1)
         return labels, confidence >= self.threshold

@@ -22,17 +22,6 @@ class FlexMatch(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 1.89e-05,
-            "head_rate": 0.00215,
-            "labeled_noise": 0.246,
-            "noise": 0.598,
-            "weight": 0.521,
-            "threshold": 0.653,
-        }
-    }
-
     def start(self, task: Task) -> None:
         self._curriculum = Curriculum(min(len(task.unlabeled), self.steps * self.unlabeled_batch), len(task.classes))
 

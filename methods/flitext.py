@@ -89,7 +89,7 @@ class FLiText(WordMethod):
         self.inspirer.fit_to(task)
         self.inspirer.train()
         self.w = [nn.Linear(self.filters, SHARED_WIDTH) for _ in range(PAIRS)]
-        self.v = [nn.Linear(self.inspirer.width, SHARED_WIDTH) for _ in range(PAIRS)]
+        self.v = [nn.Linear(self.inspirer.layer_width, SHARED_WIDTH) for _ in range(PAIRS)]
 
     def fit(self, task: Task) -> None:
         super().fit(task)

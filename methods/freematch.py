@@ -27,18 +27,6 @@ class FreeMatch(PseudoLabelMethod):
 
     search_space = {"fairness": Range(1e-4, 0.1, log=True), "memory": Range(0.02, 0.5, log=True)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 0.000334,
-            "head_rate": 0.00338,
-            "labeled_noise": 0.159,
-            "noise": 0.738,
-            "weight": 0.494,
-            "fairness": 0.046,
-            "memory": 0.354,
-        }
-    }
-
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         (confidence, labels), uniform = guess.max(1), 1 / step.classes
         tau = self.average("tau", confidence.mean(), uniform)

@@ -45,17 +45,6 @@ class JointMatch(TwoAugmenters):
 
     search_space = {"weight": Range(1.0, 50.0, log=True), "threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 0.000125,
-            "head_rate": 0.00269,
-            "labeled_noise": 0.542,
-            "noise": 0.536,
-            "weight": 5.25,
-            "threshold": 0.816,
-        }
-    }
-
     def start(self, task: Task) -> None:
         self.second = self.new_network(task)
         self.status: Tensor | float = 1 / len(task.classes)

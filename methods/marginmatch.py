@@ -31,15 +31,6 @@ class MarginMatch(PseudoLabelMethod):
     search_space = {"threshold": Range(0.5, 0.99), "decoys": Range(0.005, 0.05, log=True)}
 
     profile_defaults = {
-        "quick": {
-            "learning_rate": 3.98e-05,
-            "head_rate": 0.00209,
-            "labeled_noise": 0.0563,
-            "noise": 0.835,
-            "weight": 1.51,
-            "threshold": 0.701,
-            "decoys": 0.00543,
-        },
         "strong": {
             "learning_rate": 3.98e-05,
             "head_rate": 0.00209,
@@ -48,7 +39,7 @@ class MarginMatch(PseudoLabelMethod):
             "weight": 1.51,
             "threshold": 0.701,
             "decoys": 0.00543,
-        },
+        }
     }
 
     def start(self, task: Task) -> None:

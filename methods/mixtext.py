@@ -50,27 +50,21 @@ class MixText(NeuralMethod):
     """Augmentations of each unlabelled text."""
     view_weight: Weight = 0.0
     """The weight of each augmentation in the guess; the original's is 1."""
+    weighed_views: Size | None = None
+    """How many of the augmentations, from the first, enter the guess. By default all do."""
     entropy_weight: Weight = 0.0
     """The weight of the entropy term."""
     entropy_margin: Weight = 0.7
     """Entropy below this costs nothing."""
 
     search_space = {
-        "weight": Range(0.25, 8.0, log=True),
+        "weight": Range(0.5, 8.0, log=True),
         "temperature": Range(0.2, 1.0),
         "alpha": Range(0.5, 32.0, log=True),
     }
 
     profile_defaults = {
-        "quick": {
-            "learning_rate": 1.78e-05,
-            "head_rate": 0.00412,
-            "labeled_noise": 0.0999,
-            "noise": 0.538,
-            "weight": 0.318,
-            "temperature": 0.83,
-            "alpha": 2.94,
-        },
+        "laptop": {"unlabeled_batch": 16},
         "strong": {
             "learning_rate": 9.08e-05,
             "head_rate": 0.00108,
@@ -80,7 +74,6 @@ class MixText(NeuralMethod):
             "temperature": 0.574,
             "alpha": 14.0,
         },
-        "laptop": {"unlabeled_batch": 16},
         "paper": {"translators": "de,ru", "ramp_end": 1.0, "alpha": 16.0, "temperature": 0.5, "weight": 1.0},
     }
 
@@ -92,9 +85,11 @@ class MixText(NeuralMethod):
         idle = super().idle_settings()
         if not self.entropy_weight:
             idle["entropy_margin"] = "entropy_weight is 0"
+        if not self.view_weight:
+            idle["weighed_views"] = "view_weight is 0"
         if self.tmix:
-            guessing = ("temperature", "weight", "views", "view_weight", "entropy_weight", "entropy_margin")
-            idle |= dict.fromkeys(guessing, "it uses no unlabelled text")
+            guessing = ("temperature", "weight", "views", "view_weight", "weighed_views")
+            idle |= dict.fromkeys((*guessing, "entropy_weight", "entropy_margin"), "it uses no unlabelled text")
         return idle
 
     def loss(self, step: Step) -> Tensor:
@@ -106,7 +101,7 @@ class MixText(NeuralMethod):
 
         variants = [step.augmented(variant) for variant in range(self.views)]
         original = (step.forward if self.entropy_weight else step.guess)(step.unlabeled)
-        opinions = [step.guess(variant).probabilities for variant in variants if self.view_weight]
+        opinions = [step.guess(variant).probabilities for variant in variants[: self.weighed_views] if self.view_weight]
         guess = guess_labels(original.probabilities, opinions, self.view_weight, self.temperature)
         step.report(guess.argmax(1))
 

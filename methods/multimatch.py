@@ -47,14 +47,6 @@ class MultiMatch(PseudoLabelMethod):
     search_space = {"hard_weight": Range(0.25, 5.0, log=True)}
 
     profile_defaults = {
-        "quick": {
-            "learning_rate": 0.000809,
-            "head_rate": 0.000585,
-            "labeled_noise": 0.263,
-            "noise": 0.895,
-            "weight": 1.8,
-            "hard_weight": 4.4,
-        },
         "strong": {
             "learning_rate": 0.000953,
             "head_rate": 0.00144,

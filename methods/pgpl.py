@@ -88,21 +88,12 @@ class PGPL(NeuralMethod):
     """Multiplies the distances in the contrastive loss."""
 
     search_space = {
-        "beta1": Range(0.25, 8.0, log=True),
-        "beta2": Range(0.1, 2.0, log=True),
+        "beta1": Range(0.5, 8.0, log=True),
+        "beta2": Range(0.25, 2.0, log=True),
         "lam": Range(0.1, 2.0, log=True),
     }
 
     profile_defaults = {
-        "quick": {
-            "learning_rate": 2.24e-05,
-            "head_rate": 0.000226,
-            "labeled_noise": 0.88,
-            "noise": 0.521,
-            "beta1": 0.915,
-            "beta2": 0.159,
-            "lam": 0.275,
-        },
         "strong": {
             "learning_rate": 2.96e-05,
             "head_rate": 0.00117,
@@ -111,7 +102,7 @@ class PGPL(NeuralMethod):
             "beta1": 4.56,
             "beta2": 0.376,
             "lam": 0.49,
-        },
+        }
     }
 
     def idle_settings(self) -> dict[str, str]:

@@ -23,16 +23,6 @@ class PseudoLabel(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 0.000125,
-            "head_rate": 0.00269,
-            "labeled_noise": 0.542,
-            "weight": 1.65,
-            "threshold": 0.708,
-        }
-    }
-
     def named_augmenters(self) -> dict[str, str]:
         return {}
 

@@ -43,17 +43,7 @@ class SAT(TwoAugmenters):
 
     search_space = {"weight": Range(0.1, 8.0, log=True), "threshold": Range(0.3, 0.99)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 0.000739,
-            "head_rate": 0.00363,
-            "labeled_noise": 0.557,
-            "noise": 0.512,
-            "weight": 2.76,
-            "threshold": 0.432,
-        },
-        "paper": {"weight": 0.1, "chooser_width": 768},
-    }
+    profile_defaults = {"paper": {"weight": 0.1, "chooser_width": 768}}
 
     def start(self, task: Task) -> None:
         from torch import nn

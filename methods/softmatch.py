@@ -21,18 +21,6 @@ class SoftMatch(PseudoLabelMethod):
 
     search_space = {"sigmas": Range(0.5, 4.0), "memory": Range(0.02, 0.5, log=True)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 0.000316,
-            "head_rate": 0.000193,
-            "labeled_noise": 0.768,
-            "noise": 0.692,
-            "weight": 0.835,
-            "sigmas": 0.872,
-            "memory": 0.119,
-        }
-    }
-
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         confidence = self.align(guess, 1 / step.classes).amax(1)
         mean = self.average("mean", confidence.mean(), 1 / step.classes)

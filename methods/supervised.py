@@ -9,7 +9,4 @@ class Supervised(NeuralBase):
     name = "supervised"
     version = 2
 
-    profile_defaults = {
-        "quick": {"learning_rate": 1.56e-05, "head_rate": 0.000112, "labeled_noise": 0.674},
-        "strong": {"learning_rate": 7.5e-05, "head_rate": 0.00607, "labeled_noise": 0.867},
-    }
+    profile_defaults = {"strong": {"learning_rate": 7.5e-05, "head_rate": 0.00607, "labeled_noise": 0.867}}

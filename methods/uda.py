@@ -28,21 +28,12 @@ class UDA(NeuralMethod):
     """The weight of the unlabelled loss."""
 
     search_space = {
-        "weight": Range(0.25, 8.0, log=True),
+        "weight": Range(0.5, 8.0, log=True),
         "temperature": Range(0.2, 1.0),
         "tsa": ["none", "linear", "exp", "log"],
     }
 
     profile_defaults = {
-        "quick": {
-            "learning_rate": 0.000883,
-            "head_rate": 0.000187,
-            "labeled_noise": 0.237,
-            "noise": 0.84,
-            "weight": 2.82,
-            "temperature": 0.998,
-            "tsa": "log",
-        },
         "strong": {
             "learning_rate": 0.000885,
             "head_rate": 0.000538,

@@ -39,19 +39,7 @@ class UST(NeuralMethod):
     weight: Weight = 1.0
     """The weight of the unlabelled loss."""
 
-    search_space = {"weight": Range(0.25, 8.0, log=True), "share": Range(0.2, 1.0), "rounds": Range(3, 50, log=True)}
-
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 3.42e-05,
-            "head_rate": 0.00103,
-            "labeled_noise": 0.394,
-            "noise": 0.659,
-            "weight": 0.607,
-            "share": 0.974,
-            "rounds": 13,
-        }
-    }
+    search_space = {"weight": Range(0.5, 8.0, log=True), "share": Range(0.2, 1.0), "rounds": Range(3, 50, log=True)}
 
     def named_augmenters(self) -> dict[str, str]:
         return {"augmenter": "noise"}

@@ -15,11 +15,18 @@ def report(activity: str, done: int, total: int) -> None:
         _listeners[-1](activity, done, total)
 
 
+def duration(seconds: float) -> str:
+    """Return a time to wait in round words, such as "40 s", "12 min" or "3.5 h"."""
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 2 * 3600 else f"{seconds / 3600:,.1f} h"
+
+
 def estimate_time(activity: str, texts: int, seconds: float) -> None:
     """Say how long work on the cache will take, if that is long."""
     if seconds >= LONG_SECONDS:
         logger.info(
-            f"{activity}: {texts:,} texts will take about {seconds / 60:,.0f} min, which workers share. "
+            f"{activity}: {texts:,} texts will take about {duration(seconds)}, which workers share. "
             "They are cached as they go, so an interrupted command goes on from there."
         )
 

@@ -1,5 +1,6 @@
-"""Tests use no network, no real model, and none of the user's cache or data."""
+"""Tests use none of the user's cache or data. Only the one that asks for `real_hub` may download a model."""
 
+import json
 import os
 import signal
 import subprocess
@@ -15,6 +16,8 @@ from sstc_bench.profiles import get_profile
 
 # The Hub's client reads these when it is imported, which collecting the tests may do.
 HUB = tempfile.TemporaryDirectory()
+OUTER_HUB = {name: os.environ.get(name) for name in ("HF_HOME", "HF_HUB_OFFLINE")}
+OUTER_HUB = json.loads(os.environ.setdefault("TESTS_OUTER_HUB", json.dumps(OUTER_HUB)))  # xdist's workers inherit ours
 os.environ.update(HF_HOME=HUB.name, HF_HUB_OFFLINE="1")
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
@@ -41,6 +44,12 @@ def _elsewhere(tmp_path, monkeypatch):
 @pytest.fixture
 def fp32(monkeypatch):
     monkeypatch.setenv("SSTC_BENCH_PRECISION", "fp32")
+
+
+@pytest.fixture
+def real_hub():
+    """The environment of a process that sees the user's own models."""
+    return {name: value for name, value in (os.environ | OUTER_HUB).items() if value is not None}
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The unpadded encoder against transformers' own, the template, and the feature store."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ FAMILIES = {
     **dict.fromkeys(("bert", "roberta", "mpnet", "electra"), SIZES),
     "distilbert": {"dim": 32, "n_layers": 3, "n_heads": 2, "hidden_dim": 64},
 }
+LAYERS = {"paper": None, "laptop": 2}
 pytestmark = pytest.mark.usefixtures("fp32")
 
 
@@ -50,7 +52,7 @@ def test_vectors_match_transformers_in_every_profile(family, tmp_path):
         assert embed(TEXTS, get_profile("quick", name, template=template)) == pytest.approx(at_mask, abs=1e-5)
     on_sphere = 6 * expected / np.linalg.norm(expected, axis=1, keepdims=True)
     for profile, vectors, tolerance in (("paper", expected, 1e-5), ("laptop", on_sphere, 5e-3)):  # a float16 cache
-        network, batch = network_of(get_profile(profile, name))
+        network, batch = network_of(replace(get_profile(profile, name), layer_share=1, trained_layers=LAYERS[profile]))
         assert network(batch).features.detach().numpy() == pytest.approx(vectors, abs=tolerance)
 
 
@@ -81,11 +83,6 @@ def test_padding_never_enters_a_mix():
     mixed = States(torch.tensor([[4.0], [8.0], [2.0]]), np.array([1, 2])).mix(np.array([1, 0]), 0.75)
     assert mixed.values.flatten().tolist() == [5, 2, 7, 2]
     assert mixed.weights.tolist() == [1, 0.25, 1, 0.75]
-
-
-def test_laptop_trains_the_top_two_layers_and_the_head(laptop):
-    names = [name for name, weight in network_of(laptop)[0].named_parameters() if weight.requires_grad]
-    assert {name[:14] for name in names if not name.startswith("head")} == {"stack.layers.1", "stack.layers.2"}
 
 
 @pytest.mark.parametrize(("keep", "kept"), [(None, "wind fog"), ("start", "rain storm")])

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,6 @@ import torch
 from toys import SIZES, noisy_frame, save_encoder, write_plugin
 
 from sstc_bench import InputError, label, load_model, run
-from sstc_bench.features import embed, token_states
 from sstc_bench.models import hardware
 from sstc_bench.models.encoder import FrozenEncoder
 from sstc_bench.models.precision import forcing
@@ -40,18 +40,10 @@ def test_int8_is_close_to_fp32_and_a_text_s_batch_has_no_say(family, template, t
         assert np.array_equal(np.concatenate([encoder.encode([text])[0] for text in TEXTS]), rounded)
 
 
-def test_going_on_from_the_cached_trunk_gives_the_same_vectors(laptop, own_cache, monkeypatch):
-    with forcing("int8"):
-        token_states(TEXTS, laptop, 1)
-        expected = encoded(laptop, "int8")
-        monkeypatch.setattr(FrozenEncoder, "encode", lambda _, texts, *__: [None] * len(texts))
-        assert np.array_equal(embed(TEXTS, laptop), expected)
-
-
 @pytest.mark.parametrize("precision", ["int8", "fp32"])
 def test_passes_without_gradients_follow_the_weights_as_they_train(laptop, precision):
     with forcing(precision):
-        network = build_network(laptop, 3).eval()
+        network = build_network(replace(laptop, layer_share=1), 3).eval()
         batch, before = network.batch(network.read(TEXTS), 0, None), network.predict(TEXTS).features
         network(batch).features[:, 0].sum().backward()
         torch.optim.AdamW([each for each in network.parameters() if each.requires_grad], 0.05, fused=True).step()
@@ -59,12 +51,13 @@ def test_passes_without_gradients_follow_the_weights_as_they_train(laptop, preci
         assert (network.predict(TEXTS).features - expected).abs().max() < 0.1 < (before - expected).abs().max()
 
 
-def test_a_guess_in_int8_still_has_dropout(laptop):
+def test_a_guess_is_made_in_int8_if_it_is_large_and_still_has_dropout(laptop):
     with forcing("int8"), torch.no_grad():
-        network = build_network(laptop, 3, dropout=0.3).train()
-        batch = network.batch(network.read(TEXTS), 0, None)
-        assert not torch.equal(network(batch).features, network(batch).features)
-        assert network.stack.engine._sessions
+        network = build_network(replace(laptop, layer_share=1), 3, dropout=0.3).train()
+        for texts, uses_engine in ((TEXTS[:4], False), (TEXTS * 4, True)):
+            batch = network.batch(network.read(texts), 0, None)
+            assert not torch.equal(network(batch).features, network(batch).features)
+            assert bool(network.layers.stack.engine._sessions) == uses_engine
 
 
 def test_bf16_can_be_forced_on_any_processor_and_without_the_private_operators(quick, monkeypatch):

@@ -83,7 +83,7 @@ def test_a_network_starts_at_the_solution_around_all_training_texts(profile, enc
     np.testing.assert_allclose(logits, features @ weight.T + bias, atol=1e-4)
     if profile == "laptop":
         texts = list({*task.labeled.texts, *task.unlabeled.texts})
-        np.testing.assert_allclose(network.centre, embed(texts, reading).mean(0), atol=5e-3)
+        np.testing.assert_allclose(network.layers.centre, embed(texts, reading).mean(0), atol=5e-3)
 
 
 def test_the_origin_follows_the_layers_as_they_train(laptop, fp32):
@@ -91,7 +91,7 @@ def test_the_origin_follows_the_layers_as_they_train(laptop, fp32):
     network, texts = method.network, list({*task.labeled.texts, *task.unlabeled.texts})
     mean = network.layer_vectors(network.batch(network.read(texts), 0, None))[-1].mean(0).detach().numpy()
     assert np.abs(mean - embed(texts, laptop).mean(0)).max() > 0.1
-    np.testing.assert_allclose(network.centre, mean, atol=1e-3)
+    np.testing.assert_allclose(network.layers.centre, mean, atol=1e-3)
     assert max(texts, key=len).encode() not in cloudpickle.dumps(method)
 
 

@@ -9,6 +9,7 @@ from toys import fitted, noisy_frame, offline, predictions, toy_frame
 from sstc_bench import check_method, load_model
 from sstc_bench.labeling.model import Model
 from sstc_bench.method import Labeled, Task, Unlabeled
+from sstc_bench.models.encoder import load_stack
 from sstc_bench.models.readers import Reader
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.calling import controlled
@@ -56,6 +57,18 @@ def test_it_learns_and_survives_saving(name, quick, fp32):
     found = load_model("model.zip").predict_proba(test.texts)
     assert found == pytest.approx(method.predict_proba(test.texts), abs=1e-5)
     assert (found.argmax(1) == test.labels).mean() > 0.5
+
+
+@pytest.mark.parametrize("name", [name for name in NEURAL if name not in ON_WORDS])
+def test_it_learns_and_does_not_collapse_as_its_layers_train(name, laptop):
+    """One fit serves both checks. A layer's weights must really move, or the frozen part alone could pass them."""
+    method, _ = fitted(KNOWN[name](**dict(KNOWN[name].brief) | {"steps": 20, "learning_rate": 1e-3}), laptop)
+    test = toy_texts(20, 5)
+    predicted = method.predict_proba(test.texts).argmax(1)
+    assert (predicted == test.labels).mean() > 0.75
+    assert np.bincount(predicted).max() < 0.5 * len(predicted)
+    untrained = load_stack(method.network.profile.encoder).layers[-1].expand.weight
+    assert (method.network.layers.stack.layers[-1].expand.weight - untrained).abs().max() > 1e-3
 
 
 @pytest.mark.parametrize("name", SEMI_SUPERVISED)

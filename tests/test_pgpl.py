@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch import tensor
-from toys import fitted
+from toys import fitted, predictions
 
 from sstc_bench.profiles import get_profile
 from sstc_methods import pgpl
@@ -35,7 +35,8 @@ def test_equations_7_and_8():
 def test_equation_9_uses_distances_that_are_not_squared():
     centres, texts = tensor([[3.0, 4], [0, 1]]), tensor([[0.0, 0], [3, 1]])  # distances 5 and 1; 3 and 3
     expected = (0.5 * -log(exp(-5) / (exp(-5) + exp(-1))) + 1.0 * log(2)) / 2
-    assert pgpl.contrast(texts, tensor([0, 1]), centres, tensor([0.5, 1.0])).item() == pytest.approx(expected)
+    assert pgpl.contrast(texts, tensor([0, 1]), centres, 1, tensor([0.5, 1.0])).item() == pytest.approx(expected)
+    assert pgpl.contrast(texts[:1], tensor([0]), centres, 2).item() == pytest.approx(log(1 + exp(8)))
 
 
 def test_equations_11_and_12():
@@ -47,12 +48,13 @@ def test_equations_6_and_13_keep_the_nearest_of_each_class():
     assert kept.tolist() == [False, True, True, False, True]
 
 
-def test_equation_10_and_the_history_hold_a_leading_class_back():
-    method = pgpl.PGPL(history=1)
+@pytest.mark.parametrize(("counts", "third"), [("selected", [True] * 4), ("guessed", [False, True, False, True])])
+def test_equation_10_and_the_history_hold_a_leading_class_back(counts, third):
+    method = pgpl.PGPL(history=1, counts=counts)
     method.start(None)
     method.centres, features = tensor([[0.0], [10.0]]), tensor([[3.0], [1.0], [2.0], [9.0]])
     steps = [method.select(features, tensor([0, 0, 0, 1]), 2).tolist() for _ in range(3)]
-    assert steps == [[True] * 4, [False, True, False, True], [True] * 4]
+    assert steps == [[True] * 4, [False, True, False, True], third]
 
 
 @given(st.lists(st.integers(0, 2), min_size=1, max_size=20), st.lists(st.integers(0, 8), min_size=3, max_size=3))
@@ -62,10 +64,18 @@ def test_selection_fills_each_quota_and_no_more(guesses, quota):
     assert [kept.count(c) for c in range(3)] == [min(guesses.count(c), quota[c]) for c in range(3)]
 
 
-def test_pac_sees_no_feature_dropout_and_the_weights_are_the_paper_s(quick, monkeypatch):
-    lengths, contrast = [], pgpl.contrast
-    monkeypatch.setattr(pgpl, "contrast", lambda x, *rest: lengths.append(x.detach().norm(dim=1)) or contrast(x, *rest))
-    fitted(pgpl.PGPL(steps=4, learning_rate=0), quick)
-    assert torch.cat(lengths).numpy() == pytest.approx(6, abs=1e-3)  # the sphere's radius
+@pytest.mark.parametrize("refresh", [0, 5])
+def test_prototypes_have_a_gradient_if_they_are_made_at_every_step(laptop, refresh):
+    assert fitted(pgpl.PGPL(steps=2, refresh=refresh), laptop)[0].centres.requires_grad == (refresh == 0)
+
+
+@pytest.mark.parametrize("profile", ["quick", "laptop"])
+def test_each_part_moves_the_predictions_under_the_defaults(profile, encoder):
+    reading = get_profile(profile, encoder)
+    whole, *ablated = (predictions(pgpl.PGPL(**off), reading) for off in ({}, {"pac": False}, {"pgp": False}))
+    assert min(abs(each - whole).max() for each in ablated) > 0.01
+
+
+def test_the_weights_in_paper_are_the_paper_s():
     method = pgpl.PGPL().adopt(get_profile("paper"))
     assert (method.beta1, method.beta2, method.lam) == (1, 0.5, 0.2)

@@ -31,6 +31,8 @@ CASES = [
     "pgpl paper",
     *(f"{case} int8" for case in INT8),
 ]
+DESCRIBED = {"cooking": "soup recipe", "sport": "goal team", "weather": "rain wind"}
+"""The toy encoder does not know the classes' own names, and would read them all alike."""
 TOLERANCE, INT8_TOLERANCE = 2e-3, 1e-2
 """Processors differ in the last bits, and int8 can round those to another step."""
 
@@ -40,11 +42,12 @@ def probabilities(case, encoder, views):
     settings = dict(KNOWN[name].brief)
     if name in NEURAL:  # long enough, and fast enough, for guesses to pass the thresholds
         settings |= {"steps": 40} if profile in ("quick", "strong") else {"steps": 12, "head_rate": 0.03}
+    settings |= {"tapt": {"adapt_steps": 10, "adapt_rate": 0.01}}.get(name, {})  # enough to change the encoder
     if profile == "paper":
         settings["augmenter"] = "tfidf"
     reading = {"views": views} if profile == "strong" else {"encoder": encoder}
     with forcing(precision):
-        method, _ = fitted(KNOWN[name](**settings), get_profile(profile, **reading))
+        method, _ = fitted(KNOWN[name](**settings), get_profile(profile, **reading), described=DESCRIBED)
         return method.predict_proba(noisy_frame(2, 7).text.tolist()).astype(float)
 
 
@@ -60,6 +63,13 @@ def test_results_change_only_with_the_version(case, encoder, views):
     moved = np.abs(probabilities(case, encoder, views) - pin["probabilities"]).max()
     tolerance = INT8_TOLERANCE if case.endswith("int8") else TOLERANCE
     assert moved < tolerance, "The results changed. If that is meant, raise the method's or the profile's version."
+
+
+@pytest.mark.parametrize(("name", "other"), [("zeroshot", "majority"), ("tapt", "supervised")])
+def test_a_pin_tells_a_method_from_the_one_that_it_would_be_if_it_did_nothing(name, other):
+    pins = {case: np.array(pin["probabilities"]) for case, pin in json.loads(FILE.read_text()).items()}
+    for profile in [case.split()[1] for case in CASES if case.split()[0] == name]:
+        assert np.abs(pins[f"{name} {profile}"] - pins[f"{other} {profile}"]).max() > 10 * TOLERANCE
 
 
 def add_missing_pins(folder):

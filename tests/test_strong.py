@@ -94,7 +94,7 @@ def test_the_table_names_every_view_and_the_report_s_command_finds_the_runs(cli,
 @pytest.mark.parametrize(
     ("given", "remedy"),
     [
-        ({"name": "laptop", "views": "a,b"}, "--profile strong"),
+        ({"name": "paper", "views": "a,b"}, "--encoder"),
         ({"name": "strong", "views": "a,a"}, "each model once"),
         ({"name": "strong", "views": "a", "encoder": "b"}, "Leave out --encoder"),
         ({"name": "strong", "views": "a", "template": "{text} {mask}"}, "mask:"),

@@ -37,7 +37,7 @@ def budget(labels: str) -> str:
     if labels.startswith("total:"):
         return f"{labels.removeprefix('total:')} labels in all"
     counted = f"{labels} labelled" if "%" in labels else f"{labels} labels per class"
-    return {"all": "all labels", "0": "no labels"}.get(labels, counted)
+    return {"all": "all labels", "0": "no labels", "given": "the given labels"}.get(labels, counted)
 
 
 def tokens(encoder: EncoderInfo) -> str:

@@ -21,6 +21,7 @@ from sstc_bench.plugins.loading import plugin_file
 from sstc_bench.runs.cluster import Cluster, default_jobs, open_cluster
 from sstc_bench.runs.cost import cost_of_runs
 from sstc_bench.runs.folder import ResultsFolder
+from sstc_bench.runs.forecast import Forecast
 from sstc_bench.runs.job import Answer, Failure, Job, make_job, work
 from sstc_bench.runs.record import FORMAT_VERSION, FailedRun, Record
 from sstc_bench.runs.run import Run, data_info
@@ -124,6 +125,7 @@ class Dispatcher:
     threads: int
     broken: dict[Method, Failure | None]
     active: dict[str, tuple[Run, FileLock]] = field(default_factory=dict)
+    forecast: Forecast = field(default_factory=Forecast)
 
     def drain(self, runs: list[Run]) -> None:
         queue = deque(runs)
@@ -135,10 +137,16 @@ class Dispatcher:
                 self._start_some(queue, ending=len(ended))  # before scoring, so that no worker waits for it
                 for run_id, answer in ended:
                     self._finish(run_id, answer)
+                if ended:
+                    self._say_what_remains(queue)
             progress.report("Runs", len(runs), len(runs))
         finally:
             for _, claim in self.active.values():
                 claim.release()
+
+    def _say_what_remains(self, queue: deque[Run]) -> None:
+        if said := self.forecast.remaining([*queue, *(run for run, _ in self.active.values())], self.workers.slots()):
+            logger.info("%s.", said)
 
     def _start_some(self, queue: deque[Run], ending: int = 0) -> None:
         slots = self.workers.slots() + ending
@@ -175,6 +183,7 @@ class Dispatcher:
             else:
                 self.store.put(record, predictions)
                 self.outcome.records[run_id] = record
+                self.forecast.learn(run, record.seconds)
                 logger.info("%s: accuracy %.1f%% in %.0f s", run, 100 * record.metrics.accuracy, record.seconds)
         if isinstance(answer, Failure):
             self.outcome.failures[run_id] = failed = _failed_run(run, answer)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from sstc_bench.errors import UnavailableError, unknown
+from sstc_bench.profiles import get_profile
 from sstc_bench.runs.experiment import Experiment
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.record import Record
@@ -28,6 +29,12 @@ def shipped(name: str) -> list[Record]:
     if name not in shipped_names():
         raise unknown("reference", name, shipped_names())
     return ResultsFolder(_root() / name).all()[0]
+
+
+def reference_encoder(reference: str, profile: str) -> str | None:
+    """Return the one encoder that all the shipped runs in this profile read, if the profile itself reads several."""
+    read = {run.encoder.views for run in shipped(reference) if run.profile == profile}
+    return read.pop() if len(read) == 1 and read < set(get_profile(profile).encoders) else None
 
 
 def reference_splits(reference: str, experiment: Experiment) -> dict[int, str]:
@@ -57,7 +64,7 @@ class ReferenceRows:
         own: Collection[str],
         seeds: Sequence[int] | None,
     ) -> None:
-        stored, self.own = StoredRuns(records), own
+        stored, self.own = StoredRuns(records, strict=True), own
         baselines = {cell.dataset: cell.experiment for cell in cells if cell.row.name == baseline and cell.experiment}
         found = {str(dataset): stored.find(experiment, seeds) for dataset, experiment in baselines.items()}
         self.splits = {dataset: {r.seed: r.split.digest for r in runs} for dataset, runs in found.items() if runs}

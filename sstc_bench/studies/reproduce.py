@@ -25,7 +25,7 @@ from sstc_bench.runs.tuning_file import Tuned, load_tuned
 from sstc_bench.stats.paired import DEFAULT_TEST
 from sstc_bench.studies.filling import Failed, Found, by_class, csv_row, fill
 from sstc_bench.studies.planning import Grid, PlannedCell, dataset_name
-from sstc_bench.studies.reference import ReferenceRows, shipped, shipped_names
+from sstc_bench.studies.reference import ReferenceRows, reference_encoder, shipped, shipped_names
 from sstc_bench.studies.result import StudyResult
 from sstc_bench.studies.stored import StoredRuns, older_runs
 from sstc_bench.studies.study import Row, built_in, load_study
@@ -85,6 +85,10 @@ class Reproduction:
         self.grid = Grid(self.study, self.profile, self.known, overrides)
         self._labels, self._methods = labels, as_list(methods) if methods else []
         added = self._methods or [*registry.from_plugins(self.known), *sorted({r.method for r in stored if r.imported})]
+        if run and added and self.study.reference and not (overrides.encoder or overrides.views):
+            overrides.encoder = reference_encoder(self.study.reference, self.profile)
+            if overrides.encoder:
+                logger.info("The stored rows read %s alone, so the added rows do too.", overrides.encoder)
         if tuned is not None:
             self._take_tuning(load_tuned(tuned), str(tuned), added, overrides)
         self._added = self._lay_out(added)

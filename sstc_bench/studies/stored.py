@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from sstc_bench.data.cards import all_cards
 from sstc_bench.errors import InputError
 from sstc_bench.models.readout import OWN_POOLING
-from sstc_bench.profiles import FROZEN_TOKENS, WINDOW
+from sstc_bench.profiles import E5, FROZEN_TOKENS, MINILM, WINDOW
 from sstc_bench.reports import notes
 from sstc_bench.reports.rows import by_seed, variant
 from sstc_bench.runs.experiment import Experiment
@@ -24,8 +24,10 @@ RequestKind = TypeVar("RequestKind", bound=Request)
 class StoredRuns:
     """Finds stored runs: those with the identity that a new run would have, or failing those, older ones."""
 
-    def __init__(self, records: Sequence[Record], failures: Sequence[FailedRun] = ()) -> None:
+    def __init__(self, records: Sequence[Record], failures: Sequence[FailedRun] = (), strict: bool = False) -> None:
+        """With `strict`, no run of a profile's earlier design is found, so that new runs can be set beside them."""
         self.records, self.failures, self.cards = _by_cell(records), _by_cell(failures), all_cards()
+        self.strict, self.readings = strict, {(run.profile, run.encoder.model_dump_json()) for run in records}
         self.outdated: set[str] = set()
         """Methods whose runs were made with other code, defaults or models than today's."""
 
@@ -60,6 +62,8 @@ class StoredRuns:
         """Return the runs of the experiment's method name, data set, budget, sample and way of reading."""
         dataset, budget = dataset_name(experiment.dataset), experiment.budget
         card, encoder = self.cards.get(dataset), encoder_info(experiment.profile)
+        if not self.strict and (experiment.profile.name, encoder.model_dump_json()) not in self.readings:
+            encoder = _earlier_design(encoder, experiment.profile.name)
         labels = budget.labels or (card and card.labels)
         protocol = protocol_of(budget, card.unlabeled if card else None)
         return [
@@ -80,6 +84,19 @@ def _by_cell(runs: Sequence[RequestKind]) -> dict[tuple[str, str], list[RequestK
     for run in runs:
         groups[run.dataset, run.method].append(run)
     return groups
+
+
+def _earlier_design(asked: EncoderInfo, profile: str) -> EncoderInfo:
+    """Return how the same flags read texts when `quick` and `laptop` had one encoder, and `laptop` trained two layers.
+
+    Such runs are shown only where none has today's design, so a table never mixes the two.
+    """
+    if profile in ("quick", "laptop") and [each.name for each in asked.readers] == [MINILM, E5]:
+        asked = asked.model_copy(update={"beside": []})
+    if profile != "laptop":
+        return asked
+    tokens = WINDOW if asked.max_tokens == FROZEN_TOKENS else asked.max_tokens
+    return asked.model_copy(update={"trained_layers": 2, "trained_tokens": None, "max_tokens": tokens, "window": None})
 
 
 def _read_alike(run: Request, asked: EncoderInfo) -> bool:

@@ -27,6 +27,8 @@ class Network(nn.Module):
     def __init__(self, profile: Profile, classes: int, width: int) -> None:
         super().__init__()
         self.profile, self.classes, self.width = profile, classes, width
+        self.layer_width = width
+        """The width of `layer_vectors`."""
         self.head = self.new_head()
         self.pretrained: set[str] = set()
         """The weights that never change, which a saved model need not hold."""

@@ -25,15 +25,15 @@ if TYPE_CHECKING:
 class NeuralBase(Method):
     """The network, trained on the labelled texts. The defaults below are the `laptop` profile's."""
 
-    steps: Size = 100
+    steps: Size = 50
     """Updates in a run."""
-    labeled_batch: Count = 16
+    labeled_batch: Count = 8
     """Texts in a class-balanced batch. It never has fewer than one per class."""
-    learning_rate: Weight = 2e-4
+    learning_rate: Weight = 1e-4
     """AdamW's rate for the layers that train, or for the adapter in a profile that has none."""
     adapter_rate: Weight = 3e-4
     """AdamW's rate for the adapter, where it stands beside layers that train."""
-    head_rate: Positive = 3e-3
+    head_rate: Positive = 1e-3
     """AdamW's rate for the head, and for all that trains from scratch."""
     weight_decay: Weight = 0.01
     """AdamW's weight decay."""
@@ -41,15 +41,15 @@ class NeuralBase(Method):
     """The share of the run in which the rates rise."""
     decay: bool = True
     """After the warm-up, the rates fall to zero."""
-    dropout: Rate = 0.1
+    dropout: Rate = 0.0
     """Dropout in the layers that train."""
     attention_dropout: Rate = 0.0
     """Dropout of their attention weights."""
-    labeled_noise: Rate = 0.5
+    labeled_noise: Rate = 0.6
     """Noise on labelled inputs, which regularises the baseline and the others alike."""
 
     profile_defaults = {
-        "quick": {"steps": 200, "labeled_batch": 32, "learning_rate": 3e-4, "dropout": 0.0, "labeled_noise": 0.6},
+        "quick": {"steps": 200, "labeled_batch": 32, "learning_rate": 3e-4, "head_rate": 3e-3},
         "paper": {
             "steps": 20_000,
             "labeled_batch": 0,
@@ -57,6 +57,7 @@ class NeuralBase(Method):
             "head_rate": 1e-3,
             "warmup": 0.0,
             "decay": False,
+            "dropout": 0.1,
             "attention_dropout": 0.1,
             "labeled_noise": 0.0,
         },
@@ -174,11 +175,11 @@ class NeuralBase(Method):
 class NeuralMethod(NeuralBase):
     """The same network and budget, with unlabelled batches and an augmenter."""
 
-    unlabeled_batch: Size = 32
+    unlabeled_batch: Size = 24
     """Texts in an unlabelled batch."""
     augmenter: str = NOISE
     """noise, tfidf, synonyms, backtranslation, or the path of a file of paraphrases."""
-    noise: Rate = 0.5
+    noise: Rate = 0.6
     """The share of features or tokens that the noise augmenter drops."""
     translators: str = "de"
     """For back-translation: languages or models, with commas."""
@@ -188,11 +189,22 @@ class NeuralMethod(NeuralBase):
     """The share of the run at which they have their full weight."""
 
     profile_defaults = {
-        "quick": {"unlabeled_batch": 128, "noise": 0.6},
-        "paper": {"unlabeled_batch": 16, "augmenter": "backtranslation", "ramp_start": 0.0, "ramp_end": 0.0},
+        "quick": {"unlabeled_batch": 128},
+        "paper": {
+            "unlabeled_batch": 16,
+            "noise": 0.5,
+            "augmenter": "backtranslation",
+            "ramp_start": 0.0,
+            "ramp_end": 0.0,
+        },
     }
 
-    search_space: ClassVar[SearchSpace] = {"noise": Range(0.1, 0.9)}
+    # At lower rates a network hardly leaves the labels' solution, so a search could switch the method off.
+    search_space: ClassVar[SearchSpace] = {
+        "learning_rate": Range(5e-5, 5e-4, log=True),
+        "head_rate": Range(1e-3, 1e-2, log=True),
+        "noise": Range(0.3, 0.9),
+    }
 
     @property
     def uses_unlabeled(self) -> bool:

@@ -52,7 +52,7 @@ class ProfileNetwork(Network):
         super().__init__(profile, classes, sum(part.width for part in (adapter, layers) if part))
         self.adapter, self.layers = adapter, layers
         if layers:
-            self.frozen, self.depth = layers.frozen, layers.depth
+            self.frozen, self.depth, self.layer_width = layers.frozen, layers.depth, layers.width
             self.pretrained = {name for name, weight in self.named_parameters() if not weight.requires_grad}
             self.pretrained |= {name for name, _ in layers.stack.named_buffers("layers.stack")}
 

@@ -18,7 +18,7 @@ class PseudoLabelMethod(NeuralMethod):
     memory: Share = 0.05
     """The share of the run that a moving average remembers."""
 
-    search_space = {"weight": Range(0.25, 8.0, log=True)}
+    search_space = {"weight": Range(0.5, 8.0, log=True)}
 
     labeled_guess: Tensor
     """The probabilities of this step's labelled batch."""
