@@ -64,7 +64,7 @@ def test_the_walk_for_analysts_runs_as_it_is_written(cli, encoder, monkeypatch):
     classes, random = all_cards()["hwu64"].classes, np.random.default_rng(0)
     topics = {name: random.choice(WORDS[8:], 3) for name in classes}
     Path("mirror/hwu64").mkdir(parents=True)
-    for part, count in (("train", 36), ("test", 1)):
+    for part, count in (("train", 70), ("test", 1)):
         rows = [
             (" ".join([*words, *random.choice(WORDS[8:], 3)]), name)
             for name, words in topics.items()

@@ -252,9 +252,11 @@ def test_a_new_class_is_strange_and_a_grown_one_is_not():
 def test_a_saved_model_withholds_its_figures_from_another_mix_until_it_is_audited(rows):
     label(rows.assign(label=rows.truth[:150]), random_labels=True, save_model="m.sstc", **SVM)
     later = mostly_clear(150, 3).rename(columns={"label": "truth"})
-    same = label(later, model="m.sstc", target_precision=0.7)
+    same = label(later.assign(half=later.index % 2), model="m.sstc", target_precision=0.7, by="half")
     assert (same.changed, same.estimate.accuracy) == (False, load_model("m.sstc").estimate.accuracy)
     assert same.table.accepted.any()
+    true = later.groupby((later.index % 2).astype(str)).truth.value_counts(normalize=True)[same.shares_by.index]
+    assert true.between(same.shares_by.low, same.shares_by.high).all()
 
     other = later[(later.truth == "sport") | (later.index % 5 == 0)]
     first = label(other, model="m.sstc", target_precision=0.7, audit=60)

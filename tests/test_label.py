@@ -5,8 +5,9 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from mock_endpoint import Endpoint, asked_text, serving
 from skops import io
-from toys import noisy_frame, toy_frame
+from toys import noisy_frame, save_encoder, toy_frame
 
 from sstc_bench import InputError, label, load_model
 from sstc_bench.labeling.estimates.cross_validation import assign_folds
@@ -96,3 +97,47 @@ def test_loading_runs_no_code_from_the_file(tickets):
     Path("cut.sstc").write_bytes(Path("model.sstc").read_bytes()[:300])
     with pytest.raises(InputError, match="not a whole saved model"):
         load_model("cut.sstc")
+
+
+def test_a_stored_model_of_format_3_knows_how_it_was_used(fp32):
+    save_encoder("encoder")
+    model = load_model(Path(__file__).parent / "formats/3/chorus.sstc")
+    assert (model.text_column, model.target_precision, model.values) == ("Body", 0.8, [1, 2, 3])
+
+
+@pytest.fixture
+def endpoint(monkeypatch, own_cache):
+    with serving(Endpoint()) as served:
+        monkeypatch.setenv("SSTC_BENCH_ENDPOINT", served.address)
+        yield served
+
+
+def test_unusable_answers_are_counted_and_alone_they_fail(cli, endpoint):
+    toy_frame(4).to_csv("rows.csv", index=False)
+    words = ("label", "rows.csv", "--method", "zeroshot", "--folds", 0, "--set")
+    endpoint.logprobs, endpoint.reply = False, lambda _: "No idea"
+    assert "12 of 12 answers" in cli(*words, "zeroshot.model=api:mute", "--out", "a.csv", status=1).stderr
+    assert not Path("a.csv").exists()
+    endpoint.reply = lambda prompt: "No idea" if asked_text(prompt) == toy_frame(4).text[0] else "A"
+    assert "1 of 12 answers" in cli(*words, "zeroshot.model=api:shy", "--out", "a.csv").stderr
+    assert pd.read_csv("a.csv").predicted.count() == 11
+
+
+def test_a_saved_model_reads_vectors_from_another_address_only_when_told_to(endpoint, monkeypatch):
+    rows = toy_frame(4)
+    model = label(rows, method="bert+svm", encoder="api:vectors", folds=0, save_model="m.sstc").model
+    with serving(Endpoint()) as other:
+        monkeypatch.setenv("SSTC_BENCH_ENDPOINT", other.address)
+        with pytest.raises(InputError, match=f"{endpoint.address}.*--encoder api:vectors"):
+            load_model("m.sstc")
+        with pytest.raises(InputError, match="another address"):
+            model.predict(rows.text)
+        assert not other.requests
+        assert len(load_model("m.sstc", encoder="api:vectors").predict(rows.text)) == 12
+        assert other.requests
+
+
+def test_a_list_of_classes_or_a_flag_settles_a_label_that_looks_missing():
+    rows = toy_frame(4).replace("sport", "NA")
+    for settled in ({"keep_label": "NA"}, {"classes": ["NA", "cooking", "weather"]}):
+        assert "NA" in label(rows, method="tfidf+svm", folds=0, **settled).model.classes

@@ -63,10 +63,16 @@ def test_an_output_of_version_0_2_is_a_round(rows):
 
 
 @pytest.mark.parametrize(
-    ("name", "random", "labels"), [("asked.csv", 30, 47), ("audited.xlsx", 30, 51), ("declared.jsonl", 40, 40)]
+    ("name", "random", "labels"),
+    [
+        ("2-rounds/asked.csv", 30, 47),
+        ("2-rounds/audited.xlsx", 30, 51),
+        ("2-rounds/declared.jsonl", 40, 40),
+        ("3-rounds/asked.csv", 30, 47),
+    ],
 )
-def test_an_output_of_version_0_3_goes_on_into_the_next_round(name, random, labels):
-    table = read_source(Path(__file__).parent / "formats/2-rounds" / name).replace("", None)
+def test_a_stored_output_goes_on_into_the_next_round(name, random, labels):
+    table = read_source(Path(__file__).parent / "formats" / name).replace("", None)
     asked = table.filter(["audit", "review"]).notna().any(axis=1)
     result = label(table.assign(label=table.label.mask(asked, table.truth)), folds=2, **SVM)
     assert (result.estimate.texts, result.table.label.count()) == (random, labels)
