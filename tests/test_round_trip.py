@@ -247,6 +247,14 @@ def test_files_that_were_joined_end_to_end_keep_both_audits():
     assert [len(each.sample) for each in Coverage.of(read(joined)[1]).strata] == [40, 40]
 
 
+def test_overwritten_texts_are_new_rows_unless_the_sample_changed_with_them():
+    table = audited()
+    is_pasted = (table.label == "") & (table.index > 110)
+    pasted = changed("text", is_pasted, "another " + table.text, table)
+    assert Coverage.of(read(pasted)[1]).uncovered.tolist() == is_pasted.tolist()
+    assert not Coverage.of(read(table.assign(text=table.text.str.replace("text", "mail")))[1]).uncovered.any()
+
+
 def test_a_newer_stamp_is_refused():
     with pytest.raises(InputError, match="newer"):
         read(output().replace("^sstc2", "sstc3", regex=True))

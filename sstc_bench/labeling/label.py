@@ -17,8 +17,8 @@ from sstc_bench.data.files.targets import check_targets, note_written
 from sstc_bench.data.files.write import check_format
 from sstc_bench.errors import InputError, MethodError, unknown
 from sstc_bench.labeling import summary
-from sstc_bench.labeling.breakdown import read_parts, shares_by
 from sstc_bench.labeling.applying import apply_model
+from sstc_bench.labeling.breakdown import read_parts, shares_by
 from sstc_bench.labeling.drift.novelty import NoveltyDetector, Survey
 from sstc_bench.labeling.drift.randomness import check_samples
 from sstc_bench.labeling.estimates.accuracy import confusion, quality

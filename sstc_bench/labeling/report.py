@@ -18,14 +18,14 @@ MOST_BARS, MOST_PANELS, MOST_TICKS = 30, 12, 12
 
 
 def write_page(result: Labelling, name: str, path: Path) -> None:
-    lead, *rest = [*result.accuracy, result.opening, *result.findings]
+    said = [*result.accuracy, result.opening, *result.findings]
     groups = [
         Part("section", [Part("list", group.examples)], f"Group {number}: {counted(group.size, 'row')}, such as")
         for number, group in enumerate(result.groups, 1)
     ]
     accepted = [Part("lead", " ".join(result.acceptance)), _table(tables.hidden(result.hidden, every_class=True))]
     parts = [
-        Part("finding", [Part("list", rest), Part("lead", result.next_step)], lead),
+        Part("finding", [Part("list", said[1:]), Part("lead", result.next_step)], said[0]),
         _section("How common is each class, and how well is it recognised?", _classes(result)),
         _section(f"How do the shares change with {result.by}?", _breakdown(result)),
         _section("Which rows were accepted?", accepted if result.acceptance else []),
@@ -76,11 +76,12 @@ def _breakdown(result: Labelling) -> list[Part | None]:
     for name in names:
         shares = result.shares_by.xs(name, level=1)
         places, step = range(len(shares)), math.ceil(len(shares) / MOST_TICKS)
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len("".join(shares.index)) > 30 else {}
         with figures.drawing(4, 2.2) as figure:
             axes = figure.subplots()
             axes.errorbar(places, 100 * shares.share, _errors(shares), fmt="o", color=figures.COLOURS[0], markersize=4)
-            axes.set_xticks(places[::step], [figures.short(value, 14) for value in shares.index[::step]], **slant)
+            axes.set_xticks(places[::step], [figures.short(value, 14) for value in shares.index[::step]])
+            if len("".join(shares.index)) > 30:
+                axes.tick_params(axis="x", labelrotation=90)
             axes.set(title=figures.short(name), ylabel="Share, %", ylim=(0, top), xlim=(-0.5, len(shares) - 0.5))
             axes.grid(axis="y", alpha=0.25)
             pictures.append((f"The share of {name} in each {result.by}.", figures.data_address(figure)))

@@ -77,6 +77,6 @@ def _printed(table: tables.Table | None, most: int = PRINTED_ROWS) -> list[str]:
     rows = [["".join(filter(str.isprintable, cell)) for cell in row] for row in (table.header, *table.rows[:most])]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     aligns = [str.ljust] * table.names + [str.rjust] * (len(widths) - table.names)
-    lines = ["  ".join(align(*cell) for align, *cell in zip(aligns, row, widths, strict=True)) for row in rows]
+    lines = ["  ".join(pad(cell, width) for pad, cell, width in zip(aligns, row, widths, strict=True)) for row in rows]
     more = [f"--report shows {counted(len(table.rows) - most, 'more line')}."] * (len(table.rows) > most)
     return [*lines, *more, *table.notes]

@@ -28,7 +28,9 @@ def classes(shares: pd.DataFrame | None, quality: pd.DataFrame | None) -> Table 
         return None
     shares = shares.sort_values("share", ascending=False)
     table = Table(["Class", "Share"], [], ["In brackets is a 95% interval: the true value very likely lies in it."])
-    table.rows.extend([str(name), _with_interval(*values, digits=1)] for name, values in shares.iterrows())
+    table.rows.extend(
+        [str(name), _with_interval(share, low, high, 1)] for name, share, low, high in shares.itertuples()
+    )
     if quality is None:
         return table
     quality = quality.loc[shares.index]

@@ -143,7 +143,8 @@ def _calibrate(trained: Trained, pile: Pile, left_out: np.ndarray, labels: np.nd
     familiar = ~np.where(place >= 0, trained.survey.unfamiliar_labeled[place], trained.survey.unfamiliar)
     trained.measure(evidence, familiar, min(folds, len(rows)))
     model.estimate = trained.estimate and estimate_to_save(evidence, trained.estimate)
-    model.reliability = model.estimate and reliability_of(evidence, familiar, len(model.classes), in_whole_file=True)
+    if model.estimate:
+        model.reliability = reliability_of(evidence, familiar, len(model.classes), in_whole_file=True)
 
 
 def _compare_with_commonest(left_out: np.ndarray, labels: np.ndarray) -> list[str]:

@@ -158,7 +158,7 @@ def quality(evidence: Evidence) -> pd.DataFrame:
         ("precision", "predicted"): (is_predicted, weight(is_predicted), weight(is_predicted)),
         ("recall", "labeled"): (is_true, weight(is_true) + may_miss, weight(is_true) + may_hit),
     }
-    values, intervals = {}, {}
+    values, intervals = dict[str, np.ndarray](), dict[str, np.ndarray]()
     with np.errstate(invalid="ignore", divide="ignore"):
         for (measure, count), (marked, at_worst, at_best) in cases.items():
             values |= {measure: hits / weight(marked), count: marked.sum(0).astype(int)}

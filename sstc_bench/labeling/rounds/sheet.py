@@ -43,7 +43,8 @@ class Sheet:
     """`table` holds the user's columns, and ours too once `add` has been called."""
 
     def __init__(self, source: str | Path | pd.DataFrame, columns: Columns) -> None:
-        self.columns, self.placement = columns, None
+        self.columns = columns
+        self.placement: Placement | None = None
         self.path = None if isinstance(source, pd.DataFrame) else Path(source).expanduser()
         self.name = "the DataFrame" if self.path is None else str(source)
         self._whole = source if isinstance(source, pd.DataFrame) else self._read(Path(source).expanduser())
@@ -60,8 +61,8 @@ class Sheet:
     def _read(self, path: Path) -> pd.DataFrame:
         if not (path.is_file() and format_of(path) == "workbook"):
             return read_source(path, self.columns)
-        table, placement = read_workbook(path, self.columns.is_known, not self.columns.no_header, self.columns.sheet)
-        self.placement: Placement | None = placement
+        columns = self.columns
+        table, self.placement = read_workbook(path, columns.is_known, not columns.no_header, columns.sheet)
         return table
 
     def text_column(self) -> str | None:

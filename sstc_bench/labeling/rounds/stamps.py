@@ -16,7 +16,7 @@ from sstc_bench.labeling.rows import Frame, History, Pile
 from sstc_bench.labeling.wording import counted
 from sstc_bench.storage.digests import digest, text_key
 
-COLUMNS = ("predicted", "confidence", "final", "unfamiliar", "suspect", "suggested")
+COLUMNS: tuple[str, ...] = ("predicted", "confidence", "final", "unfamiliar", "suspect", "suggested")
 COLUMNS += ("group", "accepted", "review", "reviewed", "audit")
 GUESSES = ("predicted", "final", "suggested")
 NUMBERS = {"group": "g", "review": "v", "audit": "a"}
@@ -92,6 +92,11 @@ def history_of(stamps: pd.DataFrame, texts: Sequence[str]) -> History:
     history, kept = History.blank(len(stamps)), stamps[~is_copied]
     history.reviewed[kept.index] = kept.picked.eq(True)
     kept = kept.dropna(subset="rank").drop_duplicates(["frame", "rank"])
+    # A change that hit the sample as much as the rest, such as Find and Replace, leaves it a fair sample. Otherwise a
+    # row with another text is another row.
+    is_drawn, is_edited = kept["rank"].astype(int) <= kept.drawn.astype(int), ~fits[kept.index]
+    if is_edited[is_drawn].mean() < is_edited[~is_drawn].mean() / 2:
+        kept = kept[is_drawn | ~is_edited]
     history.frame[kept.index], history.rank[kept.index] = kept.frame, kept["rank"].astype(int)
     history.audit[kept.index] = [int(number or 0) for number in kept.audit]
     for name, rows in kept.groupby("frame"):
