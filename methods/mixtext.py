@@ -64,7 +64,7 @@ class MixText(NeuralMethod):
     }
 
     profile_defaults = {
-        "laptop": {"unlabeled_batch": 16},
+        "laptop": {"unlabeled_batch": 12},
         "strong": {
             "learning_rate": 9.08e-05,
             "head_rate": 0.00108,

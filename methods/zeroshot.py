@@ -27,12 +27,12 @@ class ZeroShot(Method):
     """Picks the class whose name fits best, by a sentence encoder or a language model. It reads no label."""
 
     name = "zeroshot"
-    version = 2
+    version = 3
     needs_labels = False
     may_abstain = True
 
     model: str = ""
-    """A sentence encoder; a masked, entailment or generative model; or api:NAME. By default, the profile's."""
+    """A sentence encoder; a masked, entailment or generative model; or api:NAME. By default, the profile's encoders."""
     statement: Statement = ABOUT
     """What a text is compared with. The class's description takes the place of {}."""
     pool: Count | None = None
@@ -41,21 +41,23 @@ class ZeroShot(Method):
     search_space = {"statement": [ABOUT, "{}", "It was {}.", "This text expresses {}."]}
 
     is_framed = True
-    bias: np.ndarray
+    calibrations: list[tuple[np.ndarray, float]]
 
     def pretrained_models(self) -> list[str]:
-        return [self.model or self.profile.encoder]
+        unmasked = [reader.encoder for reader in self.profile.readers[1:] if not reader.masks]
+        return [self.model] if self.model else [self.profile.encoder, *unmasked]
 
     def prepare(self) -> None:
-        check_judge(model := self.pretrained_models()[0], self.profile)
-        if with_warning(model) != model:
-            logger.warning("The scores need not be zero-shot with %s.", with_warning(model))
+        for model in self.pretrained_models():
+            check_judge(model, self.profile)
+            if with_warning(model) != model:
+                logger.warning("The scores need not be zero-shot with %s.", with_warning(model))
 
     def resources(self) -> dict[str, str]:
         return chat_resources(self.model, self.profile)
 
     def describe(self) -> dict[str, str]:
-        return {"model": with_warning(self.pretrained_models()[0])}
+        return {"model": " and ".join(map(with_warning, self.pretrained_models()))}
 
     def prompts(self, task: Task, texts: Sequence[str]) -> dict[str, list[Prompt]]:
         asked = [*self._pool(task), *texts]
@@ -63,7 +65,7 @@ class ZeroShot(Method):
 
     @property
     def _chats(self) -> bool:
-        return self.model.startswith("api:") and self.model != self.profile.encoder
+        return self.model.startswith("api:") and self.model not in self.profile.encoders
 
     def _pool(self, task: Task) -> list[str]:
         size = USUAL_POOL * (not self._chats) if self.pool is None else self.pool
@@ -72,14 +74,19 @@ class ZeroShot(Method):
     def fit(self, task: Task) -> None:
         self.adopt(task.profile)
         self.descriptions = task.descriptions
-        scores = self._scores(self._pool(task))
-        scores = scores[~np.isnan(scores).any(1)]
-        is_enough = len(scores) >= len(task.classes)
-        self.bias, self.spread = calibration(scores) if is_enough else (np.zeros(len(task.classes)), 1.0)
+        self.calibrations = []
+        for scores in self._scores(self._pool(task)):
+            scores = scores[~np.isnan(scores).any(1)]
+            is_enough = len(scores) >= len(task.classes)
+            self.calibrations.append(calibration(scores) if is_enough else (np.zeros(len(task.classes)), 1.0))
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
-        return as_probabilities((self._scores(texts) - self.bias) / self.spread)
+        """Return the softmax of the models' mean calibrated scores."""
+        by_model = zip(self._scores(texts), self.calibrations, strict=True)
+        return as_probabilities(np.mean([(scores - bias) / spread for scores, (bias, spread) in by_model], axis=0))
 
-    def _scores(self, texts: Sequence[str]) -> np.ndarray:
-        model = self.pretrained_models()[0]
-        return name_scores(texts, self.descriptions, self.statement, model, self.profile, self.is_framed)
+    def _scores(self, texts: Sequence[str]) -> list[np.ndarray]:
+        return [
+            name_scores(texts, self.descriptions, self.statement, model, self.profile, self.is_framed)
+            for model in self.pretrained_models()
+        ]

@@ -10,11 +10,20 @@ FURTHER = "pseudolabel,fixmatch,flexmatch,freematch,softmatch,adamatch,jointmatc
 PLANS: dict[str, dict[str, Any]] = {
     "quick": {
         "methods": f"{FROZEN},{FURTHER},cotrain,bert+svm,tfidf+svm",
-        "dataset": "subj,hwu64,davidson,tweet_emotion,ag_news_small",
+        "dataset": "ag_news_small,hwu64,tweet_emotion",
+        "trials": 6,
+        "seeds": 2,
     },
-    "strong": {"methods": FROZEN, "dataset": "imdb,hwu64,tweet_emotion,ag_news_small", "train_sample": 400},
+    "laptop": {"methods": "pgpl,uda,mixtext", "dataset": "hwu64,subj,tweet_emotion", "trials": 6, "seeds": 1},
+    "strong": {
+        "methods": FROZEN,
+        "dataset": "imdb,hwu64,tweet_emotion,ag_news_small",
+        "train_sample": 400,
+        "trials": 12,
+        "seeds": 1,
+    },
 }
 
 if __name__ == "__main__":
     profile, out = sys.argv[1:]
-    print(tune(**PLANS[profile], profile=profile, out=out, labels=10, train_total=3000, trials=12, seeds=1))
+    print(tune(**PLANS[profile], profile=profile, out=out, labels=10, train_total=3000))

@@ -4,6 +4,7 @@ import errno
 import functools
 import io
 import logging
+import math
 import os
 import sys
 import threading
@@ -18,7 +19,7 @@ from sstc_bench import progress
 from sstc_bench.errors import InputError, MethodError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
-SECONDS_BETWEEN_LINES = 30
+SECONDS_BETWEEN_LINES, SECONDS_TO_JUDGE = 30, 5
 
 
 def say(message: str) -> None:
@@ -39,7 +40,12 @@ def _bars() -> Iterator[progress.Listener]:
 
     columns = (rich.TextColumn("{task.description}", markup=False), rich.BarColumn(), rich.TaskProgressColumn())
     bars = rich.Progress(
-        *columns, rich.TimeRemainingColumn(), console=Console(stderr=True), transient=True, redirect_stdout=False
+        *columns,
+        rich.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        speed_estimate_period=3600,
     )
     tasks: dict[str, Any] = {}
     lock = threading.Lock()  # workers' reports arrive on another thread
@@ -65,14 +71,20 @@ def _bars() -> Iterator[progress.Listener]:
 @contextmanager
 def _lines() -> Iterator[progress.Listener]:
     """Report progress as lines, for a log file, where a bar cannot be redrawn."""
-    last = time.monotonic()
+    last = -math.inf
+    begun: dict[str, tuple[float, int]] = {}
 
     def show(activity: str, done: int, total: int) -> None:
         nonlocal last
-        # Each run that ends has a line of its own already.
-        if activity not in ("Runs", "Trials") and done < total and time.monotonic() - last > SECONDS_BETWEEN_LINES:
-            last = time.monotonic()
-            say(f"{activity}: {done:,} of {total:,}")
+        now = time.monotonic()
+        if done >= total or activity in ("Runs", "Trials"):  # each run that ends has a line of its own already
+            begun.pop(activity, None)
+            return
+        since, first = begun.setdefault(activity, (now, done))
+        if done > first and now - since > SECONDS_TO_JUDGE and now - last > SECONDS_BETWEEN_LINES:
+            last, left = now, (now - since) * (total - done) / (done - first)
+            rest = f" of {total:,}, about {progress.duration(left)} left" if total < sys.maxsize else ""
+            say(f"{activity}: {done:,}{rest}")
 
     yield show
 

@@ -15,7 +15,7 @@ Plugins = Annotated[list[Path] | None, Option("--plugin", metavar="FILE.py", hel
 Seeds = Annotated[str, Option(metavar="N|A,B|A-B", help="Seeds 0 to N-1, or a list of seeds and ranges.")]
 Methods = Annotated[str, Option(help="Names with commas, as `list` shows them.")]
 Datasets = Annotated[str, Option(help="Names, files, folders or hf:NAME, with commas.")]
-Labels = Annotated[str | None, Option(help="Per class: 0, 10, 10% or all; or total:100. Commas for several.")]
+Labels = Annotated[str | None, Option(help="Per class: 0, 10, 10% or all; or total:100, or given. Commas for several.")]
 Holdout = Annotated[bool, Option("--holdout", help="Score on held-out training rows, not on the test.")]
 Classes = Annotated[Path | None, Option(metavar="FILE", help="A table with the columns label and description.")]
 Tuned = Annotated[Path | None, Option(metavar="FILE", help="The tuned.toml that `tune` wrote.")]

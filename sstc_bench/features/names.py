@@ -22,17 +22,17 @@ CHAT = "chat"
 
 
 def _reader(model: str, profile: Profile) -> Reader:
-    """Return a reader with no template. Only the profile's own encoder keeps its pooling and prefix."""
-    own = profile.reader
+    """Return a reader with no template. Only the profile's own encoders keep their pooling and prefix."""
+    own = next((reader for reader in profile.readers if reader.encoder == model and not reader.masks), profile.reader)
     if model == own.encoder:
         return replace(own, template=None)
     return Reader(model, own.max_tokens, keep=own.keep, window=own.window, conventions=own.conventions)
 
 
 def judge_kind(model: str, profile: Profile) -> str:
-    """Return a key of LOADERS, or CHAT. A model behind the endpoint chats, unless it is the profile's encoder."""
+    """Return a key of LOADERS, or CHAT. A model behind the endpoint chats, unless the profile reads its vectors."""
     if is_remote(model):
-        return "encoder" if model == profile.encoder else CHAT
+        return "encoder" if model in profile.encoders else CHAT
     return kind_of(model)
 
 

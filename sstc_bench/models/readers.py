@@ -15,7 +15,7 @@ from sstc_bench.models import address, pretrained, static, usage
 from sstc_bench.models.endpoint import client
 from sstc_bench.models.endpoint import vectors as remote
 from sstc_bench.models.kinds import kind_of
-from sstc_bench.models.readout import OWN_POOLING, PROBE, EncoderSettings, readout
+from sstc_bench.models.readout import OWN_POOLING, PROBE, EncoderSettings, late_steps, readout
 from sstc_bench.storage.digests import digest
 from sstc_bench.storage.text_cache import TextCache, as_matrix, open_cache
 
@@ -136,7 +136,7 @@ class Reader(EncoderSettings):
         return digest(VERSION, pretrained.revision(self.encoder), self._reading())
 
     def _reading(self) -> tuple[Any, ...]:
-        return astuple(self)[1 : -1 if self.conventions else None]
+        return *astuple(self)[1 : -1 if self.conventions else None], *late_steps(self)
 
     def cache_name(self, depth: int | None = None, pooled: bool = True) -> str:
         """Return a digest of all that decides its vectors on this machine."""

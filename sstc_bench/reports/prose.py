@@ -15,7 +15,13 @@ from sstc_bench.runs.options import command_line, seeds_text
 from sstc_bench.runs.record import CALIBRATION, TITLES, EncoderInfo, Record
 from sstc_bench.stats.paired import Paired, seeds_to_detect, size_to_detect
 
-FILE_FLAGS = {"text": "text-column", "label": "label-column", "sheet": "sheet", "no_label": "no-label"}
+FILE_FLAGS = {
+    "text": "text-column",
+    "label": "label-column",
+    "sheet": "sheet",
+    "no_label": "no-label",
+    "keep_label": "keep-label",
+}
 TEST_CITATIONS = {
     "holm": """@article{holm1979simple,
   author = {Sture Holm},

@@ -167,6 +167,7 @@ def _scored(
     if dataset is None and not manifest.source:
         raise InputError(f"The splits in {folder} came from a DataFrame. Give it again as `dataset`.")
     columns = Columns(manifest.text_column, manifest.label_column, **manifest.layout)
+    columns = columns.with_classes(manifest.classes)
     planner = Planner(columns, fixed_test="position" if manifest.fixed_test is True else manifest.fixed_test or "")
     sample, budget = manifest.options.to_sample(), manifest.options.to_budget()
     corpus = planner.corpus(manifest.source if dataset is None else dataset, sample=sample)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from sstc_bench.data.audit import language_warning, symbol_warning
 from sstc_bench.data.corpus import NO_LABEL, Corpus
-from sstc_bench.data.files.classes import ClassesLike, with_classes
+from sstc_bench.data.files.classes import ClassesLike, read_classes, with_classes
 from sstc_bench.data.files.columns import USUAL_COLUMNS, Columns
 from sstc_bench.data.load import DataLike, load_texts, read_corpus
 from sstc_bench.data.split import Budget, Split, make_split, parse_stray, with_fixed_test
@@ -61,7 +61,8 @@ class Planner:
     def corpus(self, dataset: DataLike, profile: Profile | None = None, sample: Sample = WHOLE) -> Corpus:
         source = dataset if isinstance(dataset, str) else id(dataset)
         if (source, WHOLE) not in self._corpora:
-            corpus = read_corpus(dataset, self.columns)
+            columns = self.columns if self.classes is None else self.columns.with_classes(read_classes(self.classes))
+            corpus = read_corpus(dataset, columns)
             corpus = with_warnings(corpus, profile, self.uses_encoder) if profile else corpus
             corpus = corpus if self.classes is None else with_classes(corpus, self.classes)
             self._corpora[source, WHOLE] = with_fixed_test(corpus, self.fixed_test) if self.fixed_test else corpus

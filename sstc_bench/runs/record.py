@@ -66,7 +66,7 @@ class EncoderInfo(_Part):
     name: str = ""
     identity: str = ""
     trained_layers: int | None = None
-    trained_tokens: int | None = Field(None, exclude_if=lambda tokens: tokens is None)
+    trained_tokens: int | None = Field(default=None, exclude_if=lambda tokens: tokens is None)
     """What its trained layers read, if they stand beside the frozen vectors. Those read `max_tokens`."""
     max_tokens: int = 0
     window: int | None = None

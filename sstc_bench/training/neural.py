@@ -33,7 +33,7 @@ class NeuralBase(Method):
     """AdamW's rate for the layers that train, or for the adapter in a profile that has none."""
     adapter_rate: Weight = 3e-4
     """AdamW's rate for the adapter, where it stands beside layers that train."""
-    head_rate: Positive = 1e-3
+    head_rate: Positive = 3e-3
     """AdamW's rate for the head, and for all that trains from scratch."""
     weight_decay: Weight = 0.01
     """AdamW's weight decay."""
@@ -49,7 +49,7 @@ class NeuralBase(Method):
     """Noise on labelled inputs, which regularises the baseline and the others alike."""
 
     profile_defaults = {
-        "quick": {"steps": 200, "labeled_batch": 32, "learning_rate": 3e-4, "head_rate": 3e-3},
+        "quick": {"steps": 200, "labeled_batch": 32, "learning_rate": 3e-4},
         "paper": {
             "steps": 20_000,
             "labeled_batch": 0,

@@ -106,7 +106,7 @@ class Taught(Method):
         return answers
 
     def prompts(self, task: Task, texts: Sequence[str]) -> dict[str, list[Prompt]]:
-        if not is_remote(self.teacher) or self.teacher == self.profile.encoder or not len(task.unlabeled):
+        if not is_remote(self.teacher) or self.teacher in self.profile.encoders or not len(task.unlabeled):
             return {}
         asked = self._sample([*task.labeled.texts, *task.unlabeled.texts])
         return {self.teacher: make_prompts(asked, task.descriptions, self.statement, self.profile)}
