@@ -10,7 +10,7 @@ import torch
 from toys import fitted, noisy_frame, record, save_encoder
 
 from sstc_bench import load_model, run
-from sstc_bench.labeling.model import Model
+from sstc_bench.labeling.saved.model import Model
 from sstc_bench.plugins.contract import toy_task
 from sstc_bench.profiles import E5, MINILM, MPNET, get_profile
 from sstc_bench.reports import notes
