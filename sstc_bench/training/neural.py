@@ -127,6 +127,12 @@ class NeuralBase(Method):
         if self.profile.encoder in self.pretrained_models():
             check_encoder(self.profile)
 
+    def describe(self) -> dict[str, str]:
+        """Say if it takes `laptop`'s own rates, since the rivals in its table may have been tuned."""
+        own = type(self).profile_defaults.get("laptop", {}) | self.given
+        takes_them = self.profile.name == "laptop" and self.learning_rate == NeuralBase.learning_rate
+        return {"rates": "not tuned in laptop"} if takes_them and "learning_rate" not in own else {}
+
     def idle_settings(self) -> dict[str, str]:
         idle = {} if self._overrides("make_network") else self.idle_dropout()
         if self.profile.trained_layers == 0 or self.profile.layer_share == 1:
@@ -225,7 +231,8 @@ class NeuralMethod(NeuralBase):
         super().prepare()
 
     def describe(self) -> dict[str, str]:
-        return {role: each.description if each else NOISE for role, each in self._rewriters.items()}
+        augmenters = {role: each.description if each else NOISE for role, each in self._rewriters.items()}
+        return augmenters | super().describe()
 
     def resources(self) -> dict[str, str]:
         return {

@@ -116,7 +116,7 @@ def read_archive(path: Path, known: Mapping[str, type[Method]], folders: Sequenc
     if version == 1:
         format1.upgrade_state(saved["state"], about)
     if version <= 2:
-        format2.upgrade_state(saved["state"])
+        format2.upgrade_saved(saved, about)
     saved = _rebuilt(saved, own, path)
     check_trees(saved)
     return about, saved

@@ -17,17 +17,33 @@ def upgrade(about: dict[str, Any]) -> dict[str, Any]:
     tokens, share = (0, 0.0) if layers == 0 else (about["readers"][0]["max_tokens"], 1.0)
     shape = {"trained_layers": layers, "trained_tokens": tokens, "layer_share": share, "trained_index": 0}
     unsaid = {"values": about["classes"], "text_column": None, "target_precision": None, "endpoint": ""}
-    # Such a reader goes on ignoring the settings of a sentence encoder that format 2 ignored.
-    readers = [
-        each | {"conventions": "format 2" if each["conventions"] is True else False} for each in about["readers"]
-    ]
-    return about | {"network": shape, "readers": readers} | unsaid
+    _keep_conventions(about["readers"])
+    return about | {"network": shape} | unsaid
 
 
-def upgrade_state(state: Any) -> None:
-    """Move the weights of each of a neural method's profile networks into the part that now holds them."""
-    if not (isinstance(state, dict) and "classes" in state and isinstance(state.get("weights"), dict)):
+def upgrade_saved(saved: dict[str, Any], about: dict[str, Any]) -> None:
+    """Change a method's settings and what it learned, in place."""
+    if not isinstance(state := saved["state"], dict):
         return
+    _keep_conventions(state)
+    if about["method"] == "zeroshot":  # it read the first encoder alone
+        saved["settings"]["model"] = saved["settings"].get("model") or about["readers"][0]["encoder"]
+        state["calibrations"] = [(state.pop("bias"), state.pop("spread"))]
+    if "classes" in state and isinstance(state.get("weights"), dict):
+        _move_weights(state)
+
+
+def _keep_conventions(value: Any) -> None:
+    """Have each reader within `value` go on ignoring the settings of a sentence encoder that format 2 ignored."""
+    if isinstance(value, dict) and "encoder" in value and value.get("conventions") is True:
+        value["conventions"] = "format 2"
+    elif isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            _keep_conventions(each)
+
+
+def _move_weights(state: dict[str, Any]) -> None:
+    """Move the weights of each of a neural method's profile networks into the part that now holds them."""
     for weights, owner in ((state["weights"], "network."), (state.get("held", {}), "")):
         for path, part in _profile_networks(weights).items():
             for name in [name for name in weights if name.startswith(tuple(path + each for each in PARTS[part]))]:
