@@ -81,7 +81,16 @@ class CEST(Adapting, RoundsMethod):
     search_space = {"contrast_weight": Range(0.05, 3.0, log=True), "share": Range(0.1, 0.9)}
 
     profile_defaults = {
-        "quick": {"drawn": 1000, "ramp_start": 0.2},
+        "quick": {
+            "drawn": 1000,
+            "ramp_start": 0.2,
+            "learning_rate": 0.000363,
+            "head_rate": 0.00145,
+            "labeled_noise": 0.113,
+            "noise": 0.647,
+            "contrast_weight": 0.888,
+            "share": 0.15,
+        },
         "laptop": {"rounds": 4, "passes": 3, "ramp_start": 0.3},
         "paper": {"adapt_steps": 5000, "drawn": 8000, "passes": 30, "rounds": 30, "ramp_start": 0.05, "noise": 0.1},
     }

@@ -103,7 +103,8 @@ class Chorus(Taught):
     }
 
     profile_defaults = {
-        "strong": {"neighbors": 5, "spread": 2.46, "refinement": 0.844, "anchor": 0.559, "shrinkage": 0.367}
+        "quick": {"neighbors": 15, "spread": 2.0, "refinement": 0.8, "anchor": 0.5, "shrinkage": 1.0},
+        "strong": {"neighbors": 5, "spread": 2.46, "refinement": 0.844, "anchor": 0.559, "shrinkage": 0.367},
     }
 
     ensemble: Ensemble

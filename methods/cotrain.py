@@ -84,6 +84,8 @@ class CoTraining(LearnerMethod):
 
     search_space = {"iterations": Range(10, 60), "pool": Range(100, 2000, log=True)}
 
+    profile_defaults = {"quick": {"iterations": 51, "pool": 1736}}
+
     brief = {"iterations": 3}
 
     def specs(self) -> dict[str, Any]:

@@ -21,6 +21,17 @@ class FixMatch(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
+    profile_defaults = {
+        "quick": {
+            "learning_rate": 0.0003,
+            "head_rate": 0.003,
+            "labeled_noise": 0.6,
+            "noise": 0.6,
+            "weight": 1.0,
+            "threshold": 0.95,
+        }
+    }
+
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         confidence, labels = guess.max(1)
         return labels, confidence >= self.threshold

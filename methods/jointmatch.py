@@ -45,6 +45,17 @@ class JointMatch(TwoAugmenters):
 
     search_space = {"weight": Range(1.0, 50.0, log=True), "threshold": Range(0.5, 0.99)}
 
+    profile_defaults = {
+        "quick": {
+            "learning_rate": 0.0003,
+            "head_rate": 0.003,
+            "labeled_noise": 0.6,
+            "noise": 0.6,
+            "weight": 10.0,
+            "threshold": 0.98,
+        }
+    }
+
     def start(self, task: Task) -> None:
         self.second = self.new_network(task)
         self.status: Tensor | float = 1 / len(task.classes)

@@ -64,6 +64,8 @@ class LabelSpreading(OneViewMethod):
 
     search_space = {"neighbors": Range(5, 60, log=True), "alpha": Range(0.1, 0.99)}
 
+    profile_defaults = {"quick": {"neighbors": 57, "alpha": 0.321}}
+
     def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:
         count = min(self.neighbors, max(2, len(labels) // len(self.present) // 2))  # well within one class
         index = NeighbourIndex(features)

@@ -64,6 +64,15 @@ class MixText(NeuralMethod):
     }
 
     profile_defaults = {
+        "quick": {
+            "learning_rate": 0.0003,
+            "head_rate": 0.003,
+            "labeled_noise": 0.6,
+            "noise": 0.6,
+            "weight": 1.0,
+            "temperature": 0.5,
+            "alpha": 16.0,
+        },
         "laptop": {"unlabeled_batch": 12},
         "strong": {
             "learning_rate": 9.08e-05,

@@ -47,6 +47,14 @@ class MultiMatch(PseudoLabelMethod):
     search_space = {"hard_weight": Range(0.25, 5.0, log=True)}
 
     profile_defaults = {
+        "quick": {
+            "learning_rate": 0.000473,
+            "head_rate": 0.00191,
+            "labeled_noise": 0.507,
+            "noise": 0.607,
+            "weight": 5.33,
+            "hard_weight": 0.301,
+        },
         "strong": {
             "learning_rate": 0.000953,
             "head_rate": 0.00144,

@@ -94,6 +94,15 @@ class PGPL(NeuralMethod):
     }
 
     profile_defaults = {
+        "quick": {
+            "learning_rate": 6.47e-05,
+            "head_rate": 0.00135,
+            "labeled_noise": 0.00883,
+            "noise": 0.609,
+            "beta1": 2.1,
+            "beta2": 0.33,
+            "lam": 0.911,
+        },
         "strong": {
             "learning_rate": 2.96e-05,
             "head_rate": 0.00117,
@@ -102,7 +111,7 @@ class PGPL(NeuralMethod):
             "beta1": 4.56,
             "beta2": 0.376,
             "lam": 0.49,
-        }
+        },
     }
 
     def idle_settings(self) -> dict[str, str]:

@@ -102,7 +102,7 @@ class Protograph(Method):
 
     search_space = {"neighbors": Range(5, 50, log=True), "ridge": Range(0.1, 10.0, log=True)}
 
-    profile_defaults = {"strong": {"neighbors": 19, "ridge": 1.23}}
+    profile_defaults = {"quick": {"neighbors": 13, "ridge": 1.96}, "strong": {"neighbors": 19, "ridge": 1.23}}
 
     def prepare(self) -> None:
         check_encoder(self.profile)

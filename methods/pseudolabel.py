@@ -23,6 +23,16 @@ class PseudoLabel(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
+    profile_defaults = {
+        "quick": {
+            "learning_rate": 0.00021,
+            "head_rate": 0.00161,
+            "labeled_noise": 0.212,
+            "weight": 0.604,
+            "threshold": 0.848,
+        }
+    }
+
     def named_augmenters(self) -> dict[str, str]:
         return {}
 
@@ -30,7 +40,7 @@ class PseudoLabel(PseudoLabelMethod):
         return super().idle_settings() | {"memory": "it keeps no moving average", "noise": "it augments nothing"}
 
     def describe(self) -> dict[str, str]:
-        return {"augmenter": "none"}
+        return super().describe() | {"augmenter": "none"}
 
     def views(self, step: Step) -> tuple[Tensor, Output]:
         output = step.forward(step.unlabeled)

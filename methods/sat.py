@@ -43,7 +43,17 @@ class SAT(TwoAugmenters):
 
     search_space = {"weight": Range(0.1, 8.0, log=True), "threshold": Range(0.3, 0.99)}
 
-    profile_defaults = {"paper": {"weight": 0.1, "chooser_width": 768}}
+    profile_defaults = {
+        "quick": {
+            "learning_rate": 0.000279,
+            "head_rate": 0.00177,
+            "labeled_noise": 0.591,
+            "noise": 0.35,
+            "weight": 0.688,
+            "threshold": 0.882,
+        },
+        "paper": {"weight": 0.1, "chooser_width": 768},
+    }
 
     def start(self, task: Task) -> None:
         from torch import nn

@@ -31,7 +31,10 @@ class SelfTraining(OneViewMethod):
 
     search_space = {"threshold": Range(0.4, 0.95), "c": Range(1.0, 100.0, log=True), "rounds": Range(1, 15)}
 
-    profile_defaults = {"strong": {"threshold": 0.585, "c": 41.9, "rounds": 13}}
+    profile_defaults = {
+        "quick": {"threshold": 0.75, "c": 10.0, "rounds": 10},
+        "strong": {"threshold": 0.585, "c": 41.9, "rounds": 13},
+    }
 
     def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:
         from sklearn.dummy import DummyClassifier

@@ -9,4 +9,7 @@ class Supervised(NeuralBase):
     name = "supervised"
     version = 2
 
-    profile_defaults = {"strong": {"learning_rate": 7.5e-05, "head_rate": 0.00607, "labeled_noise": 0.867}}
+    profile_defaults = {
+        "quick": {"learning_rate": 4.48e-05, "head_rate": 0.000271, "labeled_noise": 0.878},
+        "strong": {"learning_rate": 7.5e-05, "head_rate": 0.00607, "labeled_noise": 0.867},
+    }

@@ -13,6 +13,7 @@ from sstc_bench.profiles import get_profile
 from sstc_bench.runs.tuning_file import load_tuned
 from sstc_bench.studies.study import load_study
 from tools import tables
+from tools.tuning import PLANS
 
 FOLDERS = sorted({path.parent for path in tables.RESULTS.glob("*/table*")})
 
@@ -67,9 +68,11 @@ def test_the_leaderboard_s_groups_agree_with_the_cards():
     assert groups["foreign"] == {name for name in study.datasets if cards[name].language != "English"}
 
 
-@pytest.mark.parametrize("profile", ["quick", "strong"])
+@pytest.mark.parametrize("profile", PLANS)
 def test_the_defaults_are_the_winners_of_equal_searches(profile):
-    known = registry.discover()
-    for name, winner in load_tuned(tables.RESULTS / f"tuning/{profile}.toml").methods.items():
-        assert winner.trials >= 12
+    known, tuned = registry.discover(), load_tuned(tables.RESULTS / f"tuning/{profile}.toml")
+    assert set(tuned.methods) == {"supervised", *PLANS[profile]["methods"].split(",")}
+    assert tuned.budget.encoder == ",".join(get_profile(profile).encoders)
+    for name, winner in tuned.methods.items():
+        assert winner.trials == PLANS[profile]["trials"]
         assert "+" in name or winner.settings.items() <= known[name]().adopt(get_profile(profile)).settings.items()

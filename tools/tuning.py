@@ -14,7 +14,7 @@ PLANS: dict[str, dict[str, Any]] = {
         "trials": 6,
         "seeds": 2,
     },
-    "laptop": {"methods": "pgpl,uda,mixtext", "dataset": "hwu64,subj,tweet_emotion", "trials": 6, "seeds": 1},
+    "laptop": {"methods": "pgpl,uda,mixtext", "dataset": "hwu64,subj,tweet_emotion", "trials": 5, "seeds": 1},
     "strong": {
         "methods": FROZEN,
         "dataset": "imdb,hwu64,tweet_emotion,ag_news_small",
