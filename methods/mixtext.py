@@ -73,7 +73,16 @@ class MixText(NeuralMethod):
             "temperature": 0.5,
             "alpha": 16.0,
         },
-        "laptop": {"unlabeled_batch": 12},
+        "laptop": {
+            "unlabeled_batch": 12,
+            "learning_rate": 0.000317,
+            "head_rate": 0.00145,
+            "labeled_noise": 0.113,
+            "noise": 0.647,
+            "weight": 0.909,
+            "temperature": 0.257,
+            "alpha": 9.94,
+        },
         "strong": {
             "learning_rate": 9.08e-05,
             "head_rate": 0.00108,

@@ -103,6 +103,15 @@ class PGPL(NeuralMethod):
             "beta2": 0.33,
             "lam": 0.911,
         },
+        "laptop": {
+            "learning_rate": 0.000184,
+            "head_rate": 0.00187,
+            "labeled_noise": 0.854,
+            "noise": 0.67,
+            "beta1": 2.73,
+            "beta2": 0.319,
+            "lam": 0.249,
+        },
         "strong": {
             "learning_rate": 2.96e-05,
             "head_rate": 0.00117,

@@ -10,6 +10,7 @@ class Supervised(NeuralBase):
     version = 2
 
     profile_defaults = {
-        "quick": {"learning_rate": 4.48e-05, "head_rate": 0.000271, "labeled_noise": 0.878},
+        "quick": {"learning_rate": 0.000106, "head_rate": 0.000271, "labeled_noise": 0.878},
+        "laptop": {"learning_rate": 6.14e-05, "head_rate": 0.00266, "labeled_noise": 0.161},
         "strong": {"learning_rate": 7.5e-05, "head_rate": 0.00607, "labeled_noise": 0.867},
     }

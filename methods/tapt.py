@@ -19,7 +19,7 @@ class TAPT(Adapting):
     search_space = {"adapt_rate": Range(2e-6, 2e-4, log=True)}
 
     profile_defaults = {
-        "quick": {"adapt_rate": 0.00011, "learning_rate": 4.48e-05, "head_rate": 0.000271, "labeled_noise": 0.878},
+        "quick": {"adapt_rate": 0.00011, "learning_rate": 0.000106, "head_rate": 0.000271, "labeled_noise": 0.878},
         "paper": {"adapt_steps": 10000, "adapt_rate": 0.0001},
     }
 

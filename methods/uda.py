@@ -43,6 +43,15 @@ class UDA(NeuralMethod):
             "temperature": 0.248,
             "tsa": "log",
         },
+        "laptop": {
+            "learning_rate": 0.0001,
+            "head_rate": 0.003,
+            "labeled_noise": 0.6,
+            "noise": 0.6,
+            "weight": 1.0,
+            "temperature": 0.85,
+            "tsa": "linear",
+        },
         "strong": {
             "learning_rate": 0.000885,
             "head_rate": 0.000538,

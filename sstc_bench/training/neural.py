@@ -64,7 +64,7 @@ class NeuralBase(Method):
     }
 
     search_space: ClassVar[SearchSpace] = {
-        "learning_rate": Range(1e-5, 1e-3, log=True),
+        "learning_rate": Range(5e-5, 5e-4, log=True),  # below it, layers hardly train
         "head_rate": Range(1e-4, 1e-2, log=True),
         "labeled_noise": Range(0.0, 0.9),
     }
@@ -205,12 +205,8 @@ class NeuralMethod(NeuralBase):
         },
     }
 
-    # At lower rates a network hardly leaves the labels' solution, so a search could switch the method off.
-    search_space: ClassVar[SearchSpace] = {
-        "learning_rate": Range(5e-5, 5e-4, log=True),
-        "head_rate": Range(1e-3, 1e-2, log=True),
-        "noise": Range(0.3, 0.9),
-    }
+    # At a lower rate the head hardly leaves the labels' solution, so a search could switch the unlabelled terms off.
+    search_space: ClassVar[SearchSpace] = {"head_rate": Range(1e-3, 1e-2, log=True), "noise": Range(0.3, 0.9)}
 
     @property
     def uses_unlabeled(self) -> bool:
