@@ -90,7 +90,8 @@ def sizes(record: Record) -> str:
 def circumstances(record: Record) -> dict[str, str]:
     """Return a few words for each thing that can set a run in another block than its namesakes."""
     encoder, protocol = record.encoder, record.protocol
-    beside = "; ".join(part for each in encoder.beside for part in _how_read(each))
+    frozen = (each.model_copy(update={"trained_layers": 0, "trained_tokens": None}) for each in encoder.beside)
+    beside = "; ".join(part for each in frozen for part in _how_read(each))
     imbalance = f"{protocol.imbalance} imbalanced {protocol.skew}"
     return {
         "profile": record.profile,
@@ -196,7 +197,8 @@ def _cuts(records: Sequence[Record]) -> list[str]:
     shares: dict[tuple[str, int], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
         for model, count, share in record.cuts:
-            shares[model, count][record.dataset].append(share)
+            is_trained = any(count == each.trained_tokens != each.max_tokens for each in record.encoder.readers)
+            shares[f"The trained part of {model}" if is_trained else model, count][record.dataset].append(share)
     return [
         f"{model} reads {count:,} tokens of a text, which cuts "
         f"{listing(f'{fmean(each):.0%} of the texts of {name}' for name, each in by_dataset.items())}."
