@@ -197,7 +197,7 @@ def test_without_its_parts_pgpl_is_the_baseline(quick):
 @pytest.mark.parametrize("profile", ["quick", "strong", "laptop", "paper"])
 def test_neural_methods_share_the_baseline_s_budget(profile):
     baseline = KNOWN["supervised"]().adopt(get_profile(profile)).settings
-    if profile in ("quick", "strong"):  # there each method, the baseline too, has tuned these for itself
+    if profile != "paper":  # elsewhere methods, the baseline too, have tuned these for themselves
         baseline = {key: baseline[key] for key in baseline.keys() - ALIKE.keys()}
     for name in set(NEURAL) - {"vampire", "deltatrain", "flitext"}:  # these are scored on networks of their own
         assert KNOWN[name]().adopt(get_profile(profile)).settings.items() >= baseline.items()
