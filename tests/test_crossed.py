@@ -107,7 +107,7 @@ def test_methods_that_ignore_the_seed_can_be_tested_and_identical_ones_say_so():
     table = compare(
         runs("supervised", fixed(0.6, 0)) + runs("a", fixed(0.9, 1)) + runs("b", fixed(0.6, 0)), metric="accuracy"
     )
-    assert [(cell.mark, cell.paired.remark) for cell in table.blocks[0].cells["accuracy"][1:]] == [
+    assert [(cell.mark, cell.columns()["remark"]) for cell in table.blocks[0].cells["accuracy"][1:]] == [
         ("*", ""),
         ("", "identical predictions"),
     ]

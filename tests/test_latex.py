@@ -8,7 +8,7 @@ from toys import record
 
 from sstc_bench import compare, reproduce
 from sstc_bench.reports.latex import as_latex, latex_text
-from sstc_bench.reports.table import Table
+from sstc_bench.reports.table import Advised, Attached, Table
 
 RESULTS = Path(__file__).parents[1] / "results"
 NAMES = ["<b>R&D_5%</b>", "=1+1", r"[a]\b{c}|$^~#", "$x$"]
@@ -60,6 +60,19 @@ def test_only_a_study_s_own_titles_hold_mathematics():
     latex = as_latex(Table("T", ["Method", "$x_1$"], [("", [[name, "1.0"] for name in titles])], [titles[0]], titles))
     assert latex.count(r"$\lambda = 0.5$ \& more") == 2
     assert all(text in latex for text in (r"\$5 or \$10", r"\$\{\$", r"\$x\_1\$"))
+
+
+def test_a_row_and_its_quoted_line_share_a_page():
+    rows = [["first", "1.0"]] + [[name, "1.0"] for n in range(40) for name in (f"row {n}", Attached("  quoted"))]
+    pages = as_latex(Table("T", ["Method", "Score"], [("", rows)], [])).split(r"\midrule")[1:]
+    assert len(pages) > 1
+    assert [page.count("row ") for page in pages] == [page.count("quoted") for page in pages]
+
+
+def test_a_paper_leaves_out_advice_and_nothing_else():
+    notes = [Advised.of("A fact.", "See --baseline."), "The author's --flag stays."]
+    latex = as_latex(Table("T", ["Method", "Score"], [("", [["a", "1.0"]])], notes))
+    assert ("A fact." in latex, "baseline" in latex, "flag stays" in latex) == (True, False, True)
 
 
 @needs_tex

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from toys import record
 
-from sstc_bench import InputError, compare
+from sstc_bench import compare
 from sstc_bench.runs.score import metrics
 from sstc_bench.stats.paired import Paired, holm, paired_test, seeds_to_detect
 
@@ -104,8 +104,9 @@ def test_too_few_seeds_for_wilcoxon():
 
 
 def test_runs_on_other_splits_are_never_paired():
-    with pytest.raises(InputError, match="splits differ"):
-        compare([*runs("supervised", BASE), record("a", 0, 0.9, split={"digest": "other"})])
+    table = compare([*runs("supervised", BASE), record("a", 0, 0.9, split={"digest": "other"})])
+    assert {row["diff"] for row in table.rows()} == {None}
+    assert "Not tested, with other labelled or test rows: a" in str(table)
 
 
 def test_other_settings_and_profiles_are_never_averaged_together():

@@ -203,12 +203,3 @@ def test_a_study_runs_on_several_views(cli, data, views):
 def test_a_misspelt_method_is_refused(study, words):
     Path("own.toml").write_text(STUDY.replace("tfidf+rf", "fixmtach"))
     assert "Did you mean fixmatch" in study(*words, status=2).stderr
-
-
-def test_leaderboard_is_another_name_of_the_layout_suite(study):
-    printed = []
-    for layout in ("suite", "leaderboard"):
-        Path("own.toml").write_text(f'layout = "{layout}"{STUDY}')
-        printed.append(study("--dataset", "toy", "--labels", 2).stdout)
-    assert printed[0] == printed[1]
-    assert "Mean rank" in printed[0]

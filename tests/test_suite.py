@@ -19,10 +19,10 @@ from toys import noisy_frame, record, snapshot, write_plugin
 from sstc_bench import InputError, load_results, pack, reproduce
 from sstc_bench.data.corpus import Corpus, Part
 from sstc_bench.reports.cell import Cell, run_tests
+from sstc_bench.reports.entries import Entry
 from sstc_bench.reports.notes import listing
+from sstc_bench.reports.sentences import sentences
 from sstc_bench.reports.study import suite, worth
-from sstc_bench.reports.study.entries import Entry
-from sstc_bench.reports.study.sentences import sentences
 from sstc_bench.reports.study.suite_page import suite_page
 from sstc_bench.studies import reference
 from sstc_bench.studies.study import Column, Row, Study
@@ -89,7 +89,7 @@ def test_names_with_commas_stay_apart_in_a_list():
 def test_a_caveat_names_its_data_set(board):
     for each in board.entries:
         each.cell.records[0].data.caveats[:] = {"b": ["Tiny."], "c": ["C is old."]}.get(each.dataset, [])
-    assert {"b: Tiny.", "C is old."} <= set(sentences(board.outline, board.entries, [], ""))
+    assert {"b: Tiny.", "C is old."} <= set(sentences(board.outline, board.entries))
 
 
 def test_a_group_is_ranked_on_its_own_data_sets(board):

@@ -1,1 +1,6 @@
-"""Every table, figure and page. This package reads stored results only, and never imports torch."""
+"""Tables, figures and pages, from stored runs alone.
+
+A folder of results (`blocks`) and a study (`studies.filling`) both become a list of `entries`. From there every
+table takes one way: `marks` tests the entries, `layouts` arranges them, `sentences` writes the notes, and `render`
+gives the result a format.
+"""

@@ -8,8 +8,11 @@ from dataclasses import dataclass, field
 
 from sstc_bench.errors import InputError
 from sstc_bench.reports import notes
-from sstc_bench.reports.cell import Cell, correct, run_tests
+from sstc_bench.reports.cell import Cell
+from sstc_bench.reports.entries import Entry, Outline, grouped
+from sstc_bench.reports.marks import mark
 from sstc_bench.reports.rows import by_seed, row_labels, variant
+from sstc_bench.reports.table import Advised
 from sstc_bench.runs.record import FailedRun, Record, Request
 from sstc_bench.storage.digests import digest
 
@@ -19,10 +22,12 @@ class Block:
     """Runs on one data set with one budget, protocol, profile and encoder."""
 
     sample: Record
-    cells: dict[str, list[Cell]]
-    """By metric."""
     baseline: str
-    notes: list[str] = field(default_factory=list)
+    entries: list[Entry]
+    """Each row's score, with a column for each metric."""
+    gains: list[Entry]
+    """The same for each row's difference from its control, where one was run."""
+    notes: list[str]
     distinction: str = ""
     """What tells it from other blocks of the same data set and budget."""
 
@@ -30,6 +35,15 @@ class Block:
     def title(self) -> str:
         title = f"{self.sample.dataset}, {notes.budget(self.sample.labels)}"
         return f"{title} ({self.distinction})" if self.distinction else title
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(self.title, "differences", self.baseline, closing=self.notes)
+
+    @property
+    def cells(self) -> dict[str, list[Cell]]:
+        """By metric."""
+        return {metric: [each.cell for each in part] for metric, part in grouped(self.entries, "column").items()}
 
 
 @dataclass
@@ -112,27 +126,29 @@ def _sample(rows: Rows) -> Record:
     return min((row.runs[0] for row in rows.values() if row.runs), key=lambda record: record.imported)
 
 
-def make_block(rows: Rows, wanted: str | None, metrics: Sequence[str], shown: Sequence[str], test: str) -> Block:
+def make_block(rows: Rows, wanted: str | None, metrics: Sequence[str], test: str) -> Block:
     sample, baseline = _sample(rows), _baseline_row(rows, wanted)
     order = sorted(rows, key=lambda label: (label != baseline, label))
-    cells = {metric: [_cell(label, metric, rows[label]) for label in order] for metric in metrics}
-    for family in cells.values():
-        run_tests([(cell, family[0]) for cell in family[1:] if baseline], test)
-        twins = [(cell.over_control, cell.control) for cell in family if cell.over_control and cell.control]
-        run_tests(twins, test)
-        # A method that never reads the pool is no hypothesis, so it must not weigh on the others' correction.
-        correct([gain for gain, _ in twins if gain.paired and not gain.paired.remark.startswith("identical")])
-    said = [notes.sizes(sample), notes.reading(sample), *notes.methods(cells[shown[0]]), *notes.tuning(cells[shown[0]])]
-    said += sample.data.caveats
+    cells = [_cell(label, metric, rows[label]) for metric in metrics for label in order]
+    entries = [Entry(sample.dataset, cell.metric, cell) for cell in cells]
+    gains = [
+        Entry(sample.dataset, cell.metric, cell.over_control, is_difference=True, references=[cell.control])
+        for cell in cells
+        if cell.over_control and cell.control
+    ]
+    said = []
     if sample.labels == "0" and any(not row.runs and not row.failures for row in rows.values()):
         said.append("A method that needs labelled texts cannot run on this budget.")
     if wanted and not baseline:
         fate = "failed" if wanted in rows and rows[wanted].failures else "was not run"
-        said.append(f"The baseline {wanted} {fate} on these splits, so nothing is tested. See --baseline.")
+        untested = f"The baseline {wanted} {fate} on these splits, so nothing is tested."
+        said.append(Advised.of(untested, "See --baseline."))
     if not sample.split.unlabeled:
         said.append("There are no unlabelled texts, so no difference here comes from using any.")
-    said += notes.cautions([cells[metric] for metric in shown], test)
-    return Block(sample, cells, baseline, notes.unique(said))
+    block = Block(sample, baseline, entries, gains, said)
+    mark(block.outline, entries, test)
+    mark(block.outline, gains, test)
+    return block
 
 
 def _cell(label: str, metric: str, row: RowRuns) -> Cell:

@@ -12,11 +12,18 @@ import numpy as np
 from sstc_bench.errors import InputError
 from sstc_bench.runs.record import CALIBRATION, TITLES, FailedRun, Record
 from sstc_bench.stats import crossed
-from sstc_bench.stats.paired import ALPHA, DEFAULT_TEST, Paired, holm, paired_test, under_test
+from sstc_bench.stats.paired import ALPHA, DEFAULT_TEST, Paired, Remark, holm, paired_test, under_test
 
 NOT_RUN, FAILED, NOT_KEPT = "not run", "failed", "not kept"
 COLLAPSED_SHARE = 0.9
 NOT_IN_PERCENT = ("silhouette", "log_loss")
+REMARKS = {
+    None: "",
+    Remark.ONE_SEED: "one seed, no test",
+    Remark.CONSTANT: "the same on every seed, no test",
+    Remark.SAME_SCORES: "identical scores",
+    Remark.SAME_PREDICTIONS: "identical predictions",
+}
 
 
 def collapsed(record: Record) -> bool:
@@ -107,22 +114,15 @@ class Cell:
         """What stands in place of a score."""
         return "" if self.records else FAILED if self.failures else NOT_KEPT if self.lacking else NOT_RUN
 
-    def differing_seed(self, other: Cell) -> int | None:
-        """Return a seed at which the two have other labelled or test rows, which rules out pairing."""
-        theirs = {record.seed: record.split for record in other.records}
-        return next((r.seed for r in self.records if not r.split.pairs_with(theirs.get(r.seed, r.split))), None)
-
     def pair_with(self, other: Cell, test: str = DEFAULT_TEST) -> None:
-        """Test against `other` on the seeds that both have."""
-        if (seed := self.differing_seed(other)) is not None:
-            raise InputError(
-                f"Cannot pair {self.label} with {other.label} on {self.records[0].dataset}: their splits differ at "
-                f"seed {seed}. Run both in one command, or ask for --baseline none."
-            )
+        """Test against `other` on the seeds that both have, if those have the same labelled and test rows."""
         theirs = {record.seed: record for record in other.records}
         pairs = [(record, theirs[record.seed]) for record in self.records if record.seed in theirs]
         if not pairs:
             self.untested = "no seed in common" if self.records and other.records else ""
+            return
+        if not all(own.split.pairs_with(twin.split) for own, twin in pairs):
+            self.untested = "other labelled or test rows"
             return
         scores = [[cell.scores[record.seed] for record, _ in pairs] for cell in (self, other)]
         by_seed = paired_test(scores[0], scores[1], max(record.split.overlap for record, _ in pairs))
@@ -137,7 +137,7 @@ class Cell:
     def columns(self) -> dict[str, Any]:
         """Return the cell in a CSV file, unrounded. None is an empty field."""
         tested = ("diff", "ci_low", "ci_high", "p_ttest", "p_wilcoxon")
-        remarks = [self.paired.remark if self.paired else self.untested or self.absence]
+        remarks = [REMARKS[self.paired.remark] if self.paired else self.untested or self.absence]
         if self.collapses:
             remarks.append(f"{self.collapses} runs predict nearly one class")
         if self.failures and self.records:
@@ -182,9 +182,14 @@ def _crossed(pairs: Sequence[tuple[Record, Record]], metric: str) -> crossed.Cro
 
 
 def correct(family: Sequence[Cell]) -> None:
-    """Set each cell's `p_holm`, by Holm's correction over the family."""
-    for cell, p in zip(family, holm([cell.paired.p if cell.paired else None for cell in family]), strict=True):
-        cell.p_holm = p
+    """Set each cell's `p_holm`, by Holm's correction over the family.
+
+    A cell that is identical to its reference can never be marked, so it does not weigh on the others.
+    """
+    pairs = [cell.paired for cell in family]
+    corrected = holm([pair.p if pair and not pair.is_identical else None for pair in pairs])
+    for cell, pair, p in zip(family, pairs, corrected, strict=True):
+        cell.p_holm = pair.p if pair and pair.is_identical else p
 
 
 def run_tests(comparisons: Iterable[tuple[Cell, Cell]], test: str) -> None:

@@ -5,12 +5,12 @@ import itertools
 import math
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sstc_bench.errors import InputError
 from sstc_bench.reports.latex_text import breakable, formulas, latex_text
-from sstc_bench.reports.table import Best, Table
+from sstc_bench.reports.table import Advised, Attached, Best, Table
 
 MARKS = {"*": "*", "†": r"\dagger", "!": "!"}
 NUMBER = re.compile(r"([+−<]?)(\d+)(\.\d+)?")
@@ -18,7 +18,6 @@ NUMERIC_CELL = re.compile(r"(?P<body>[+−<]?\d[\d.]*(?: ± [\d.]+| \[[+−\d., 
 NAME_WIDTH, NARROWEST_NAME = 130, 75
 """In points, at a 10-point font: from where a row's name wraps, and to what at the least."""
 PAGE_LINES = 42
-COMMAND, FLAG = re.compile(r"sstc-bench [a-z]+ |pip install"), re.compile(r"(?<!\S)--[a-z]")
 
 
 @dataclass(frozen=True)
@@ -100,9 +99,18 @@ def _panels(widths: Sequence[float], header: Sequence[str], paper: Paper) -> lis
 
 
 def _companions(header: Sequence[str]) -> list[list[int]]:
-    """Group the columns after the first: a quoted figure stays beside ours, and a loss beside its data set."""
-    starts = [column for column in range(1, len(header)) if column == 1 or header[column] not in ("quoted", "on")]
-    return [list(range(start, end)) for start, end in itertools.pairwise([*starts, len(header)])]
+    """Group the columns after the first, each with those that are attached to it."""
+    return _together(header, range(1, len(header)))
+
+
+def _together(names: Sequence[str], positions: Iterable[int]) -> list[list[int]]:
+    """Group positions so that each `Attached` name is with the one before it."""
+    groups: list[list[int]] = []
+    for position in positions:
+        if not (groups and isinstance(names[position], Attached)):
+            groups.append([])
+        groups[-1].append(position)
+    return groups
 
 
 def _width(columns: Sequence[float], paper: Paper) -> float:
@@ -123,17 +131,11 @@ def _wrapped(widths: list[float], header: Sequence[str], paper: Paper) -> dict[i
     return wrapped | ({0: room} if widths[0] > room else {})
 
 
-def _for_print(note: str) -> str:
-    """Leave out a note that gives a command, and any clause that names a flag."""
-    clauses = [] if COMMAND.search(note) else re.split(r"(?<=[.;]) +", note)
-    kept = " ".join(clause for clause in clauses if not FLAG.search(clause)).rstrip(";")
-    return kept if not kept or kept.endswith(".") else f"{kept}."
-
-
 def _without_minor(table: Table) -> Table:
     kept = [c for c, title in enumerate(table.header) if title not in table.minor]
     groups = [(heading, [[row[c] for c in kept] for row in rows]) for heading, rows in table.groups]
-    said = list(filter(None, map(_for_print, [*table.minor.values(), *table.notes])))
+    printed = (note.fact if isinstance(note, Advised) else note for note in table.notes)
+    said = list(filter(None, [*table.minor.values(), *printed]))
     if any(isinstance(cell, Best) for _, rows in groups for row in rows for cell in row):
         said.append("Bold is the best mean, significant or not.")
     return replace(table, header=[table.header[c] for c in kept], groups=groups, notes=said)
@@ -150,11 +152,13 @@ def _tabulars(table: Table, mathematics: Collection[str], paper: Paper) -> Itera
         *(_column(column, c, wrapped.get(c), mathematics) for c, column in enumerate(columns)), strict=True
     )
     headings = [heading for heading, group in table.groups for _ in group]
+    unbroken = _together([row[0] for row in rows], range(len(rows)))
     for panel in _panels(widths, table.header, paper):
         shown = [0, *panel]
         kinds = "".join(f"p{{{widths[c] / 10:.1f}em}}" if c in wrapped else "r" if c else "l" for c in shown)
         heights = [max(_lines(row[c], widths[c]) if c in wrapped else 1 for c in shown) for row in rows]
-        for page in _pages(heights):
+        for units in _pages([sum(heights[row] for row in each) for each in unbroken]):
+            page = [row for unit in units for row in unbroken[unit]]
             lines = [rf"\begin{{tabular}}{{@{{}}{kinds}}}", r"\toprule", " & ".join(header[c] for c in shown) + r" \\"]
             groups = [(heading, list(group)) for heading, group in itertools.groupby(page, headings.__getitem__)]
             for heading, group in groups:
@@ -179,7 +183,7 @@ def _column(cells: Sequence[str], place: int, wraps_at: float | None, mathematic
     if place and not wraps_at:
         return [latex_text(cells[0], mathematics), *_aligned(cells[1:], mathematics)]
     write = functools.partial(breakable, longest=min(12, int(wraps_at / 5.6))) if wraps_at else latex_text
-    texts = [r"\quad " * cell.startswith(" ") + write(cell.strip(), mathematics) for cell in cells]
+    texts = [r"\quad " * isinstance(cell, Attached) + write(cell.strip(), mathematics) for cell in cells]
     side = r"\raggedleft" if place else r"\raggedright\hangindent=1em"
     return [rf"\parbox[t]{{\linewidth}}{{{side}\strut {text}\strut}}" for text in texts] if wraps_at else texts
 

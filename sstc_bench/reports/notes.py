@@ -173,7 +173,8 @@ def cautions(families: Sequence[Sequence[Cell]], test: str, reference: str = "th
     if lacking := unique(cell.label for cell in cells if cell.lacking):
         found.append(f"Imported and older runs kept no probabilities, and so lack calibration: {listing(lacking)}.")
     for reason in unique(cell.untested for cell in cells):
-        found.append(f"Not tested, with {reason}: {listing(unique(c.label for c in cells if c.untested == reason))}.")
+        rows = listing(unique(cell.label for cell in cells if cell.untested == reason))
+        found.append(f"Not tested, with {reason}: {rows}.")
     computed = [record.environment for record in records if record.environment.get("precision")]
     if len({(each.get("device"), each["precision"]) for each in computed}) > 1:
         found.append("These runs were made on different devices or at different precisions.")

@@ -16,7 +16,7 @@ def all_pairs(cells: Sequence[Cell], test: str) -> Table | None:
         return None
     places = itertools.combinations(range(len(ranked)), 2)
     leads = {(i, j): Cell(ranked[i].label, ranked[i].metric, ranked[i].records) for i, j in places}
-    run_tests([(lead, ranked[j]) for (_, j), lead in leads.items() if lead.differing_seed(ranked[j]) is None], test)
+    run_tests([(lead, ranked[j]) for (_, j), lead in leads.items()], test)
 
     def text(lead: Cell | None) -> str:
         if lead is None:

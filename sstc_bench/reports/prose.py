@@ -9,7 +9,7 @@ from sstc_bench.plugins.registry import discover
 from sstc_bench.profiles import PROFILES, Profile, get_profile
 from sstc_bench.reports import notes
 from sstc_bench.reports.blocks import Block
-from sstc_bench.reports.cell import NOT_IN_PERCENT, Cell, p_text
+from sstc_bench.reports.cell import NOT_IN_PERCENT, REMARKS, Cell, p_text
 from sstc_bench.reports.compare import Comparison
 from sstc_bench.runs.options import command_line, seeds_text
 from sstc_bench.runs.record import CALIBRATION, TITLES, EncoderInfo, Record
@@ -67,10 +67,10 @@ def verdict(cell: Cell, comparisons: int) -> str:
     unit = "nats" if cell.metric == "log_loss" else "points"
     gap = f"{cell.show(abs(pair.diff))} {unit} {'above' if pair.diff >= 0 else 'below'} {cell.baseline}"
     flag = f" It predicted nearly one class in {cell.collapses} of {len(cell.records)} runs." if cell.collapses else ""
-    if not any(pair.differences) and pair.remark:
+    if pair.is_identical:
         return f"{cell.label} scored exactly as {cell.baseline} did on every seed.{flag}"
     if pair.ci_low is None or pair.ci_high is None:
-        return f"{cell.label} is {gap} ({pair.remark}).{flag}"
+        return f"{cell.label} is {gap} ({REMARKS[pair.remark]}).{flag}"
     interval = f"95% interval {cell.show(pair.ci_low, signed=True)} to {cell.show(pair.ci_high, signed=True)}"
     evidence = f"{interval}; corrected p {p_text(cell.p_holm)}"
     if cell.significant:

@@ -9,6 +9,22 @@ class Best(str):
     """A cell that holds the best score of those that it is compared with."""
 
 
+class Attached(str):
+    """A column's title or a row's name that belongs to the one before it, so that no page or panel parts them."""
+
+
+class Advised(str):
+    """A note that ends in advice on a command or a flag. A paper prints only its `fact`, which may be empty."""
+
+    fact: str
+
+    @classmethod
+    def of(cls, fact: str, advice: str) -> "Advised":
+        note = cls(f"{fact} {advice}".strip())
+        note.fact = fact
+        return note
+
+
 @dataclass
 class Table:
     title: str

@@ -1,5 +1,6 @@
 """Paired tests. A case that has no test says why, and never gives NaN or a star."""
 
+import enum
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,16 @@ MOST_PERMUTED = 13
 DIGITS = 12  # differences are rounded to this, so that float error neither makes nor breaks a tie
 
 
+class Remark(enum.Enum):
+    """Why a comparison has no interval to show."""
+
+    ONE_SEED = enum.auto()
+    CONSTANT = enum.auto()
+    """The difference is the same on every seed, and not zero."""
+    SAME_SCORES = enum.auto()
+    SAME_PREDICTIONS = enum.auto()
+
+
 @dataclass(frozen=True)
 class Paired:
     differences: tuple[float, ...]
@@ -25,8 +36,7 @@ class Paired:
     ci_high: float | None = None
     p_ttest: float | None = None
     p_wilcoxon: float | None = None
-    remark: str = ""
-    """What stands in place of an interval."""
+    remark: Remark | None = None
     crossed: Crossed | None = None
     test: str = "ttest"
     """The one that the interval and the marks follow."""
@@ -38,6 +48,10 @@ class Paired:
     @property
     def p(self) -> float | None:
         return getattr(self, f"p_{self.test}")
+
+    @property
+    def is_identical(self) -> bool:
+        return self.remark in (Remark.SAME_SCORES, Remark.SAME_PREDICTIONS)
 
     @property
     def diff(self) -> float:
@@ -52,11 +66,11 @@ def paired_test(scores: Sequence[float], baseline: Sequence[float], overlap: flo
     gaps = np.round(np.subtract(scores, baseline), DIGITS)
     n, given = len(gaps), (tuple(gaps.tolist()), overlap)
     if n == 1:
-        return Paired(*given, remark="one seed, no test")
+        return Paired(*given, remark=Remark.ONE_SEED)
     if not gaps.any():
-        return Paired(*given, 0.0, 0.0, 1.0, None if overlap else 1.0, "identical scores")
+        return Paired(*given, 0.0, 0.0, 1.0, None if overlap else 1.0, Remark.SAME_SCORES)
     if np.ptp(gaps) < 10.0 ** (1 - DIGITS):
-        return Paired(*given, remark="the same on every seed, no test")
+        return Paired(*given, remark=Remark.CONSTANT)
     error = gaps.std(ddof=1) * math.sqrt(1 / n + overlap)
     mean, half = float(gaps.mean()), float(scipy.special.stdtrit(n - 1, 1 - ALPHA / 2) * error)
     p_ttest = float(2 * scipy.special.stdtr(n - 1, -abs(mean) / error))
@@ -70,7 +84,7 @@ def under_test(test: str, result: Paired, crossed: Crossed | None) -> Paired:
     if crossed.p is None:
         return replace(result, crossed=crossed, test=test)
     low, high = crossed.interval(ALPHA)
-    remark = "identical predictions" if low == high else ""
+    remark = Remark.SAME_PREDICTIONS if low == high else None
     return replace(result, crossed=crossed, test=test, ci_low=low, ci_high=high, remark=remark)
 
 

@@ -11,10 +11,10 @@ from sstc_bench.data.split import parse_labels
 from sstc_bench.errors import InputError, TooFewError, UnavailableError, unknown
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import Reading
-from sstc_bench.reports import notes
+from sstc_bench.reports import layouts, notes
 from sstc_bench.reports.compare import check_options
-from sstc_bench.reports.study import layouts
-from sstc_bench.reports.study.sentences import sentences
+from sstc_bench.reports.marks import mark
+from sstc_bench.reports.table import Advised
 from sstc_bench.runs.execute import Outcome, execute, prepare
 from sstc_bench.runs.experiment import Experiment, Planner
 from sstc_bench.runs.folder import ResultsFolder
@@ -205,14 +205,20 @@ class Reproduction:
 
         cells = by_class(self.study, self.planned, found) if self.study.layout == "classes" else self.planned
         left_out = self._unjoined(found, failed)
-        cells, outline = [cell for cell in cells if cell.dataset not in left_out], self.study.outline()
-        filled, families = fill(self.study, cells, found, failed, self.test)
-        said = sentences(outline, filled, families, self._command_for(found), self.test) + self.changed + damaged
+        cells = [cell for cell in cells if cell.dataset not in left_out]
+        said = self.changed + damaged
         if not any(found.values()) and (others := {record.profile for record in records} - {self.profile}):
-            said.append(f"There are stored runs in {notes.listing(sorted(others))}. --profile shows them.")
+            said.append(
+                Advised.of(f"There are stored runs in {notes.listing(sorted(others))}.", "--profile shows them.")
+            )
         if left_out:
             said.append(f"Left out, since the added rows have no run there: {notes.listing(left_out)}.")
-        tables = layouts.tables(outline, filled, said + older_runs(stored.outdated, found), self.test)
+        outline = self.study.outline(
+            command=self._command_for(found), closing=said + older_runs(stored.outdated, found)
+        )
+        filled = [fill(self.study, cell, found, failed) for cell in cells]
+        mark(outline, filled, self.test)
+        tables = layouts.tables(outline, filled, self.test)
         for table in tables:
             table.authored = [outline.title, *(r.name for r in self.study.rows), *(c.name for c in self.study.columns)]
         result = StudyResult(tables, list(map(csv_row, cells, filled)), outcome.failures, self.paper)

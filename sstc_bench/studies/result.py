@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from sstc_bench.reports import render
+from sstc_bench.reports.entries import Entry
 from sstc_bench.reports.study import suite
 from sstc_bench.reports.study.draw import write_figure
-from sstc_bench.reports.study.entries import Entry
 from sstc_bench.reports.study.suite_page import suite_page
 from sstc_bench.reports.table import Table
 from sstc_bench.runs.record import FailedRun

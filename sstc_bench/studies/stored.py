@@ -11,6 +11,7 @@ from sstc_bench.models.readout import OWN_POOLING
 from sstc_bench.profiles import E5, FROZEN_TOKENS, MINILM, WINDOW
 from sstc_bench.reports import notes
 from sstc_bench.reports.rows import by_seed, variant
+from sstc_bench.runs.caveats import Caveat
 from sstc_bench.runs.experiment import Experiment
 from sstc_bench.runs.options import EVERY_METHOD, Sample
 from sstc_bench.runs.record import EncoderInfo, FailedRun, Record, Request
@@ -27,7 +28,10 @@ class StoredRuns:
     def __init__(self, records: Sequence[Record], failures: Sequence[FailedRun] = (), strict: bool = False) -> None:
         """With `strict`, no run of a profile's earlier design is found, so that new runs can be set beside them."""
         self.records, self.failures, self.cards = _by_cell(records), _by_cell(failures), all_cards()
-        self.strict, self.readings = strict, {(run.profile, run.encoder.model_dump_json()) for run in records}
+        self.strict, self.readings = strict, defaultdict[str, list[EncoderInfo]](list)
+        for run in records:
+            if run.encoder not in self.readings[run.profile]:
+                self.readings[run.profile].append(run.encoder)
         self.outdated: set[str] = set()
         """Methods whose runs were made with other code, defaults or models than today's."""
 
@@ -61,9 +65,8 @@ class StoredRuns:
     ) -> list[RequestKind]:
         """Return the runs of the experiment's method name, data set, budget, sample and way of reading."""
         dataset, budget = dataset_name(experiment.dataset), experiment.budget
-        card, encoder = self.cards.get(dataset), encoder_info(experiment.profile)
-        if not self.strict and (experiment.profile.name, encoder.model_dump_json()) not in self.readings:
-            encoder = _earlier_design(encoder, experiment.profile.name)
+        card, encoder, profile = self.cards.get(dataset), encoder_info(experiment.profile), experiment.profile.name
+        earlier = not self.strict and encoder not in self.readings[profile]
         labels = budget.labels or (card and card.labels)
         protocol = protocol_of(budget, card.unlabeled if card else None)
         return [
@@ -73,7 +76,7 @@ class StoredRuns:
             and labels in (None, run.labels)
             and (seeds is None or run.seed in seeds)
             and _has_sample(run, experiment.sample)
-            if run.imported or (run.profile == experiment.profile.name and _read_alike(run, encoder))
+            if run.imported or (run.profile == profile and _read_alike(run, encoder, earlier))
             if run.imported or set(experiment.extras) <= set(run.extras)
         ]
 
@@ -86,21 +89,18 @@ def _by_cell(runs: Sequence[RequestKind]) -> dict[tuple[str, str], list[RequestK
     return groups
 
 
-def _earlier_design(asked: EncoderInfo, profile: str) -> EncoderInfo:
-    """Return how the same flags read texts when `quick` and `laptop` had one encoder, and `laptop` trained two layers.
+def _read_alike(run: Request, asked: EncoderInfo, earlier: bool) -> bool:
+    """Return whether a run read texts as asked, or as the same flags read them when it was made.
 
-    Such runs are shown only where none has today's design, so a table never mixes the two.
+    `earlier` asks for release 0.3's design of the profile: `quick` and `laptop` had one encoder, and `laptop` trained
+    two layers. It is asked only where no run has today's design, so a table never mixes the two.
     """
-    if profile in ("quick", "laptop") and [each.name for each in asked.readers] == [MINILM, E5]:
+    if earlier and run.profile in ("quick", "laptop") and [each.name for each in asked.readers] == [MINILM, E5]:
         asked = asked.model_copy(update={"beside": []})
-    if profile != "laptop":
-        return asked
-    tokens = WINDOW if asked.max_tokens == FROZEN_TOKENS else asked.max_tokens
-    return asked.model_copy(update={"trained_layers": 2, "trained_tokens": None, "max_tokens": tokens, "window": None})
-
-
-def _read_alike(run: Request, asked: EncoderInfo) -> bool:
-    """Return whether a run read texts as asked, or as the same flags read them when it was made."""
+    if earlier and run.profile == "laptop":
+        tokens = WINDOW if asked.max_tokens == FROZEN_TOKENS else asked.max_tokens
+        layers = {"trained_layers": 2, "trained_tokens": None}
+        asked = asked.model_copy(update={**layers, "max_tokens": tokens, "window": None})
     if "cuts" not in run.model_fields_set and isinstance(run, Record):  # from before texts were read in windows
         first, *others = (_first_window(each) for each in asked.readers)
         asked = first.model_copy(update={"beside": others})
@@ -157,16 +157,16 @@ def _has_sample(run: Request, sample: Sample) -> bool:
     if run.sample is not None:
         return (*run.sample, run.train_total) == sample
     assert isinstance(run, Record)
-    (train, test, total), said, classes = sample, " ".join(run.data.caveats), len(run.data.classes)
+    (train, test, total), said, classes = sample, list(map(Caveat.read, run.data.caveats)), len(run.data.classes)
     if total:
         return False
-    if sampled := re.search(r"a fixed sample of ([\d,]+) training texts", said):
-        size, supports = int(sampled[1].replace(",", "")), [each["support"] for each in run.per_class.values()]
+    if size := next((each.train_sample for each in said if each.train_sample), None):
+        supports = [each["support"] for each in run.per_class.values()]
         skewed = bool(supports) and max(supports) > 2 * min(supports)  # then small classes did not fill their share
         train_fits = train is not None and (size == train * classes or (skewed and train <= size < train * classes))
     else:
         train_fits = train is None or run.split.labeled + run.split.unlabeled + run.split.dev <= train * classes
-    if "is scored on a fixed random" in said and not run.protocol.holdout:
+    if any(each.is_test_sample for each in said) and not run.protocol.holdout:
         return train_fits and run.split.test == test
     return train_fits and (test is None or run.protocol.holdout or bool(run.split.overlap) or run.split.test <= test)
 

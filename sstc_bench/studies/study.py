@@ -4,14 +4,14 @@ import re
 import tomllib
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import pydantic
 
 from sstc_bench.data.files.text import read_text
 from sstc_bench.errors import InputError, unknown
 from sstc_bench.reports.cell import NOT_IN_PERCENT
-from sstc_bench.reports.study.entries import Outline
+from sstc_bench.reports.entries import Outline
 from sstc_bench.runs.options import Options
 from sstc_bench.runs.record import TITLES
 
@@ -82,7 +82,7 @@ class Study(Options):
     profile: str = "quick"
     seeds: pydantic.PositiveInt = 6
     when: list[When] = []
-    layout: Literal["beside", "below", "classes", "leaderboard", "suite"] = "beside"
+    layout: Literal["beside", "below", "classes", "suite"] = "beside"
     groups: dict[str, list[str]] = {}
     """Of data sets. The layout `suite` ranks on each group too."""
     reference: str = ""
@@ -120,12 +120,11 @@ class Study(Options):
             raise ValueError("a figure of the columns needs numbers as their names")
         if any(controls) and not all((column.labels or "").isdigit() for column in self.columns):
             raise ValueError("a row with a `control` needs columns that each give `labels` as a count")
-        self.layout = "suite" if self.layout == "leaderboard" else self.layout  # two names of one layout
         return self
 
-    def outline(self) -> Outline:
+    def outline(self, **further: Any) -> Outline:
         controls = {row.name: row.control for row in self.rows if row.control}
-        return Outline(**self.model_dump(include=set(Outline.__annotations__)), controls=controls)
+        return Outline(**self.model_dump(include=set(Outline.__annotations__)), controls=controls, **further)
 
     def datasets_in(self, profile: str) -> list[str]:
         return [name if profile == "paper" else self.stand_ins.get(name, name) for name in self.datasets]

@@ -11,7 +11,7 @@ import numpy as np
 
 from sstc_bench.reports import figures
 from sstc_bench.reports.cell import NOT_IN_PERCENT
-from sstc_bench.reports.study.entries import Entry, grouped
+from sstc_bench.reports.entries import Entry, grouped
 from sstc_bench.runs.record import Record
 from sstc_bench.storage.writing import atomic
 

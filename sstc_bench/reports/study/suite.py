@@ -6,14 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from sstc_bench.reports import notes
-from sstc_bench.reports.cell import NOT_RUN
+from sstc_bench.reports.entries import Entry, Outline, grouped
 from sstc_bench.reports.ranking import Ranking, Standing, rank
-from sstc_bench.reports.study.entries import Entry, Outline, grouped
-from sstc_bench.reports.table import Table
+from sstc_bench.reports.table import Attached, Table
 from sstc_bench.stats.ranks import datasets_needed
 
 EVERYTHING, APART = "all", "Ranked apart"
-HEADER = ["Method", "Mean rank", "Beats", "Mean gain", "W/T/L", "Worst loss", "on", "Collapses", "Knew", "Seconds"]
+HEADER = [
+    "Method",
+    "Mean rank",
+    "Beats",
+    "Mean gain",
+    "W/T/L",
+    "Worst loss",
+    Attached("on"),
+    "Collapses",
+    "Knew",
+    "Seconds",
+]
 
 
 @dataclass
@@ -150,7 +160,7 @@ def summary(made: Sequence[Board]) -> list[Table]:
         if len(board.rankings) > 1 and len(board.overall.datasets) > 1:
             tables.append(groups_table(board))
     shown = [each for each in made[0].entries if each.dataset in made[0].overall.datasets]
-    if absent := notes.unique(each.row for each in shown if each.text() == NOT_RUN):
+    if absent := notes.unique(each.row for each in shown if each.missing):
         tables[-1].notes.append(f"Not run everywhere that the study asks: {notes.listing(absent)}.")
     return tables
 

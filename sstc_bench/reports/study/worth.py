@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from sstc_bench.reports import notes
 from sstc_bench.reports.cell import Cell, run_tests
-from sstc_bench.reports.study.entries import Entry, Outline
+from sstc_bench.reports.entries import Entry, Outline
 from sstc_bench.reports.table import Table
 
 

@@ -1,19 +1,20 @@
-"""Arrange a study's cells as tables."""
+"""Arrange tested entries as tables, with their notes."""
 
 from collections.abc import Sequence
 
+from sstc_bench.reports import differences
 from sstc_bench.reports.cell import NOT_RUN, best_of
+from sstc_bench.reports.entries import QUOTED, Entry, Outline, grouped
+from sstc_bench.reports.sentences import sentences
 from sstc_bench.reports.study import suite
-from sstc_bench.reports.study.entries import Entry, Outline, grouped
 from sstc_bench.reports.study.worth import worth_table
-from sstc_bench.reports.table import Best, Table
-from sstc_bench.stats.paired import DEFAULT_TEST
-
-QUOTED = "quoted"
+from sstc_bench.reports.table import Attached, Best, Table
 
 
-def tables(outline: Outline, entries: Sequence[Entry], said: list[str], test: str = DEFAULT_TEST) -> list[Table]:
-    if outline.layout == "suite":
+def tables(outline: Outline, entries: Sequence[Entry], test: str) -> list[Table]:
+    if outline.layout == "differences":
+        made = [differences.from_baseline(outline, entries, test)]
+    elif outline.layout == "suite":
         made = suite.summary(suite.boards(outline, entries))
     elif outline.layout == "below":
         made = [_quoted_below(outline, entries)]
@@ -21,7 +22,7 @@ def tables(outline: Outline, entries: Sequence[Entry], said: list[str], test: st
         made = [_quoted_beside(outline, entries, "Class", "column", "row")]
     else:
         made = [_quoted_beside(outline, entries, "Method", "row", "column")]
-    made[-1].notes += said
+    made[-1].notes += sentences(outline, entries, test)
     if outline.controls:
         made.append(worth_table(outline, entries, test))
     return made
@@ -42,7 +43,7 @@ def _quoted_beside(outline: Outline, entries: Sequence[Entry], corner: str, down
     has_quoted = {name: any(each.quoted for each in part) for name, part in grouped(entries, across).items()}
     header = [corner]
     for name in has_quoted:
-        header += [name, QUOTED] if has_quoted[name] else [name]
+        header += [name, Attached(QUOTED)] if has_quoted[name] else [name]
     groups = []
     for dataset, part in grouped(entries, "dataset").items():
         texts, lines = _texts(part), []
@@ -71,6 +72,6 @@ def _quoted_below(outline: Outline, entries: Sequence[Entry]) -> Table:
                 lines.append([name, *(texts.get((name, column), "") for column in columns)])
             theirs = {each.column: each.quoted for each in members}
             if any(theirs.values()):
-                lines.append([f"  {QUOTED}", *(theirs.get(column, "") for column in columns)])
+                lines.append([Attached(f"  {QUOTED}"), *(theirs.get(column, "") for column in columns)])
         groups.append((dataset, lines))
     return Table(outline.title, ["Method", *columns], groups, [])

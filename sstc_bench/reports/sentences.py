@@ -1,48 +1,46 @@
-"""The sentences under a study's table."""
+"""Choose the notes under a table, and put them in order."""
 
-import re
 from collections.abc import Sequence
 
 from sstc_bench.reports import notes
 from sstc_bench.reports.cell import NOT_RUN, Cell
-from sstc_bench.reports.study.entries import Entry, Outline, grouped
-from sstc_bench.reports.study.layouts import QUOTED
+from sstc_bench.reports.entries import QUOTED, Entry, Outline, families, grouped
+from sstc_bench.reports.table import Advised
+from sstc_bench.runs.caveats import Caveat
 from sstc_bench.runs.record import Record
 from sstc_bench.stats.paired import DEFAULT_TEST
 
-SAMPLED = re.compile("a fixed sample of|is scored on a fixed random")
-"""A suite has a table of its samples, in place of two sentences for each data set."""
 
-
-def sentences(
-    outline: Outline,
-    entries: Sequence[Entry],
-    families: Sequence[Sequence[Cell]],
-    command: str,
-    test: str = DEFAULT_TEST,
-) -> list[str]:
+def sentences(outline: Outline, entries: Sequence[Entry], test: str = DEFAULT_TEST) -> list[str]:
     cells = [each.cell for each in entries if each.cell.records]
-    has_quoted = any(each.quoted for each in entries)
-    firsts, said = [cell.records[0] for cell in cells], [_scores(outline, cells, has_quoted)]
+    firsts, has_quoted = [cell.records[0] for cell in cells], any(each.quoted for each in entries)
+    own = [record for record in firsts if not record.imported] or firsts
+    is_one_setting, is_suite = outline.layout == "differences", outline.layout == "suite"
+    said = list(map(notes.sizes, own[:1])) if is_one_setting else [_scores(outline, cells, has_quoted)]
     if has_quoted:
         said.append(f'Figures marked "{QUOTED}" are from {outline.source}. We did not produce them.')
-    said += [*outline.notes, *(notes.reading(record) for record in firsts if not record.imported)]
-    said += _models(cells) if outline.layout == "below" else notes.methods(cells, with_settings=False)
-    said += notes.tuning(cells) + ([] if outline.layout == "suite" else _pools(firsts))
+    said += [*outline.notes, *map(notes.reading, own)]
+    said += _models(cells) if outline.layout == "below" else notes.methods(cells, with_settings=is_one_setting)
+    said += notes.tuning(cells) + ([] if is_one_setting or is_suite else _pools(firsts))
     readers = notes.unique(cell.label for cell in cells if cell.records[0].read_descriptions)
     if outline.layout == "below" and readers:
         said.append(f"{notes.listing(readers)}: read the class names.")
-    said += [caveat for caveat in _caveats(firsts) if outline.layout != "suite" or not SAMPLED.search(caveat)]
-    has_differences = any(each.is_difference for each in entries)
-    said += notes.cautions(families, test, "its reference" if has_differences else "the baseline")
-    if any(each.missing for each in entries):
-        parts = grouped(entries, "dataset").items()
-        if empty := [name for name, part in parts if not any(each.cell.records or each.cell.failures for each in part)]:
-            said.append(f"Nothing was run on {notes.listing(empty)}.")
-        said.append(f'With the data and models at hand, this fills the cells that say "{NOT_RUN}": {command}')
-        if outline.needs:
-            said.append(f"It needs: {outline.needs}")
-    return notes.unique(said)
+    said += _caveats(firsts, with_samples=not is_suite)  # a suite has a table of its samples
+    reference = "its reference" if any(each.is_difference for each in entries) else "the baseline"
+    said += notes.cautions([[each.cell for each in family] for family in families(outline, entries)], test, reference)
+    return notes.unique([*said, *_missing(outline, entries), *outline.closing])
+
+
+def _missing(outline: Outline, entries: Sequence[Entry]) -> list[str]:
+    """Say how to fill the cells that were not run."""
+    if not outline.command or not any(each.missing for each in entries):
+        return []
+    parts, said = grouped(entries, "dataset").items(), []
+    if empty := [name for name, part in parts if not any(each.cell.records or each.cell.failures for each in part)]:
+        said.append(f"Nothing was run on {notes.listing(empty)}.")
+    advice = [f'With the data and models at hand, this fills the cells that say "{NOT_RUN}": {outline.command}']
+    advice += [f"It needs: {outline.needs}"] if outline.needs else []
+    return [*said, *(Advised.of("", each) for each in advice)]
 
 
 def _scores(outline: Outline, cells: Sequence[Cell], has_quoted: bool) -> str:
@@ -73,14 +71,15 @@ def _pools(records: Sequence[Record]) -> list[str]:
     )
 
 
-def _caveats(records: Sequence[Record]) -> list[str]:
+def _caveats(records: Sequence[Record], with_samples: bool) -> list[str]:
     """Return the data sets' caveats. Among several data sets, each names its own."""
-    several = len({record.dataset for record in records}) > 1
-    return [
-        f"{record.dataset}: {caveat}" if several and record.dataset.lower() not in caveat.lower() else caveat
-        for record in records
-        for caveat in record.data.caveats
-    ]
+    several, said = len({record.dataset for record in records}) > 1, list[str]()
+    for dataset, stored in dict.fromkeys((r.dataset, stored) for r in records for stored in r.data.caveats):
+        caveat = Caveat.read(stored)
+        if with_samples or not caveat.is_sample:
+            owner = f"{dataset}: " if several and dataset.lower() not in stored.lower() else ""
+            said.append(Advised.of(owner + caveat.fact, caveat.remedy))
+    return said
 
 
 def _models(cells: Sequence[Cell]) -> list[str]:
