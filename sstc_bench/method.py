@@ -66,6 +66,8 @@ class Task:
     commonest: int | None = None
     """The commonest class of the training file. Only a method that sets `knows_commonest` is told."""
     _watched: Sequence[str] = ()
+    paraphrases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each of the method's `paraphrase_columns`: the paraphrase of each labelled and unlabelled text."""
 
     @property
     def descriptions(self) -> list[str]:
@@ -125,6 +127,11 @@ class Method:
     brief: ClassVar[Mapping[str, Any]] = {}
     """Settings that make a run short, for `sstc-bench check`."""
 
+    switched_off: ClassVar[Mapping[str, Any]] = {}
+    """For optional settings, the value that means "off". At that value a setting is no part of a run's ID."""
+    idle_without_dev: ClassVar[dict[str, str]] = {}
+    """The settings that have no effect without dev labels, each with the reason."""
+
     profile: Profile
     """Set by the harness before `fit`; the same as `task.profile`."""
 
@@ -156,6 +163,10 @@ class Method:
     def pretrained_models(self) -> list[str]:
         """Return the pretrained models that it reads, as Hub names or folders. Their revisions enter the run's ID."""
         return self.profile.encoders
+
+    def paraphrase_columns(self, available: Sequence[str]) -> list[str]:
+        """Return which of the training files' columns of paraphrases it needs in `task.paraphrases`."""
+        return []
 
     def prompts(self, task: Task, texts: Sequence[str]) -> dict[str, list[Prompt]]:
         """Return what a fit, and predicting `texts`, would ask of each chat model behind the endpoint."""
@@ -189,6 +200,11 @@ class Method:
     @property
     def settings(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in self._values}
+
+    @property
+    def recorded_settings(self) -> dict[str, Any]:
+        off = self.switched_off
+        return {key: value for key, value in self.settings.items() if key not in off or value != off[key]}
 
     @property
     def given(self) -> dict[str, Any]:

@@ -245,7 +245,7 @@ SUITE = [name for name, card in all_cards().items() if "githubusercontent" in ca
 def test_the_original_files_match_their_card(server, name):
     shutil.copytree(DOWNLOADS / name, server.folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
     corpus, card = load_dataset(name), all_cards()[name]
-    assert (corpus.classes, len(corpus.train.texts)) == (card.classes, card.train.rows)
+    assert (corpus.classes, len(corpus.train.texts) - corpus.given) == (card.classes, card.train.rows)
     assert len(set(corpus.test.labels)) == len(card.classes)
     assert not any(re.search(r"^Title: |\|LBR\||Â£", text) for text in corpus.train.texts + corpus.test.texts)
     assert card.test.files or not set(corpus.train.texts) & set(corpus.test.texts)

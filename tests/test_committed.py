@@ -60,7 +60,7 @@ def test_the_leaderboard_s_groups_agree_with_the_cards():
     groups = {name: set(members) for name, members in study.groups.items()}
     assert (
         set(study.datasets)
-        == set(cards) - {"yahoo_answers", "ag_news", "ag_news_sat", "dbpedia"}
+        == set(cards) - {"yahoo_answers", "ag_news", "ag_news_sat", "dbpedia", "threecrises"}
         == groups["unseen"] ^ groups["developed"]
     )
     for task in ("topic", "sentiment", "intent", "emotion", "offence"):

@@ -18,8 +18,9 @@ from test_files import rows_of, saved
 from sstc_bench import InputError, load_dataset
 from sstc_bench.data.files import limits
 from sstc_bench.data.files.columns import Columns, NoColumnError
-from sstc_bench.data.files.folders import read_folder, read_source
+from sstc_bench.data.files.folders import read_source
 from sstc_bench.data.files.header import as_table
+from sstc_bench.data.files.split_files import read_folder
 from sstc_bench.data.files.workbooks import Placement, read_workbook
 
 TEXTS = [f"my {thing} never came" for thing in ("desk", "lamp", "sofa", "rug", "fan", "bed")]

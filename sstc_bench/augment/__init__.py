@@ -4,6 +4,7 @@ from sstc_bench.augment.augmenters import (
     NOISE,
     Augmenter,
     BackTranslation,
+    Given,
     Paraphrases,
     Synonyms,
     TfidfReplacement,

@@ -1,7 +1,7 @@
 """Augmenters that rewrite texts. Noise, the other kind, acts on the network's inputs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from sstc_bench.augment import synonyms
@@ -16,6 +16,8 @@ NOISE = "noise"
 
 class Augmenter:
     description = ""
+    turns = 1
+    """How many of its variants take turns, step by step, where a method asks for one."""
 
     def check(self) -> None:
         """Stop if it cannot run here."""
@@ -122,6 +124,40 @@ class Paraphrases(Augmenter):
         return [found[variant % len(found)] for found in options if found]
 
 
+class Given(Augmenter):
+    """The training files' own columns of paraphrases: those that are named, or else all with a usual name."""
+
+    def __init__(self, names: str = "") -> None:
+        self.names = [name.strip().lower() for name in names.split(",") if name.strip()]
+        self.description = f"the data's own {' and '.join(self.names) or 'paraphrases'}"
+        self.known: list[Mapping[str, str]] = []
+
+    def columns(self, available: Sequence[str]) -> list[str]:
+        from sstc_bench.data.files.paraphrases import USUAL
+
+        chosen = self.names or [name for name in available if USUAL.fullmatch(name)]
+        if chosen and set(chosen) <= set(available):
+            return chosen
+        if not available:
+            raise InputError(
+                "The augmenter given needs a training column named paraphrase or back_translation. "
+                "Add one, or choose another augmenter."
+            )
+        raise InputError(
+            f"Its columns of paraphrases are {', '.join(available)}. Name one, as in given:{available[0]}."
+        )
+
+    def take(self, paraphrases: Mapping[str, Mapping[str, str]]) -> None:
+        """Keep its columns of a task's paraphrases."""
+        if not paraphrases:
+            raise InputError("The augmenter given is for run and tune. Here, give the path of a file of paraphrases.")
+        self.known = [paraphrases[name] for name in self.columns(list(paraphrases))]
+        self.turns = len(self.known)
+
+    def __call__(self, texts: Sequence[str], variant: int = 0) -> list[str]:
+        return [self.known[variant % self.turns][text] for text in texts]
+
+
 def get_augmenter(name: str, translators: str = "de") -> Augmenter | None:
     """Return the augmenter of that name or paraphrase file; None for noise."""
     if name == NOISE:
@@ -134,9 +170,11 @@ def get_augmenter(name: str, translators: str = "de") -> Augmenter | None:
         return TfidfReplacement(float(probability))
     if name.partition(":")[0] == "synonyms":
         return Synonyms(name.partition(":")[2])
+    if name.partition(":")[0] == "given":
+        return Given(name.partition(":")[2])
     if name.replace("-", "") == "backtranslation":
         return BackTranslation(translators)
     if Path(name).expanduser().is_file():
         return Paraphrases(Path(name).expanduser())
-    names = (NOISE, "tfidf", "synonyms", "backtranslation")
+    names = (NOISE, "tfidf", "synonyms", "backtranslation", "given")
     raise unknown("augmenter", name, names, "The path of a paraphrase file works too.")

@@ -44,8 +44,8 @@ class Reading:
 class Budget:
     """What a split holds besides its labels."""
 
-    unlabeled: Annotated[str | None, Option(help="Unlabelled texts per class, or all.")] = None
-    dev: Annotated[int, Option(help="Dev labels per class.")] = 0
+    unlabeled: Annotated[str | None, Option(help="Unlabelled texts per class, or all; or all+labeled.")] = None
+    dev: Annotated[str, Option(help="Dev labels per class, or all of a dev file.")] = "0"
     imbalance: Annotated[str, Option(help="Thin some classes in: labeled, unlabeled or both.")] = "none"
     imbalance_ratio: Annotated[float | None, Option(metavar="R", help="Of --imbalance. The default is 2.")] = None
     imbalance_shape: Annotated[str | None, Option(help="step thins half of the classes; tail, each more.")] = None

@@ -94,7 +94,9 @@ def check(
 def augment(
     texts: Annotated[list[str] | None, Argument(help="Texts to augment, in place of a data set's.")] = None,
     dataset: Annotated[str, Option(help="A name, a file or a folder.")] = "demo",
-    augmenter: Annotated[str, Option(help="tfidf[:PROBABILITY], synonyms, backtranslation or a file.")] = "tfidf",
+    augmenter: Annotated[
+        str, Option(help="tfidf[:PROBABILITY], synonyms, backtranslation, given or a file.")
+    ] = "tfidf",
     translators: Annotated[str, Option(help="For back-translation: de, or MODEL, or OUT+BACK; with commas.")] = "de",
     variants: Annotated[int, Option("--views", min=1, help="Variants of each text.")] = 1,
     show: Annotated[int, Option(min=0, help="How many texts to show.")] = 5,
@@ -102,13 +104,20 @@ def augment(
     text_column: flag.TextColumn = None,
 ) -> None:
     """Show texts beside their augmentations, and fill the cache."""
-    from sstc_bench.augment import get_augmenter
-    from sstc_bench.data.load import load_texts
+    from sstc_bench.augment import Given, get_augmenter
+    from sstc_bench.data.load import load_dataset, load_texts
 
     if (rewriter := get_augmenter(augmenter, translators)) is None:
         raise InputError("Noise acts on the network's inputs, so it has no text to show. Try --augmenter tfidf.")
     rewriter.check()
-    rewriter.fit(corpus := load_texts(dataset, text_column))
+    if isinstance(rewriter, Given):
+        if texts:
+            raise InputError("The augmenter given knows only a data set's own texts. Give --dataset in their place.")
+        data = load_dataset(dataset, text_column=text_column)
+        corpus, columns = data.train.texts, rewriter.columns(data.paraphrases.columns)
+        rewriter.take({name: data.paraphrases.of(name, corpus) for name in columns})
+    else:
+        rewriter.fit(corpus := load_texts(dataset, text_column))
     shown = texts or corpus[:: max(1, len(corpus) // max(1, show))][:show]
     say(f"Augmenter: {rewriter.description}")
     for original, *others in zip(shown, *(rewriter(shown, variant) for variant in range(variants)), strict=True):

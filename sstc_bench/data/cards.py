@@ -40,8 +40,6 @@ class Card(pydantic.BaseModel, extra="forbid"):
     descriptions: dict[str, str] = {}
     """In plain words, for the classes whose names do not say enough once spelt out."""
     labels: str
-    given: int = 0
-    """How many rows, at the start of the training files, are the labelled set that its authors fixed."""
     unlabeled: int | None = None
     prepare: Literal["nothing", "drop-headers", "drop-breaks"] = "nothing"
     replace: dict[str, str] = {}
@@ -62,6 +60,7 @@ class Card(pydantic.BaseModel, extra="forbid"):
     """Of a line, with the groups `text` and `label`."""
     text_columns: list[str] = ["text"]
     label_column: str = "label"
+    paraphrase_columns: list[str] = []
     codes: list[str] = []
     """What the files call the classes, if not by their names."""
     single_label: bool = False
@@ -70,6 +69,14 @@ class Card(pydantic.BaseModel, extra="forbid"):
     """Leave out the training texts that have the letters and digits of a test text. `rows` counts the rest."""
     train: Portion
     test: Portion
+    labeled: Portion | None = None
+    """The labelled set that its authors fixed. `train` is then the pool."""
+    dev: Portion | None = None
+
+    @property
+    def portions(self) -> dict[str, Portion]:
+        """Those that it has, by their names in `Parts`."""
+        return {name: each for name in ("train", "test", "labeled", "dev") if (each := getattr(self, name))}
 
     def of(self, portion: Portion) -> "Card":
         """Return the card as it applies to one portion's files."""

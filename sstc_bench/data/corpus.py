@@ -1,10 +1,12 @@
 """A data set in memory."""
 
 import functools
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from sstc_bench.data.paraphrases import Paraphrases
 from sstc_bench.errors import InputError
 from sstc_bench.method import spelt_out
 from sstc_bench.storage.digests import digest, texts_digest
@@ -19,6 +21,15 @@ class Rows:
 
     texts: list[str]
     labels: list[str | None]
+    source: str = field(default="", compare=False)
+    """The file, for messages."""
+    paraphrases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """For each of the file's columns of paraphrases: each text's, unless its cell is blank."""
+
+    def where(self, keeps: Callable[[str], bool]) -> "Rows":
+        """Return the rows whose texts pass a test."""
+        kept = [row for row, text in enumerate(self.texts) if keeps(text)]
+        return replace(self, texts=[self.texts[row] for row in kept], labels=[self.labels[row] for row in kept])
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +61,19 @@ class Corpus:
     """Where those came from, if not from a card."""
     given: int = 0
     """The first so many training rows are the labelled set that the data's authors fixed, for `--labels given`."""
+    dev: Part | None = None
+    """The data's own dev rows. Without them, `--dev` takes rows of `train`."""
+    paraphrases: Paraphrases = field(default_factory=Paraphrases)
 
     @property
     def descriptions(self) -> list[str]:
         """For each class: its description, or else its name spelt out."""
         return [self.described.get(name) or spelt_out(name) for name in self.classes]
+
+    @property
+    def dev_source(self) -> Part:
+        """The rows that a split's dev rows point into."""
+        return self.dev or self.train
 
     @functools.cached_property
     def digest(self) -> str:

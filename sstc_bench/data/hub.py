@@ -5,12 +5,13 @@ import importlib
 from sstc_bench.data.corpus import Rows
 from sstc_bench.data.files.columns import Columns
 from sstc_bench.data.files.missing import with_listed_classes
+from sstc_bench.data.parts import Parts
 from sstc_bench.errors import InputError, UnavailableError, first_line, require
 
 PREFIX = "hf:"
 
 
-def read_hub(source: str, columns: Columns) -> tuple[Rows, Rows | None]:
+def read_hub(source: str, columns: Columns) -> Parts:
     require("datasets", "hub", "A Hugging Face data set")
     datasets = importlib.import_module("datasets")
     name, _, config = source.removeprefix(PREFIX).partition(":")
@@ -31,5 +32,6 @@ def read_hub(source: str, columns: Columns) -> tuple[Rows, Rows | None]:
             with_listed_classes(table, column, names)
         return columns.rows(table, source)
 
-    scored = (read(split) for split in ("test", "validation") if split in splits)
-    return read("train"), next((rows for rows in scored if any(rows.labels)), None)
+    train, scored = read("train"), [read(split) for split in ("test", "validation") if split in splits]
+    test, dev, *_ = [*(rows for rows in scored if any(rows.labels)), None, None]
+    return Parts(train, test, dev=dev)

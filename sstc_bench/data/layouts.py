@@ -31,7 +31,8 @@ def read_portion(card: Card, portion: Portion, paths: list[Path]) -> Rows:
     if card.single_label:
         records = [record for record in records if "," not in record[card.label_column]]
     texts = [" ".join(record[column].strip() for column in card.text_columns) for record in records]
-    return Rows(texts, [names[record[card.label_column].strip()] for record in records])
+    others = {name: dict(zip(texts, (row[name] for row in records), strict=True)) for name in card.paraphrase_columns}
+    return Rows(texts, [names[record[card.label_column].strip()] for record in records], str(paths[0]), others)
 
 
 def _text(path: Path, card: Card) -> str:

@@ -10,11 +10,13 @@ import pandas as pd
 from sstc_bench.data import demo, hub
 from sstc_bench.data.audit import audit
 from sstc_bench.data.cards import all_cards
-from sstc_bench.data.corpus import Corpus, Rows, encode
+from sstc_bench.data.corpus import Corpus
 from sstc_bench.data.files.columns import Columns
-from sstc_bench.data.files.folders import read_folder, read_source
+from sstc_bench.data.files.folders import read_source
+from sstc_bench.data.files.split_files import read_folder
+from sstc_bench.data.parts import Parts
 from sstc_bench.data.public import load_card, mirror
-from sstc_bench.data.split import TEST_SHARE
+from sstc_bench.data.split import GIVEN, TEST_SHARE
 from sstc_bench.errors import InputError, unknown
 
 DataLike: TypeAlias = str | Path | pd.DataFrame | Corpus
@@ -39,12 +41,12 @@ def read_corpus(
     if isinstance(source, Corpus):
         return source
 
-    def own(default_name: str, train: Rows, test: Rows | None) -> Corpus:
-        return replace(own_corpus(name or default_name, train, test), source=str(source), columns=columns.flags)
+    def own(default_name: str, parts: Parts) -> Corpus:
+        return replace(own_corpus(name or default_name, parts), source=str(source), columns=columns.flags)
 
     if not isinstance(source, str | Path):
         held_out = None if test is None else columns.rows(test, "the test DataFrame")
-        return own_corpus(name or "dataframe", columns.rows(source, "the DataFrame"), held_out)
+        return own_corpus(name or "dataframe", Parts(columns.rows(source, "the DataFrame"), held_out))
     cards, path = all_cards(), Path(source).expanduser()
     if isinstance(source, str):
         if source == "demo":
@@ -52,13 +54,13 @@ def read_corpus(
         if source in cards:
             return load_card(cards[source])
         if source.startswith(hub.PREFIX):
-            return own(source, *hub.read_hub(source, columns))
+            return own(source, hub.read_hub(source, columns))
         if not path.exists():
             path = mirror(source) or path
     if path.is_dir():
-        return own(path.resolve().name, *read_folder(path, columns))
+        return own(path.resolve().name, read_folder(path, columns))
     if path.exists():
-        return own(path.stem, columns.rows(read_source(path, columns), str(path)), None)
+        return own(path.stem, Parts(columns.rows(read_source(path, columns), str(path))))
     raise _not_found(str(source))
 
 
@@ -84,10 +86,10 @@ def load_texts(source: str, text_column: str | None = None) -> list[str]:
     return read_corpus(source, columns).train.texts
 
 
-def own_corpus(name: str, train: Rows, test: Rows | None) -> Corpus:
+def own_corpus(name: str, parts: Parts) -> Corpus:
     """Make a corpus of a user's rows, with a label budget that suits them."""
-    classes, train_part, test_part = encode(train, test, name)
-    per_class = len(train.labels) / len(classes) * (1 if test else 1 - TEST_SHARE)
+    corpus, train = parts.to_corpus(name), parts.training
+    per_class = len(train.labels) / len(corpus.classes) * (1 if parts.test else 1 - TEST_SHARE)
     # With blank labels, the labelled rows are the few. Otherwise some must be hidden to have unlabelled texts.
-    labels = "all" if None in train.labels else "10%" if per_class >= 50 else "50%"
-    return Corpus(name, classes, train_part, test_part, labels, None, audit(train, test))
+    labels = GIVEN if corpus.given else "all" if None in train.labels else "10%" if per_class >= 50 else "50%"
+    return replace(corpus, default_labels=labels, caveats=[*corpus.caveats, *audit(train, parts.test)])

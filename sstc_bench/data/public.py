@@ -10,9 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from sstc_bench.data.cards import Card, Portion
-from sstc_bench.data.corpus import Corpus, Rows, encode
-from sstc_bench.data.files.folders import read_folder
+from sstc_bench.data.corpus import Corpus, Rows
+from sstc_bench.data.files.split_files import read_folder
 from sstc_bench.data.layouts import read_portion
+from sstc_bench.data.parts import Parts
 from sstc_bench.errors import InputError, UnavailableError, first_line
 from sstc_bench.storage.digests import text_key
 from sstc_bench.storage.download import fetch
@@ -30,8 +31,10 @@ def mirror(name: str) -> Path | None:
 
 
 def load_card(card: Card) -> Corpus:
-    train, test = _from_mirror(card, folder) if (folder := mirror(card.name)) else _download(card)
-    caveats = [card.caveat] if card.caveat else []
+    parts = _from_mirror(card, folder) if (folder := mirror(card.name)) else _download(card)
+    corpus, train, test = parts.to_corpus(card.name, card.classes), parts.train, parts.test
+    assert test
+    caveats = ([card.caveat] if card.caveat else []) + corpus.caveats
     if not card.test.files:
         caveats.append(f"{card.name} has no published split. Ours drops repeats and tests on a fifth of each class.")
     if card.language != "English":
@@ -41,19 +44,24 @@ def load_card(card: Card) -> Corpus:
             f"This copy of {card.name} is a sample: {len(train.texts):,} of {card.train.rows:,} training texts "
             f"and {len(test.texts):,} of {card.test.rows:,} test texts."
         )
-    corpus = Corpus(card.name, *encode(train, test, card.name, card.classes), card.labels, card.unlabeled, caveats)
-    return replace(corpus, citation=card.citation, source=card.name, described=card.descriptions, given=card.given)
+    corpus = replace(corpus, default_labels=card.labels, default_unlabeled=card.unlabeled, caveats=caveats)
+    return replace(corpus, citation=card.citation, source=card.name, described=card.descriptions)
 
 
-def _prepare(card: Card, train: Rows, test: Rows) -> tuple[Rows, Rows]:
+def _prepare(card: Card, read: dict[str, Rows]) -> Parts:
     """Remove the corpus's markup and, if the card says so, the training texts that are test texts too."""
-    parts = ((train, card.of(card.train)), (test, card.of(card.test)))
-    train, test = (Rows([_prepared(text, own) for text in rows.texts], rows.labels) for rows, own in parts)
-    if not card.drop_tested:
-        return train, test
-    tested = set(map(_letters, test.texts))
-    kept = [row for row, text in enumerate(train.texts) if _letters(text) not in tested]
-    return Rows([train.texts[row] for row in kept], [train.labels[row] for row in kept]), test
+    for name, rows in read.items():
+        own = card.of(card.portions.get(name, card.train))
+        texts = [_prepared(text, own) for text in rows.texts]
+        others = {
+            column: {_prepared(text, own): _prepared(other, own) for text, other in known.items()}
+            for column, known in rows.paraphrases.items()
+        }
+        read[name] = replace(rows, texts=texts, paraphrases=others)
+    if card.drop_tested:
+        tested = set(map(_letters, read["test"].texts))
+        read["train"] = read["train"].where(lambda text: _letters(text) not in tested)
+    return Parts(**read)
 
 
 def _letters(text: str) -> str:
@@ -70,41 +78,46 @@ def _prepared(text: str, card: Card) -> str:
     return text
 
 
-def _from_mirror(card: Card, folder: Path) -> tuple[Rows, Rows]:
-    train, test = read_folder(folder)
-    if test is None:
-        raise InputError(f"{folder} has no test file. A mirror holds both train.* and test.*.")
-    if strangers := sorted(map(str, {*train.labels, *test.labels} - {*card.classes})):
+def _from_mirror(card: Card, folder: Path) -> Parts:
+    read = {name: rows for name, rows in read_folder(folder)._asdict().items() if rows}
+    for name in card.portions:
+        if name not in read:
+            files = ", ".join(f"{each}.*" for each in card.portions)
+            raise InputError(f"{folder} has no {name} file. A mirror of {card.name} holds {files}.")
+    read = {name: read[name] for name in card.portions}
+    if strangers := sorted(map(str, {label for rows in read.values() for label in rows.labels} - {*card.classes})):
         raise InputError(
             f"{folder} has the label {strangers[0]!r}, which is not a class of {card.name}. "
             f"A mirror's labels are class names, such as {card.classes[0]!r}."
         )
-    return _prepare(card, train, test)
+    return _prepare(card, read)
 
 
-def _download(card: Card) -> tuple[Rows, Rows]:
-    paths = [_fetch(card.of(portion), portion) for portion in (card.train, card.test)]
+def _download(card: Card) -> Parts:
+    paths = {name: _fetch(card.of(portion), portion) for name, portion in card.portions.items()}
     try:
-        train = read_portion(card, card.train, paths[0])
-        train, test = (train, read_portion(card, card.test, paths[1])) if card.test.files else own_split(train)
-        train, test = _prepare(card, train, test)
-        for rows, portion in ((train, card.train), (test, card.test)):
-            if len(rows.texts) != portion.rows:  # the only check there is for a file with no published digest
-                raise ValueError(f"it has {len(rows.texts):,} rows, not {portion.rows:,}")
+        read = {name: read_portion(card, each, paths[name]) for name, each in card.portions.items() if each.files}
+        if not card.test.files:
+            read["train"], read["test"] = own_split(read["train"])
+        parts = _prepare(card, read)
+        for name, portion in card.portions.items():
+            count = len(getattr(parts, name).texts)
+            if count != portion.rows:  # the only check there is for a file with no published digest
+                raise ValueError(f"it has {count:,} rows, not {portion.rows:,}")
     except (OSError, EOFError, LookupError, ValueError, csv.Error, tarfile.TarError, zipfile.BadZipFile) as error:
-        for path in {*paths[0], *paths[1]}:  # set aside, or it would be taken from the cache every time
+        for path in set().union(*paths.values()):  # set aside, or it would be taken from the cache every time
             path.replace(path.with_name(f"{path.name}.damaged"))
         raise UnavailableError(
-            f"The download of {card.name} in {paths[0][0].parent} is damaged: {first_line(error)}. "
+            f"The download of {card.name} in {paths['train'][0].parent} is damaged: {first_line(error)}. "
             "Repeat the command to fetch it again."
         ) from error
-    return train, test
+    return parts
 
 
 def _fetch(card: Card, portion: Portion) -> list[Path]:
     chosen = os.environ.get(f"SSTC_BENCH_URL_{card.name.upper()}")
     addresses = [chosen] if chosen else [card.address, *card.other_addresses]
-    every_path = {file.path for file in (*card.train.files, *card.test.files)}
+    every_path = {file.path for each in card.portions.values() for file in each.files}
     names_differ = len({Path(path).name for path in every_path}) == len(every_path)
     paths = []
     for file in portion.files:
@@ -113,7 +126,8 @@ def _fetch(card: Card, portion: Portion) -> list[Path]:
             name = Path(file.path).name if names_differ else file.path
             paths.append(fetch(first, f"{card.name}/{name}", file.sha256, others))
         except UnavailableError as error:
-            raise UnavailableError(f"{error}, or put train.* and test.* in $SSTC_BENCH_DATA/{card.name}.") from error
+            files = " and ".join(f"{each}.*" for each in card.portions)
+            raise UnavailableError(f"{error}, or put {files} in $SSTC_BENCH_DATA/{card.name}.") from error
     return paths
 
 

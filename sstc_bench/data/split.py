@@ -17,7 +17,7 @@ HOLDOUT_SHARE = 0.25
 HOLDOUT_MOST = 500
 USUAL_RATIO = 2.0
 IMBALANCES, SHAPES = ("none", "labeled", "unlabeled", "both"), ("step", "tail")
-TOTAL, GIVEN = "total:", "given"
+TOTAL, GIVEN, WITH_LABELED = "total:", "given", "+labeled"
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,9 @@ class Budget:
 
     labels: str | None = None
     unlabeled: str | None = None
-    dev: int = 0
+    """A count or `all`. With `+labeled` after it, the labelled texts are in the pool too."""
+    dev: int | str = 0
+    """A count, or `all` of the data's own dev rows."""
     imbalance: str = "none"
     """Which sets are imbalanced: there, some classes get fewer texts, by up to `imbalance_ratio`."""
     holdout: bool = False
@@ -43,12 +45,10 @@ class Budget:
         if self.labels is not None:
             object.__setattr__(self, "labels", parse_labels(self.labels))
         if self.unlabeled is not None:
-            count = str(self.unlabeled).strip().lower()
-            if not re.fullmatch(r"all|\d+", count):
-                raise InputError(f"--unlabeled is {self.unlabeled!r}. Give a count per class, such as 5000, or all.")
-            object.__setattr__(self, "unlabeled", count if count == "all" else str(int(count)))
-        if self.dev < 0:
-            raise InputError(f"--dev is {self.dev}. Give a count per class, or 0 for none.")
+            object.__setattr__(self, "unlabeled", _parse_unlabeled(self.unlabeled))
+        if not re.fullmatch(r"all|\d+", dev := str(self.dev).strip().lower()):
+            raise InputError(f"--dev is {self.dev}. Give a count per class, all, or 0 for none.")
+        object.__setattr__(self, "dev", dev if dev == "all" else int(dev))
         if self.imbalance not in IMBALANCES:
             raise unknown("imbalance", self.imbalance, IMBALANCES)
         if self.imbalance_shape not in SHAPES:
@@ -63,6 +63,18 @@ class Budget:
         object.__setattr__(self, "imbalance_ratio", ratio)
         source, share = parse_stray(self.stray)
         object.__setattr__(self, "stray", f"{source}:{share:g}" if share else None)
+
+    @property
+    def pool_size(self) -> int | None:
+        """The unlabelled texts per class, if a number was asked for."""
+        count = (self.unlabeled or "all").removesuffix(WITH_LABELED)
+        return None if count == "all" else int(count)
+
+
+def _parse_unlabeled(unlabeled: str | int) -> str:
+    if not (found := re.fullmatch(r"(all|\d+)(\+labell?ed)?", str(unlabeled).strip().lower())):
+        raise InputError(f"--unlabeled is {unlabeled!r}. Give a count per class, such as 5000, all, or all+labeled.")
+    return (found[1] if found[1] == "all" else str(int(found[1]))) + WITH_LABELED * bool(found[2])
 
 
 def parse_stray(stray: str | None) -> tuple[str, float]:
@@ -94,7 +106,7 @@ def parse_labels(labels: str | int) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Row numbers. Those of `test` point into `scored`; the others, into the training file."""
+    """Row numbers. `test` points into `scored`, `dev` into any dev file, and the others into the training file."""
 
     labeled: np.ndarray
     unlabeled: np.ndarray
@@ -125,38 +137,67 @@ def make_split(corpus: Corpus, budget: Budget, seed: int, strays: Sequence[str] 
     members, test, scored, overlap = _set_test_aside(corpus, budget.holdout, seed)
     if (budget.labels or corpus.default_labels) == GIVEN:
         members = [own[np.argsort(own >= corpus.given, kind="stable")] for own in members]
-    counts, thinning = _label_counts(corpus, budget, members, seed), _thinning(budget, len(members), seed)
-    labeled, unlabeled, dev = [], [], []
-    asked = int(budget.unlabeled) if budget.unlabeled and budget.unlabeled != "all" else None
-    cap = corpus.default_unlabeled if budget.unlabeled is None else asked
-    owed = 0 if NO_LABEL in corpus.train.labels else asked or 0
+    own_dev = _own_dev(corpus, budget, seed)
+    taken = 0 if corpus.dev else int(budget.dev)  # dev rows of each training class
+    counts, thinning = _label_counts(corpus, budget, members, taken, seed), _thinning(budget, len(members), seed)
+    labeled, unlabeled, dev = [], [], [own_dev]
+    cap = corpus.default_unlabeled if budget.unlabeled is None else budget.pool_size
+    owed = 0 if NO_LABEL in corpus.train.labels else budget.pool_size or 0
     for own, count, ratio in zip(members, counts, thinning, strict=True):
-        if count + budget.dev + owed > len(own):
+        if count + taken + owed > len(own):
             raise _too_few(corpus, budget, members)
         rest = own[count:][::-1]
-        chosen = {"labeled": own[:count], "unlabeled": rest[budget.dev :][:cap]}
+        chosen = {"labeled": own[:count], "unlabeled": rest[taken:][:cap]}
         for part, rows in chosen.items():
             if budget.imbalance in (part, "both"):
                 chosen[part] = rows[: math.ceil(round(len(rows) / ratio, 9))]
         labeled.append(chosen["labeled"])
         unlabeled.append(chosen["unlabeled"])
-        dev.append(rest[: budget.dev])
+        dev.append(rest[:taken])
     unlabeled.append(_blank_rows(corpus, budget, seed, sum(map(len, unlabeled))))
+    if (budget.unlabeled or "").endswith(WITH_LABELED):
+        unlabeled += labeled
     # In class order, or in a sorted file's order, a text's position would give its label away.
     parts = [_generator(seed, "order").permutation(np.concatenate(part)) for part in (labeled, unlabeled, dev)]
     if budget.control:
         parts[1] = parts[1][:0]
     name = digest(corpus.digest, budget.holdout, [rows.tolist() for rows in (*parts, test)])
+    if corpus.dev and len(own_dev):
+        name = digest(name, texts_digest(corpus.dev.texts), corpus.dev.labels.tolist())
     pairing = digest(corpus.digest, budget.holdout, parts[0].tolist(), test.tolist())
     split = Split(parts[0], parts[1], parts[2], test, scored, overlap, name, pairing)
     return _with_strays(split, corpus, budget, seed, strays) if budget.stray and not budget.control else split
+
+
+def _own_dev(corpus: Corpus, budget: Budget, seed: int) -> np.ndarray:
+    """Draw dev rows from the data's own dev file, if it has one."""
+    if corpus.dev is None and budget.dev == "all":
+        raise InputError(
+            f"{corpus.name} has no dev file, so --dev all has no rows to take. Put dev.csv beside train.csv in a "
+            "folder, or give a count per class to take from the training rows."
+        )
+    if corpus.dev is None or not budget.dev:
+        return np.zeros(0, int)
+    if not len(corpus.dev.labels):
+        raise InputError(f"The dev file of {corpus.name} has no labelled text to use. Fill it, or leave out --dev.")
+    if budget.dev == "all":
+        return np.arange(len(corpus.dev.labels))
+    members = [np.flatnonzero(corpus.dev.labels == c) for c in range(len(corpus.classes))]
+    size, name = min(zip(map(len, members), corpus.classes, strict=True))
+    if size < (count := int(budget.dev)):
+        raise TooFewError(
+            f"The dev file of {corpus.name} has {size} texts of the class {name!r}, too few for --dev {count}. "
+            "Counts are per class: ask for fewer, or give --dev all."
+        )
+    return np.concatenate([_generator(seed, f"dev {c}").permutation(own)[:count] for c, own in enumerate(members)])
 
 
 def _with_strays(split: Split, corpus: Corpus, budget: Budget, seed: int, strays: Sequence[str]) -> Split:
     """Replace a share of the pool with stray texts. A larger share replaces what a smaller one does, and more."""
     source, share = parse_stray(budget.stray)
     count = round(share * len(split.unlabeled))
-    own = {*corpus.train.texts, *split.scored.texts}  # a test text must not come in by the back door
+    # A test or dev text must not come in by the back door.
+    own = {*corpus.train.texts, *split.scored.texts, *(corpus.dev.texts if corpus.dev else ())}
     foreign = [text for text in strays if text not in own]
     if len(foreign) < count:
         raise TooFewError(
@@ -182,7 +223,7 @@ def with_fixed_test(corpus: Corpus, rule: str = "content") -> Corpus:
         is_test = np.isin(np.arange(len(texts)), _set_test_aside(corpus, False, 0)[1])
     else:
         draws = np.array([int.from_bytes(text_key(" ".join(text.casefold().split()))[-4:]) / 2**32 for text in texts])
-        is_test = (draws < TEST_SHARE) & (labels != NO_LABEL)
+        is_test = (draws < TEST_SHARE) & (labels != NO_LABEL) & (np.arange(len(texts)) >= corpus.given)
         if not is_test.any() or not set(labels[is_test]) <= set(labels[~is_test]):
             raise TooFewError(f"{corpus.name} has too few texts of some class to set a fixed test aside. Label more.")
     train = Part([texts[row] for row in np.flatnonzero(~is_test)], labels[~is_test])
@@ -207,6 +248,11 @@ def _set_test_aside(corpus: Corpus, holdout: bool, seed: int) -> tuple[list[np.n
             free = own[own >= corpus.given]
             drawn.append(generator.permutation(free)[: min(round(share * len(free)), most, len(own) - 1)])
             members[c] = np.setdiff1d(own, drawn[-1])
+        if corpus.given and not any(map(len, drawn)):
+            remedy = "Add a test file" if corpus.test is None else "Leave out --holdout"
+            raise InputError(
+                f"{corpus.name} has no labels to test on beside its labelled set. {remedy}, or label its pool."
+            )
         if not any(map(len, drawn)):
             raise InputError(f"{corpus.name} has too few labelled rows to test on. Label several texts of each class.")
         return np.sort(np.concatenate(drawn))
@@ -228,15 +274,18 @@ def _thinning(budget: Budget, classes: int, seed: int) -> np.ndarray:
     return budget.imbalance_ratio**powers
 
 
-def _label_counts(corpus: Corpus, budget: Budget, members: list[np.ndarray], seed: int) -> list[int]:
+def _label_counts(corpus: Corpus, budget: Budget, members: list[np.ndarray], dev: int, seed: int) -> list[int]:
     """Return each class's number of labels. A total is a random sample of the texts, and a larger one contains it."""
     if (labels := budget.labels or corpus.default_labels) == GIVEN:
         if not corpus.given:
-            raise InputError(f"{corpus.name} has no labelled set of its own. Give a budget such as --labels 10.")
+            raise InputError(
+                f"{corpus.name} has no labelled set of its own, such as a folder's labeled.csv. "
+                "Give a budget such as --labels 10."
+            )
         return [int((own < corpus.given).sum()) for own in members]
     if not labels.startswith(TOTAL):
-        return [_label_count(labels, len(own), budget.dev) for own in members]
-    classes = np.repeat(range(len(members)), [max(0, len(own) - budget.dev) for own in members])
+        return [_label_count(labels, len(own), dev) for own in members]
+    classes = np.repeat(range(len(members)), [max(0, len(own) - dev) for own in members])
     if (total := int(labels.removeprefix(TOTAL))) > len(classes):
         raise TooFewError(
             f"{corpus.name} has {len(classes):,} texts to label, too few for --labels {labels}. Ask for fewer."
@@ -255,9 +304,9 @@ def _label_count(labels: str, available: int, dev: int) -> int:
 def _blank_rows(corpus: Corpus, budget: Budget, seed: int, taken: int) -> np.ndarray:
     """Draw rows that have no label. Their class is unknown, so they fill what is left of the pool's total."""
     blank = np.flatnonzero(corpus.train.labels == NO_LABEL)
-    if budget.unlabeled in (None, "all") or not len(blank):
+    if budget.pool_size is None or not len(blank):
         return blank
-    wanted = int(str(budget.unlabeled)) * len(corpus.classes) - taken
+    wanted = budget.pool_size * len(corpus.classes) - taken
     if wanted > len(blank):
         most = (len(blank) + taken) // len(corpus.classes)
         raise InputError(f"{corpus.name} has unlabelled texts for at most {most} per class. Lower --unlabeled.")
@@ -267,9 +316,9 @@ def _blank_rows(corpus: Corpus, budget: Budget, seed: int, taken: int) -> np.nda
 def _too_few(corpus: Corpus, budget: Budget, members: list[np.ndarray]) -> InputError:
     size, name = min((len(own), name) for own, name in zip(members, corpus.classes, strict=True))
     asked = [f"--labels {budget.labels or corpus.default_labels}"]
-    if budget.dev:
+    if budget.dev and not corpus.dev:
         asked.append(f"--dev {budget.dev}")
-    if budget.unlabeled not in (None, "all"):
+    if budget.pool_size is not None:
         asked.append(f"--unlabeled {budget.unlabeled}")
     aside = " once test rows are set aside" if corpus.test is None or budget.holdout else ""
     return TooFewError(

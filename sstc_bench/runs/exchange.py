@@ -109,9 +109,8 @@ def _write_split(folder: Path, corpus: Corpus, split: Split) -> None:
         with atomic(folder / f"{name}.csv") as partial, partial.open("w", encoding="utf-8", newline="") as stream:
             csv.writer(stream).writerows([header, *rows])
 
-    train = corpus.train
-    for name, rows in (("labeled", split.labeled), ("dev", split.dev)):
-        lines = ((row, train.texts[row], corpus.classes[train.labels[row]]) for row in rows)
+    for name, part, rows in (("labeled", corpus.train, split.labeled), ("dev", corpus.dev_source, split.dev)):
+        lines = ((row, part.texts[row], corpus.classes[part.labels[row]]) for row in rows)
         write(name, ["row", "text", "label"], lines)
     write("unlabeled", ["row", "text"], zip(split.unlabeled, split.pool_texts(corpus), strict=True))
     write("test", ["row", "text"], ((row, split.scored.texts[row]) for row in split.test))

@@ -11,7 +11,7 @@ from sstc_bench.data.files.classes import ClassesLike, read_classes, with_classe
 from sstc_bench.data.files.columns import USUAL_COLUMNS, Columns
 from sstc_bench.data.load import DataLike, load_texts, read_corpus
 from sstc_bench.data.split import Budget, Split, make_split, parse_stray, with_fixed_test
-from sstc_bench.errors import NeedsLabelsError
+from sstc_bench.errors import InputError, NeedsLabelsError
 from sstc_bench.method import Method
 from sstc_bench.profiles import PROFILES, Profile
 from sstc_bench.runs.options import WHOLE, Options, Sample
@@ -85,7 +85,10 @@ class Planner:
             raise NeedsLabelsError(f"{method.name} needs labelled texts, so it cannot run at --labels 0.")
         corpus = self.corpus(experiment.dataset, experiment.profile, experiment.sample)
         method.resources()  # reads, and so checks, the files that settings name
-        self._warn(idle_warnings(method))
+        self._warn(idle_warnings(method, bool(budget.dev)))
+        _check_paraphrases(method, corpus, budget)
+        if corpus.dev and not budget.dev and not corpus.citation:
+            self._warn([f"The dev file of {corpus.name} is not used. Add --dev all, or --dev N for N of each class."])
         pool = (corpus.train.labels == NO_LABEL).sum()
         if budget.labels is None and corpus.default_labels == "all" and 0 < 4 * pool < len(corpus.train.labels) - pool:
             said = f"Only {pool:,} row(s) of {corpus.name} have a blank label, and they are all the unlabelled text."
@@ -99,8 +102,19 @@ class Planner:
             logger.warning(message)
 
 
-def idle_warnings(method: Method) -> list[str]:
-    idle = method.idle_settings()
+def _check_paraphrases(method: Method, corpus: Corpus, budget: Budget) -> None:
+    """Stop unless every training text has the paraphrases that the method reads."""
+    try:
+        columns = method.paraphrase_columns(corpus.paraphrases.columns)
+    except InputError as error:
+        raise InputError(f"{method.name} cannot run on {corpus.source or corpus.name}. {error}") from None
+    if columns and budget.stray:
+        raise InputError(f"Stray texts have no given paraphrases. Choose another augmenter for {method.name}.")
+    corpus.paraphrases.digest(columns)
+
+
+def idle_warnings(method: Method, has_dev: bool = False) -> list[str]:
+    idle = method.idle_settings() | ({} if has_dev else method.idle_without_dev)
     return [f"{method.name}.{key} has no effect: {idle[key]}." for key in method.given if key in idle]
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sstc_bench import __version__
-from sstc_bench.data.corpus import NO_LABEL
+from sstc_bench.data.corpus import NO_LABEL, Part
 from sstc_bench.method import Journal, Labeled, Method, Task, Unlabeled
 from sstc_bench.models import pretrained, usage
 from sstc_bench.models.cuts import find_cuts, own_prefixes
@@ -71,23 +71,25 @@ def _commonest(run: Run) -> int:
 
 
 def make_job(run: Run, threads: int) -> Job:
-    train, split = run.corpus.train, run.split
+    corpus, split = run.corpus, run.split
 
-    def labeled(rows: np.ndarray) -> Labeled:
-        return Labeled([train.texts[row] for row in rows], train.labels[rows])
+    def take(part: Part, rows: np.ndarray) -> Labeled:
+        return Labeled([part.texts[row] for row in rows], part.labels[rows])
 
+    labeled, pool = take(corpus.train, split.labeled), split.pool_texts(corpus)
     texts = [split.scored.texts[row] for row in split.test]
     watched = [texts[i] for i in watched_positions(len(texts))]
     task = Task(
         list(run.corpus.classes),
-        labeled(split.labeled),
-        Unlabeled(split.pool_texts(run.corpus)),
-        labeled(split.dev),
+        labeled,
+        Unlabeled(pool),
+        take(corpus.dev_source, split.dev),
         run.seed,
         run.method.profile,
         _watched=watched if "curves" in run.extras else (),
         described=run.corpus.described,
         commonest=_commonest(run) if run.method.knows_commonest else None,
+        paraphrases={name: corpus.paraphrases.of(name, [*labeled.texts, *pool]) for name in run.paraphrase_columns},
     )
     projected = watched if "projection" in run.extras else []
     identified = loading.helpers(type(run.method)), run.identity["models"], run.identity["forced_precision"]

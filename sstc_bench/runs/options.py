@@ -35,7 +35,7 @@ class Options(Reading):
 
     labels: str | None = None
     unlabeled: str | None = None
-    dev: int | None = None
+    dev: int | str | None = None
     imbalance: str | None = None
     imbalance_ratio: float | None = None
     imbalance_shape: str | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
@@ -42,8 +42,8 @@ class SplitInfo(_Part):
 
 class Protocol(_Part):
     unlabeled: str = "all"
-    """A count per class or "all". The default of a data set that has one is "up to N"."""
-    dev: int = 0
+    """A count per class or "all", perhaps with "+labeled". The default of a data set that has one is "up to N"."""
+    dev: int | Literal["all"] = 0
     imbalance: str = "none"
     holdout: bool = False
     imbalance_ratio: float = 2.0
@@ -151,7 +151,7 @@ class Request(_Part):
     id: str = ""
     method: str
     dataset: str
-    labels: str = Field(pattern=r"^(all|(total:)?\d+|\d*\.?\d+%)$")
+    labels: str = Field(pattern=r"^(all|given|(total:)?\d+|\d*\.?\d+%)$")
     seed: int
     profile: str
     settings: dict[str, Any] = {}
@@ -181,6 +181,8 @@ class Request(_Part):
     """A study's training texts in all, drawn at the classes' own shares."""
     described: dict[str, str] = {}
     """The descriptions of classes that the method could read."""
+    paraphrases: str = Field(default="", exclude_if=lambda digest: not digest)
+    """A digest of the data's own paraphrases, if the method read any."""
     extras: list[str] = []
     """The curves and the projection that were asked for."""
     data: DataInfo = DataInfo()

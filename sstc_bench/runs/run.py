@@ -35,7 +35,7 @@ def method_identity(method: Method, ask_hub: bool = True) -> dict[str, Any]:
     return {
         "method": method.name,
         "profile": method.profile.name,
-        "settings": recordable(method.settings),
+        "settings": recordable(method.recorded_settings),
         "code": loading.code_version(type(method)),
         "resources": method.resources() | profile_version,
         "models": models,
@@ -77,9 +77,14 @@ class Run:
     def labels(self) -> str:
         return self.budget.labels or self.corpus.default_labels
 
+    @property
+    def paraphrase_columns(self) -> list[str]:
+        return self.method.paraphrase_columns(self.corpus.paraphrases.columns)
+
     @functools.cached_property
     def identity(self) -> dict[str, Any]:
         """The part of the record that is known beforehand and can change the result, or what is said of it."""
+        columns = self.paraphrase_columns
         return {
             **method_identity(self.method),
             "dataset": self.corpus.name,
@@ -91,6 +96,7 @@ class Run:
             "extras": sorted(self.extras),
             **({"train_total": self.sample.train_total} if self.sample.train_total else {}),
             **({"described": self.corpus.described} if self.corpus.described else {}),
+            **({"paraphrases": self.corpus.paraphrases.digest(columns)} if columns else {}),
         }
 
     @functools.cached_property
@@ -100,11 +106,12 @@ class Run:
     def request(self) -> dict[str, Any]:
         """Return the fields of `record.Request`."""
         given, tuned = self.method.given, self.tuning.chose if self.tuning else []
+        idle = self.method.idle_settings() | ({} if self.budget.dev else self.method.idle_without_dev)
         return self.identity | {
             "format_version": FORMAT_VERSION,
             "id": self.id,
             "given": recordable(given),
-            "idle": {key: why for key, why in self.method.idle_settings().items() if key in given and key not in tuned},
+            "idle": {key: why for key, why in idle.items() if key in given and key not in tuned},
             "plugin": loading.plugin_file(type(self.method)),
             "details": self.method.describe() | (KNOWS_COMMONEST if self.method.knows_commonest else {}),
             "tuning": self.tuning,

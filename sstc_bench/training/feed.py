@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 
-from sstc_bench.augment import Augmenter
+from sstc_bench.augment import Augmenter, Given
 from sstc_bench.classifiers.batches import balanced_batches, cycle
 from sstc_bench.method import Task
 from sstc_bench.models.hardware import to_device
@@ -43,6 +43,8 @@ class Feed:
     def add_unlabeled(self, size: int, augmenters: Mapping[str, Augmenter | None], noise: float) -> None:
         self.augmenters, self.noise, pool = augmenters, noise, self.task.unlabeled.texts
         for each in filter(None, augmenters.values()):
+            if isinstance(each, Given):
+                each.take(self.task.paraphrases)
             each.fit([*self.task.labeled.texts, *pool])
         if pool:
             self.unlabeled = PoolBatches(pool, len(self.labeled_rows), size, self._unlabeled_order)

@@ -44,8 +44,11 @@ def to_device(attributes: Attributes) -> None:
                 module.flatten_parameters()
 
 
-def trainable(attributes: Attributes) -> list[list[nn.Parameter]]:
-    """Return the parameters that train at each of RATES. Those in a method's own optimiser are left out."""
+def trainable(attributes: Attributes, by_depth: bool = False) -> dict[tuple[str, int], list[nn.Parameter]]:
+    """Group the parameters by which of RATES they train at, and by their depth if asked, or else 0.
+
+    Those in a method's own optimiser are left out.
+    """
     held = [part for _, part in _walk(attributes)]
     optimizers = [part for part in held if isinstance(part, torch.optim.Optimizer)]
     taken = {weight for each in optimizers for group in each.param_groups for weight in group["params"]}
@@ -56,8 +59,13 @@ def trainable(attributes: Attributes) -> list[list[nn.Parameter]]:
         elif isinstance(part, nn.Module):
             for name, weight in part.named_parameters():
                 rates.setdefault(weight, part.rate_of(name) if isinstance(part, Network) else "head_rate")
-    free = [weight for weight in rates if weight.requires_grad and weight not in taken]
-    return [[weight for weight in free if rates[weight] == rate] for rate in RATES]
+    networks = [part for part in held if by_depth and isinstance(part, Network)]
+    depths = {weight: depth for network in networks for weight, depth in network.depths().items()}
+    groups: dict[tuple[str, int], list[nn.Parameter]] = {(rate, 0): [] for rate in RATES}
+    for weight, rate in rates.items():
+        if weight.requires_grad and weight not in taken:
+            groups.setdefault((rate, depths.get(weight, 0)), []).append(weight)
+    return groups
 
 
 def tensors(attributes: Attributes) -> dict[str, Tensor]:

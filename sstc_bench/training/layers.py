@@ -1,5 +1,6 @@
 """The trained part of a profile's network: an encoder's top layers, or all of it."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -86,6 +87,12 @@ class Layers(nn.Module):
                 states = self.stack.run(states, layer, layer + 1)
             vectors.append(self.pooler(states))
         return vectors
+
+    def depths(self) -> dict[nn.Parameter, int]:
+        """Return 1 for the top layer's weights, 2 for the next and so on. The embeddings lie one below the lowest."""
+        depths = {weight: self.depth - i for i, layer in enumerate(self.stack.layers) for weight in layer.parameters()}
+        below = itertools.takewhile(lambda weight: weight not in depths, self.stack.parameters())
+        return dict.fromkeys(below, self.depth + 1) | depths
 
     def centre_on(self, texts: Sequence[str]) -> None:
         """Put the origin at the mean of the training texts. All methods and seeds share that pass."""

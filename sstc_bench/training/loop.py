@@ -1,7 +1,8 @@
 """The training loop of every neural method."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 import torch
@@ -24,11 +25,13 @@ def spaced(count: int, steps: int) -> set[int]:
     return {round(steps * (i + 1) / count) for i in range(count)}
 
 
-def rate_factor(step: int, total: int, warmup: float, decay: bool) -> float:
-    """Return the rates' factor: a linear rise over the first `warmup`; then level, or a linear fall to zero."""
+def rate_factor(step: int, total: int, warmup: float, decay: bool | str) -> float:
+    """Return the rates' factor: a linear rise over the first `warmup`; then level, a linear fall, or a cosine."""
     rising = round(warmup * total)
     if step < rising:
         return (step + 1) / rising
+    if decay == "cosine":
+        return math.cos(7 / 16 * math.pi * (step - rising) / (total - rising))
     return (total - step) / (total - rising) if decay else 1.0
 
 
@@ -42,7 +45,10 @@ class Trainee(Protocol):
     adapter_rate: float
     weight_decay: float
     warmup: float
-    decay: bool
+    decay: bool | Literal["cosine"]
+    layer_decay: float
+    dev_every: int
+    dev_patience: int
 
     def ramp(self, progress: float) -> float: ...
 
@@ -55,7 +61,7 @@ class Loop:
     def __init__(self, method: Trainee, task: Task, network: Network, feed: Feed) -> None:
         self.method, self.task, self.network, self.feed = method, task, network, feed
         held.to_device(vars(method))
-        groups = [{"params": group} for group in held.trainable(vars(method))]
+        groups = [{"params": weights, "key": key} for key, weights in self._groups().items()]
         self.optimizer = torch.optim.AdamW(groups, weight_decay=method.weight_decay, fused=True)
         self._parts = list(held.parts(vars(method)).values())
         self.best: tuple[float, int, dict[str, np.ndarray]] | None = None
@@ -67,7 +73,8 @@ class Loop:
         steps, checkpoint = self.method.steps, Checkpoint(self.task.checkpoint)
         self.network.train()
         start = self._restore(saved) if (saved := checkpoint.load()) else 0
-        evaluations, recentrings = spaced(EVALUATIONS, steps), spaced(RECENTRINGS, steps)
+        every, recentrings = self.method.dev_every if len(self.task.dev) else 0, spaced(RECENTRINGS, steps)
+        evaluations = {*range(every, steps, every), steps} if every else spaced(EVALUATIONS, steps)
         with hardware.keeping_all_freed_memory():
             for number in range(start, steps):
                 with hardware.repeatable_gradients():
@@ -76,6 +83,11 @@ class Loop:
                     self._recentre(last=number + 1 == steps)
                 if number + 1 in evaluations:
                     self._evaluate(number + 1)
+                    if number + 1 < steps and self._is_out_of_patience():
+                        self._recentre(last=True)
+                        self.task.note(stopped_at_step=number + 1)
+                        progress.report(f"Training {self.method.name}", steps, steps)
+                        break
                 if checkpoint.due():
                     checkpoint.save(self._state(number + 1))
                 progress.report(f"Training {self.method.name}", number + 1, steps)
@@ -88,25 +100,41 @@ class Loop:
     def step(self, number: int) -> None:
         method = self.method
         factor = rate_factor(number, method.steps, method.warmup, method.decay)
-        for group, rate in zip(self.optimizer.param_groups, held.RATES, strict=True):
-            group["lr"] = getattr(method, rate) * factor
+        self._set_rates(factor)
         ramp = method.ramp(number / method.steps)
         loss = method.objective(Step(number, method.steps, ramp, self.network, self.feed, self.reported))
-        self._follow_new_parts()
+        self._follow_new_parts(factor)
         self.optimizer.zero_grad()
         loss.backward()
         self.optimizer.step()
         self.losses.append(loss.detach())
 
-    def _follow_new_parts(self) -> None:
+    def _groups(self) -> dict[tuple[str, int], list[torch.nn.Parameter]]:
+        return held.trainable(vars(self.method), by_depth=self.method.layer_decay < 1)
+
+    def _set_rates(self, factor: float) -> None:
+        for group in self.optimizer.param_groups:
+            rate, depth = group["key"]
+            group["lr"] = getattr(self.method, rate) * factor * self.method.layer_decay**depth
+
+    def _is_out_of_patience(self) -> bool:
+        """Return whether the last `dev_patience` scorings of the dev texts brought no gain. A tie is none."""
+        scores = [score for _, score in self.task.journal.curves.get("dev_accuracy", [])]
+        return bool(scores) and 0 < self.method.dev_patience <= len(scores) - 1 - int(np.argmax(scores))
+
+    def _follow_new_parts(self, factor: float) -> None:
         """Hand the optimiser any module that the loss has just made or replaced."""
         parts = list(held.parts(vars(self.method)).values())
         if list(map(id, parts)) != list(map(id, self._parts)):
-            self._parts = parts
-            for group, weights in zip(self.optimizer.param_groups, held.trainable(vars(self.method)), strict=True):
+            self._parts, groups = parts, self._groups()
+            for group in self.optimizer.param_groups:
+                weights = groups.pop(group["key"], [])
                 for dropped in set(group["params"]) - set(weights):
                     self.optimizer.state.pop(dropped, None)
                 group["params"] = weights
+            for key, weights in groups.items():
+                self.optimizer.add_param_group({"params": weights, "key": key})
+            self._set_rates(factor)
 
     def _recentre(self, last: bool) -> None:
         for part in self._parts:

@@ -37,6 +37,10 @@ class Network(nn.Module):
         """Return the name of the setting that holds the learning rate of the weight with this name."""
         return "head_rate" if self.from_scratch or weight.startswith("head") else "learning_rate"
 
+    def depths(self) -> dict[nn.Parameter, int]:
+        """Return how many layers below the head each pretrained weight lies, for layer-wise decay."""
+        return {}
+
     def new_head(self, outputs: int | None = None) -> nn.Module:
         """Make a head: from this network's features to a logit for each class."""
         layers = nn.Linear(self.width, HEAD_WIDTH), nn.Tanh(), nn.Linear(HEAD_WIDTH, outputs or self.classes)

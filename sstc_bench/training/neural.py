@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
-from sstc_bench.augment import NOISE, Augmenter, BackTranslation, get_augmenter
+from sstc_bench.augment import NOISE, Augmenter, BackTranslation, Given, get_augmenter
 from sstc_bench.features import check_encoder
 from sstc_bench.method import Method, Task
 from sstc_bench.models.output import Tensor
@@ -39,8 +39,14 @@ class NeuralBase(Method):
     """AdamW's weight decay."""
     warmup: Rate = 0.1
     """The share of the run in which the rates rise."""
-    decay: bool = True
-    """After the warm-up, the rates fall to zero."""
+    decay: bool | Literal["cosine"] = True
+    """After the warm-up, the rates fall to zero in a straight line, or to a fifth on FixMatch's cosine."""
+    layer_decay: Share = 1.0
+    """Each layer, from the top one down to the embeddings, trains at this share of the rate above it."""
+    dev_every: Count = 0
+    """Steps between two scorings of the dev texts. 0 scores them 20 times in a run."""
+    dev_patience: Count = 0
+    """Stop after this many scorings of the dev texts without a gain. 0 never stops early."""
     dropout: Rate = 0.0
     """Dropout in the layers that train."""
     attention_dropout: Rate = 0.0
@@ -70,6 +76,8 @@ class NeuralBase(Method):
     }
 
     brief = {"steps": 12}
+    switched_off = {"layer_decay": 1.0, "dev_every": 0, "dev_patience": 0}
+    idle_without_dev = dict.fromkeys(("dev_every", "dev_patience"), "there are no dev labels")
 
     network: Network
 
@@ -135,6 +143,8 @@ class NeuralBase(Method):
 
     def idle_settings(self) -> dict[str, str]:
         idle = {} if self._overrides("make_network") else self.idle_dropout()
+        if self.profile.trained_layers == 0:
+            idle["layer_decay"] = f"{self.profile.name} trains no layer"
         if self.profile.trained_layers == 0 or self.profile.layer_share == 1:
             idle["adapter_rate"] = f"{self.profile.name} has no adapter beside trained layers"
         return idle
@@ -184,7 +194,7 @@ class NeuralMethod(NeuralBase):
     unlabeled_batch: Size = 24
     """Texts in an unlabelled batch."""
     augmenter: str = NOISE
-    """noise, tfidf, synonyms, backtranslation, or the path of a file of paraphrases."""
+    """noise, tfidf, synonyms, backtranslation, given, or the path of a file of paraphrases."""
     noise: Rate = 0.6
     """The share of features or tokens that the noise augmenter drops."""
     translators: str = "de"
@@ -240,6 +250,10 @@ class NeuralMethod(NeuralBase):
     def pretrained_models(self) -> list[str]:
         rewriters = filter(None, self._rewriters.values())
         return [*super().pretrained_models(), *(name for each in rewriters for name in each.pretrained_models())]
+
+    def paraphrase_columns(self, available: Sequence[str]) -> list[str]:
+        given = [each for each in self._rewriters.values() if isinstance(each, Given)]
+        return list(dict.fromkeys(name for each in given for name in each.columns(available)))
 
     def idle_settings(self) -> dict[str, str]:
         idle, rewriters = super().idle_settings(), self._rewriters.values()

@@ -59,6 +59,9 @@ class ProfileNetwork(Network):
     def rate_of(self, weight: str) -> str:
         return "adapter_rate" if self.layers and weight.startswith("adapter.") else super().rate_of(weight)
 
+    def depths(self) -> dict[nn.Parameter, int]:
+        return self.layers.depths() if self.layers else {}
+
     def new_head(self, outputs: int | None = None) -> nn.Module:
         if self.profile.trained_layers is None:
             return super().new_head(outputs)

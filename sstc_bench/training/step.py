@@ -82,6 +82,8 @@ class Step:
         drawn, augmenter = self._drawn(), self._augmenter(by)
         if augmenter is None:
             return self.noisy()
+        if augmenter.turns > 1:
+            view = (view + self.number) % augmenter.turns
         inputs = self.feed.read(self.network, (augmenter, view), lambda: augmenter(drawn.texts, view))
         return self._batch(inputs, drawn.places[self.number])
 
@@ -94,7 +96,8 @@ class Step:
         """Return the labelled batch, rewritten by a text augmenter. With noise it is `labeled` itself."""
         if (augmenter := self._augmenter(by)) is None:
             return self.labeled
-        inputs = self.feed.read(self.network, (augmenter, "labeled"), lambda: augmenter(self.feed.task.labeled.texts))
+        texts, view = self.feed.task.labeled.texts, self.number % augmenter.turns
+        inputs = self.feed.read(self.network, (augmenter, "labeled", view), lambda: augmenter(texts, view))
         return self._batch(inputs, self.feed.labeled_rows[self.number])
 
     def forward(self, *batches: States) -> Output:

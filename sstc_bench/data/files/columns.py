@@ -16,13 +16,14 @@ from sstc_bench.data.files import exports, limits, missing
 from sstc_bench.data.files.cells import cell_text, cells_of, class_names, label_names, parsed, single
 from sstc_bench.data.files.choice import holds_texts, report_choice, short_name
 from sstc_bench.data.files.header_rows import first_row_is_data, header_rows
+from sstc_bench.data.files.paraphrases import is_paraphrase, read_paraphrases
 from sstc_bench.data.files.workbooks import check_computed
 from sstc_bench.errors import InputError
 
 # The first name of each wins outright. Two of the others in one table are ambiguous.
 USUAL = {
     "text": "text texts sentence content body message review comment description document abstract tweet utterance "
-    "question query ticket tickettext reviewtext data.text",
+    "question query ticket tickettext reviewtext data.text ori",
     "label": "label labels class category target topic intent sentiment tag y classname labeltext labelname "
     "annotations.result.value.choices",
 }
@@ -166,7 +167,18 @@ class Columns:
             None if name in blank or is_refused else name for name, is_refused in zip(names, refused, strict=True)
         ]
         limits.check_labels(labels, source)
-        return Rows(texts, labels)
+        return Rows(texts, labels, source, read_paraphrases(table, texts))
+
+    def unlabeled_rows(self, table: pd.DataFrame, source: str) -> Rows:
+        """Return the rows without reading any label."""
+        texts = self.texts(table, source)
+        return Rows(texts, [None] * len(texts), source, read_paraphrases(table, texts))
+
+    def has_labels(self, table: pd.DataFrame) -> bool:
+        """Return whether the table has the label column, or several that could be it."""
+        if str(self.label).isdecimal():
+            return int(str(self.label)) <= table.shape[1]
+        return any(_plain(name) in self._names("label") for name in exports.with_nested(table).columns)
 
     def label_values(self, table: pd.DataFrame, source: str, classes: Sequence[str]) -> list[str | int | float | bool]:
         """Return each class as the label column holds it: as a number or a truth value, or else as its name."""
@@ -210,7 +222,7 @@ class Columns:
             )
         if labels is None and not headers and self._is_position(self.text):
             _check_first_row(table, names[0], source)
-        if len(parts) == 1 and not names[0].lower().startswith("paraphrase"):
+        if len(parts) == 1 and not is_paraphrase(names[0]):
             taken = (names[0], None if labels is None else str(labels.name))
             others = [
                 i for i, name in enumerate(map(str, table.columns)) if name not in taken and _may_hold_texts(name)
@@ -234,7 +246,7 @@ def _listed_labels(given: str | None, present: Iterable[str]) -> list[str]:
 
 
 def _may_hold_texts(name: str) -> bool:
-    return _plain(name) not in USUAL["label"].split() and not name.lower().startswith("paraphrase")
+    return _plain(name) not in USUAL["label"].split() and not is_paraphrase(name)
 
 
 def _check_first_row(table: pd.DataFrame, text_name: str, source: str) -> None:

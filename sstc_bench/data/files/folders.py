@@ -1,13 +1,12 @@
-"""Users' files and folders as rows."""
+"""A user's file, shards or class folders as a table."""
 
 import re
 from pathlib import Path
 
 import pandas as pd
 
-from sstc_bench.data.corpus import Rows
 from sstc_bench.data.files import limits
-from sstc_bench.data.files.columns import LITERAL_COLUMNS, USUAL_COLUMNS, Columns
+from sstc_bench.data.files.columns import USUAL_COLUMNS, Columns
 from sstc_bench.data.files.missing import with_listed_classes
 from sstc_bench.data.files.read import SUFFIXES, read_table
 from sstc_bench.data.files.text import read_text
@@ -21,35 +20,14 @@ def read_source(path: Path, columns: Columns = USUAL_COLUMNS) -> pd.DataFrame:
     """Read a file's table, or that of a folder with one subfolder of text files per class."""
     if not path.exists():
         raise InputError(f"There is no file {path}. Check the path.")
-    if path.is_dir() and (shards := _shards(path, "train")):
-        return _read_shards(shards, columns)
+    if path.is_dir() and (paths := shards(path, "train")):
+        return read_shards(paths, columns)
     if path.is_dir():
         return _read_class_folders(path)
     return read_table(path, columns.is_known, not columns.no_header, columns.sheet)
 
 
-def read_folder(folder: Path, columns: Columns = LITERAL_COLUMNS) -> tuple[Rows, Rows | None]:
-    """Read the training and test rows of a folder that holds `train.*` and `test.*`, shards, or class folders.
-
-    By default cells are read literally, so that a mirror of a built-in data set gives the same rows as its download.
-    """
-
-    def read(path: Path) -> Rows:
-        return (LITERAL_COLUMNS if path.is_dir() else columns).rows(read_source(path, columns), str(path))
-
-    if shards := _shards(folder, "train"):
-        tested = _shards(folder, "test")
-        return (
-            columns.rows(_read_shards(shards, columns), str(folder)),
-            columns.rows(_read_shards(tested, columns), str(folder)) if tested else None,
-        )
-    train, test = _named(folder, "train"), _named(folder, "test")
-    if train is None or (train.is_dir() and not _subfolders(train)):  # then "train" is a class
-        return read(folder), None
-    return read(train), read(test) if test else None
-
-
-def _shards(folder: Path, split: str) -> list[Path]:
+def shards(folder: Path, split: str) -> list[Path]:
     """Return a split's files as the Hugging Face Hub names them, such as data/train-00000-of-00002.parquet."""
     pattern = f"{split}-[0-9]*-of-[0-9]*"
     found = sorted(path for place in ("", "*/") for path in folder.glob(place + pattern) if path.suffix in SUFFIXES)
@@ -60,29 +38,23 @@ def _shards(folder: Path, split: str) -> list[Path]:
     return found
 
 
-def _read_shards(paths: list[Path], columns: Columns) -> pd.DataFrame:
+def read_shards(paths: list[Path], columns: Columns) -> pd.DataFrame:
     limits.check_size(sum(path.stat().st_size for path in paths), paths[0].parent)
     return pd.concat([read_source(path, columns) for path in paths], ignore_index=True)
 
 
-def _named(folder: Path, stem: str) -> Path | None:
-    found = [p for p in sorted(folder.iterdir()) if p.stem.lower() == stem]
-    readable = [p for p in found if p.is_dir() or p.suffix.lower() in SUFFIXES] or found
-    if len(readable) > 1:
-        raise InputError(f"{folder} has both {readable[0].name} and {readable[1].name}. Keep one of them there.")
-    return readable[0] if readable else None
-
-
-def _visible(path: Path) -> bool:
+def is_visible(path: Path) -> bool:
     return not path.name.startswith((".", "__MACOSX")) and path.name.lower() not in ("thumbs.db", "desktop.ini")
 
 
-def _subfolders(folder: Path) -> list[Path]:
-    return [path for path in sorted(folder.iterdir()) if path.is_dir() and _visible(path)]
+def subfolders(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if path.is_dir() and is_visible(path)]
 
 
 def _read_class_folders(folder: Path) -> pd.DataFrame:
-    files = [path for sub in _subfolders(folder) for path in sorted(sub.iterdir()) if path.is_file() and _visible(path)]
+    files = [
+        path for sub in subfolders(folder) for path in sorted(sub.iterdir()) if path.is_file() and is_visible(path)
+    ]
     if not files:
         raise InputError(f"{folder} has no train.* file and no folder of text files per class. Give one or the other.")
     if other := next((path for path in files if path.suffix.lower() in NOT_TEXT), None):

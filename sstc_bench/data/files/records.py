@@ -18,6 +18,8 @@ def read_json(path: Path, is_known: IsKnown) -> pd.DataFrame:
         inner = [each for each in whole.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
         if len(inner) == 1 and _is_wrapper(whole, inner[0][0], is_known):  # {"data": [...]}
             values = inner
+        elif _is_by_rows(whole):
+            values = list(whole.values())
         elif _is_by_columns(whole):
             return pd.DataFrame(whole, dtype=object).reset_index(drop=True)
     records = [record for value in values for record in (value if isinstance(value, list) else [value])]
@@ -53,6 +55,12 @@ def _is_wrapper(whole: dict[str, Any], first_inner: dict[str, Any], is_known: Is
     if "text" in own or "data.text" in own:
         return False
     return any(map(is_known, _text_fields(first_inner))) or not any(map(is_known, own))
+
+
+def _is_by_rows(whole: dict[str, Any]) -> bool:
+    """Return whether an object has a record under each row's number, as USB's files do."""
+    is_numbered = all(key.isdecimal() and isinstance(each, dict) for key, each in whole.items())
+    return is_numbered and not all(key.isdecimal() for key in next(iter(whole.values()), ()))
 
 
 def _is_by_columns(whole: dict[str, Any]) -> bool:
