@@ -166,6 +166,12 @@ class SentenceBert(Featurizer):
             return Reader(self.model, own_length(self.model)).vectors(texts)
 
 
+class DistilledUse(SentenceBert):
+    """A DistilBERT that was taught to give the multilingual Universal Sentence Encoder's vectors. It is not USE."""
+
+    name, default_model = "distiluse", "sentence-transformers/distiluse-base-multilingual-cased-v1"
+
+
 class UniversalEncoder(Featurizer):
     name, default_model = "use", use.DEFAULT_HANDLE
 
@@ -222,7 +228,7 @@ class Transformer(Featurizer):
         return vectors.tocsr() if hasattr(vectors, "tocsr") else np.asarray(vectors)
 
 
-_KINDS = (SharedInputs, Tfidf, Doc2Vec, Bert, SentenceBert, UniversalEncoder, Elmo)
+_KINDS = (SharedInputs, Tfidf, Doc2Vec, Bert, SentenceBert, DistilledUse, UniversalEncoder, Elmo)
 FEATURIZERS: dict[str, type[Featurizer]] = {kind.name: kind for kind in _KINDS}
 
 
