@@ -28,6 +28,7 @@ nav:
       - docs/statistics.md
       - docs/language-models.md
       - docs/studies.md
+      - docs/papers-files.md
       - docs/reference-results.md
       - docs/pgpl-claims.md
       - docs/running.md

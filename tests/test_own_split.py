@@ -97,6 +97,8 @@ def test_labelled_rows_can_stay_in_the_pool():
 def test_a_run_on_given_labels_is_stored_and_exported(cli):
     cli("split", "--dataset", usual(), "--dev", "all", "--seeds", 1, "--out", "splits")
     assert sorted(pd.read_csv("splits/seed-0/dev.csv").text) == sorted(rows("dev", 3).text)
+    flags = "--methods", "majority", "--baseline", "none", "--seeds", 1, "--jobs", 1, "--out", "out"
+    assert "3 dev labels" in cli("run", "--dataset", "data", "--labels", "given", "--dev", 3, *flags).stdout
 
 
 def paraphrased(data, augmenter="given"):
@@ -110,7 +112,9 @@ def paraphrased(data, augmenter="given"):
 def test_the_folder_of_sat(caplog):
     tables = {name: rows(name, 3, "content") for name in ("dev", "test")}
     for name, beside, size in (("train_2", "bt_2", 2), ("unlabeled_data", "bt_unlabeled", 5)):
-        both = rows(name, size, "content", "synonym_aug", "back_translation")
+        both = rows(name, size, "content", "synonym_aug", "back_translation").rename(
+            columns={"synonym_aug": "Synonym Aug"}
+        )
         tables |= {name: both.drop(columns="back_translation"), beside: both[["label", "back_translation"]]}
     task = task_of(data := folder(**tables), dev="all")
     assert (origins(task.labeled), origins(task.unlabeled)) == (["train_2"] * 4, ["unlabeled_data"] * 10)
@@ -130,8 +134,9 @@ def test_the_folder_of_usb():
     data = folder()
     for name, others in (("train", ("aug_0", "aug_1")), ("dev", ()), ("test", ())):
         records = rows(name, 6, "ori", *others).astype(str).to_dict("index")
-        (data / f"{name}.json").write_text(json.dumps(records))
+        (data / f"{name}.json").write_text(json.dumps({str(row): records[row] for row in records}, sort_keys=True))
     assert origins(task_of(data, labels=2, dev="all").dev) == ["dev"] * 12
+    assert load_dataset(data).train.texts == rows("train", 6).text.tolist()
     job, variants = paraphrased(data)
     assert variants == ["aug_0", "aug_1"]
     assert set(job.task.paraphrases["aug_0"]) == {*job.task.labeled.texts, *job.task.unlabeled.texts}

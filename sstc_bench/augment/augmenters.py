@@ -128,14 +128,16 @@ class Given(Augmenter):
     """The training files' own columns of paraphrases: those that are named, or else all with a usual name."""
 
     def __init__(self, names: str = "") -> None:
-        self.names = [name.strip().lower() for name in names.split(",") if name.strip()]
+        from sstc_bench.data.files.paraphrases import plain_name
+
+        self.names = [plain_name(name) for name in names.split(",") if name.strip()]
         self.description = f"the data's own {' and '.join(self.names) or 'paraphrases'}"
         self.known: list[Mapping[str, str]] = []
 
     def columns(self, available: Sequence[str]) -> list[str]:
         from sstc_bench.data.files.paraphrases import USUAL
 
-        chosen = self.names or [name for name in available if USUAL.fullmatch(name)]
+        chosen = self.names or sorted(filter(USUAL.fullmatch, available))
         if chosen and set(chosen) <= set(available):
             return chosen
         if not available:

@@ -88,7 +88,7 @@ def reproduce(
     labels: Annotated[str | None, Option(help="Keep only these label budgets of the study.")] = None,
     seeds: Annotated[str | None, Option(help="N, or A,B or A-B. The default is 6; with --no-run, all stored.")] = None,
     methods: Annotated[str | None, Option(help="Further methods, with commas, as new rows.")] = None,
-    dev: Annotated[int | None, Option(help="Dev labels per class, in place of the study's.")] = None,
+    dev: Annotated[str | None, Option(help="Dev labels per class, or all, in place of the study's.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The default is results/STUDY.")] = None,
     format: flag.Format = "text",
     test: flag.Test = "crossed",

@@ -34,6 +34,8 @@ class Parts(NamedTuple):
         classes, train, test = encode(parts.training, parts.test, name, order)
         if parts.labeled and (lacking := sorted(set(classes) - set(parts.labeled.labels))):
             said.append(f"The given labelled set has no text of the class {', '.join(map(repr, lacking[:5]))}.")
+        if parts.labeled and parts.test and (untested := sorted(set(classes) - set(parts.test.labels))):
+            said.append(f"No test text has the class {', '.join(map(repr, untested[:5]))}, which is trained on.")
         return Corpus(
             name,
             classes,

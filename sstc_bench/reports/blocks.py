@@ -65,11 +65,9 @@ Rows = dict[str, RowRuns]
 
 
 def budget_order(labels: str) -> tuple[int, float]:
-    return (
-        (2, 0)
-        if labels == "all"
-        else (labels.endswith("%") - labels.startswith("total:"), float(labels.removeprefix("total:").rstrip("%")))
-    )
+    if labels in ("all", "given"):
+        return 2 + (labels == "given"), 0
+    return labels.endswith("%") - labels.startswith("total:"), float(labels.removeprefix("total:").rstrip("%"))
 
 
 def _reading(run: Request) -> str:

@@ -23,6 +23,7 @@ class Outline:
     needs: str = ""
     controls: Mapping[str, str] = field(default_factory=dict)
     """For a row that has one, the name of its row with no pool."""
+    contrast: tuple[str, str] | None = None
     command: str = ""
     """The command that fills the cells that were not run, if there is one."""
     closing: Sequence[str] = ()

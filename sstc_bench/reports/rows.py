@@ -44,9 +44,11 @@ def by_seed(records: Iterable[Record]) -> list[Record]:
     """Keep one run per seed. Two that differ only in the curves that they kept are the same run."""
     chosen: dict[int, Record] = {}
     for record in sorted(records, key=lambda r: (-len(r.extras), r.id)):
-        if chosen.setdefault(record.seed, record).split.digest != record.split.digest:
+        first = chosen.setdefault(record.seed, record)
+        if (first.split.digest, first.paraphrases) != (record.split.digest, record.paraphrases):
+            what = "paraphrases" if first.split.digest == record.split.digest else "splits"
             raise InputError(
-                f"Two runs of {record.method} on {record.dataset} have seed {record.seed}, but their splits differ. "
-                f"Move {record.id}.json or {chosen[record.seed].id}.json to another folder."
+                f"Two runs of {record.method} on {record.dataset} have seed {record.seed}, but their {what} differ. "
+                f"Move {record.id}.json or {first.id}.json to another folder."
             )
     return list(chosen.values())

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sstc_bench.reports import notes
 from sstc_bench.reports.cell import NOT_RUN, Cell
 from sstc_bench.reports.entries import QUOTED, Entry, Outline, families, grouped
+from sstc_bench.reports.study import contrast
 from sstc_bench.reports.table import Advised
 from sstc_bench.runs.caveats import Caveat
 from sstc_bench.runs.record import Record
@@ -17,6 +18,7 @@ def sentences(outline: Outline, entries: Sequence[Entry], test: str = DEFAULT_TE
     own = [record for record in firsts if not record.imported] or firsts
     is_one_setting, is_suite = outline.layout == "differences", outline.layout == "suite"
     said = list(map(notes.sizes, own[:1])) if is_one_setting else [_scores(outline, cells, has_quoted)]
+    said += contrast.findings(outline.contrast, entries, test) if outline.contrast else []
     if has_quoted:
         said.append(f'Figures marked "{QUOTED}" are from {outline.source}. We did not produce them.')
     said += [*outline.notes, *map(notes.reading, own)]
@@ -25,6 +27,7 @@ def sentences(outline: Outline, entries: Sequence[Entry], test: str = DEFAULT_TE
     readers = notes.unique(cell.label for cell in cells if cell.records[0].read_descriptions)
     if outline.layout == "below" and readers:
         said.append(f"{notes.listing(readers)}: read the class names.")
+    said += _given_labels(firsts)
     said += _caveats(firsts, with_samples=not is_suite)  # a suite has a table of its samples
     reference = "its reference" if any(each.is_difference for each in entries) else "the baseline"
     said += notes.cautions([[each.cell for each in family] for family in families(outline, entries)], test, reference)
@@ -69,6 +72,15 @@ def _pools(records: Sequence[Record]) -> list[str]:
         if spans
         else []
     )
+
+
+def _given_labels(records: Sequence[Record]) -> list[str]:
+    if not (datasets := notes.unique(record.dataset for record in records if record.labels == "given")):
+        return []
+    return [
+        f"With the given labels of {notes.listing(datasets)}, every seed has the same labelled texts, "
+        "so the spread and the marks say nothing of other labelled sets."
+    ]
 
 
 def _caveats(records: Sequence[Record], with_samples: bool) -> list[str]:

@@ -57,6 +57,8 @@ class Grid:
                 if row.profiles and self.profile not in row.profiles:
                     continue
                 for column in study.columns:
+                    if column.datasets and name in study.datasets and name not in column.datasets:
+                        continue
                     if not row.method:
                         yield PlannedCell(dataset, row, column, None)
                         continue

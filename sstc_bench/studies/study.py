@@ -53,6 +53,8 @@ class Column(Options):
     """Makes the column a difference from the best of these."""
     tested: bool = True
     """False for scores whose test stands in another column."""
+    datasets: list[str] = []
+    """Of the study's data sets, those that have this column. By default all do."""
 
     @pydantic.field_validator("metric")
     @classmethod
@@ -74,6 +76,8 @@ class Study(Options):
 
     title: str
     datasets: list[str] = pydantic.Field(min_length=1)
+    files: str = ""
+    """If the data sets are folders that the user must bring: what each holds, and where to get it."""
     stand_ins: dict[str, str] = {}
     """Smaller data sets that replace those outside `paper`, and take their rows, `when` and published figures."""
     rows: list[Row] = pydantic.Field(min_length=1)
@@ -87,6 +91,8 @@ class Study(Options):
     """Of data sets. The layout `suite` ranks on each group too."""
     reference: str = ""
     """A folder of results that comes with the package. An added row is set among its runs, which are not repeated."""
+    contrast: tuple[str, str] | None = None
+    """Two columns. The notes say whether the second changes the rows' scores, or their order."""
     figure: Figure | None = None
     source: str = ""
     published: dict[str, dict[str, list[str] | dict[str, str]]] = {}
@@ -106,7 +112,9 @@ class Study(Options):
         for name in filter(None, [self.baseline, *controls, *quoted]):
             if name not in names:
                 raise unknown("row", name, names)
-        for name in set(self.stand_ins) - set(self.datasets):
+        for name in set(self.contrast or ()) - set(columns):
+            raise unknown("column", name, columns)
+        for name in set(self.stand_ins).union(*(column.datasets for column in self.columns)) - set(self.datasets):
             raise unknown("data set of this study", name, self.datasets)
         if self.published and not self.source:
             raise ValueError("published figures need a `source`")

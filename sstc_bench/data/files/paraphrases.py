@@ -7,14 +7,14 @@ import pandas as pd
 
 from sstc_bench.data.files.missing import is_missing_text
 
-USUAL = re.compile(r"paraphrase.*|back.?translation.*|aug_\d+")
+USUAL = re.compile(r"paraphrase.*|back_?translation.*|aug_\d+")
 """The columns that `augmenter=given` reads. The last two forms are JointMatch's and USB's."""
 WORD_EDITS = ("synonym_aug", "insert_aug", "random_delete")
 """SAT's and JointMatch's further columns, which are read only by name."""
 
 
 def plain_name(name: object) -> str:
-    return str(name).strip().lower()
+    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
 
 
 def is_paraphrase(name: object) -> bool:

@@ -19,7 +19,7 @@ def read_json(path: Path, is_known: IsKnown) -> pd.DataFrame:
         if len(inner) == 1 and _is_wrapper(whole, inner[0][0], is_known):  # {"data": [...]}
             values = inner
         elif _is_by_rows(whole):
-            values = list(whole.values())
+            values = [whole[number] for number in sorted(whole, key=int)]
         elif _is_by_columns(whole):
             return pd.DataFrame(whole, dtype=object).reset_index(drop=True)
     records = [record for value in values for record in (value if isinstance(value, list) else [value])]
