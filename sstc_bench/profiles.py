@@ -7,14 +7,18 @@ from typing import Any, Self
 import pydantic
 
 from sstc_bench.errors import InputError, unknown
+from sstc_bench.language import ENGLISH, in_words, language_code
 from sstc_bench.models.address import is_remote
-from sstc_bench.models.readers import Reader
+from sstc_bench.models.readers import CHARACTERS, Reader
 from sstc_bench.models.readout import OWN_POOLING
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 E5 = "intfloat/e5-small-v2"
 MPNET = "sentence-transformers/all-mpnet-base-v2"
 ROBERTA = "FacebookAI/roberta-base"
+MULTILINGUAL_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+MULTILINGUAL_MPNET = "sentence-transformers/paraphrase-multilingual-mpnet-base-v2"
+XLM_ROBERTA = "FacebookAI/xlm-roberta-base"
 POOLINGS = ("mean", "cls", "last")
 KEEPS = ("start", "end", "ends")
 FROZEN_TOKENS, WINDOW = 512, 128
@@ -46,6 +50,8 @@ class Profile:
     """The trained layers' share of a feature vector's squared length. The shared inputs have the rest."""
     trained_index: int = 0
     """Which of the readers has the layers that train."""
+    language: str = ENGLISH
+    """The code of the texts' language, for which the readers were chosen."""
 
     @property
     def reader(self) -> Reader:
@@ -100,6 +106,18 @@ PROFILES = {
         layer_share=1,
     ),
 }
+MULTILINGUAL = {
+    "quick": replace(PROFILES["quick"], readers=(_named_reader(MULTILINGUAL_MINILM),), gigabytes=2.0),
+    "laptop": replace(
+        PROFILES["laptop"], readers=(_named_reader(MULTILINGUAL_MINILM),), trained_index=0, gigabytes=3.0
+    ),
+    "strong": replace(
+        PROFILES["strong"],
+        readers=(_named_reader(MULTILINGUAL_MPNET), _named_reader(MASKED + XLM_ROBERTA)),
+        gigabytes=5.0,
+    ),
+}
+"""The profiles for texts that are not English. `paper` is the paper's BERT in any language."""
 
 
 class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
@@ -113,6 +131,7 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
     pooling: str | None = None
     prefix: str | None = None
     views: str | None = None
+    language: str | None = None
 
     @classmethod
     def of(cls, **flags: Any) -> Self:
@@ -128,8 +147,8 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
             problem = error.errors()[0]
             raise InputError(f"{problem['loc'][0]} cannot be {problem['input']!r}. {problem['msg']}.") from None
 
-    def to_profile(self, name: str) -> Profile:
-        """Return the named profile with these changes."""
+    def to_profile(self, name: str, language: str = ENGLISH) -> Profile:
+        """Return the named profile with these changes, for texts in `language` unless the user named another."""
         if name not in PROFILES:
             raise unknown("profile", name, PROFILES)
         if self.keep not in (None, *KEEPS):
@@ -141,16 +160,20 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
             raise unknown("pooling", str(self.pooling), POOLINGS)
         if self.template is not None and (self.template.count("{text}") != 1 or "{mask}" not in self.template):
             raise InputError('A template holds {text} once and {mask}, such as "{text} Overall, it was {mask}."')
-        base = PROFILES[name]
+        language = language if self.language is None else language_code(self.language)
+        is_multilingual = language != ENGLISH and name in MULTILINGUAL
+        base = (MULTILINGUAL if is_multilingual else PROFILES)[name]
         has_views = self.views is not None or any(reader.masks for reader in base.readers)
         first, *others = self._views(base) if has_views else self._encoders(base)
         readers = [replace(first, encoder=self.encoder or first.encoder), *others]
         if self.window and not any(reader.window for reader in readers):
             raise InputError("Only a frozen sentence encoder reads in windows. Leave out --window.")
-        profile = replace(base, readers=tuple(map(self._cut, readers)))
+        if is_multilingual:
+            readers = [replace(reader, lexical=CHARACTERS) for reader in readers]
+        profile = replace(base, readers=tuple(map(self._cut, readers)), language=language)
         if base.trained_layers == 0:
             return profile
-        names, usual = [reader.encoder for reader in readers], base.trained_reader.encoder
+        names, usual = [reader.encoder for reader in readers], PROFILES[name].trained_reader.encoder
         index = names.index(usual) if usual in names else 0
         return replace(profile, trained_index=index, trained_tokens=self.max_tokens or base.trained_tokens)
 
@@ -193,6 +216,22 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
             raise InputError("Every view is read at its masks, so none has pooling. Leave out --pooling and --prefix.")
         plain: dict[str, Any] = {"pooling": self.pooling or OWN_POOLING, "prefix": self.prefix}
         return [replace(r, template=self.template or r.template) if r.masks else replace(r, **plain) for r in readers]
+
+
+def language_note(profile: Profile) -> str | None:
+    """Say what was chosen to read texts that are not English."""
+    if profile.reader.lexical != CHARACTERS:
+        return None
+    models = ", ".join(Path(name).name for name in profile.encoders)
+    return f"The texts are {in_words(profile.language)}, so {models} and character n-grams read them."
+
+
+def language_warning(profile: Profile, language: str) -> str | None:
+    """Return a warning if the texts are not English, and the profile's encoders know nothing else."""
+    english = {name for each in PROFILES.values() for name in each.encoders}
+    if language == ENGLISH or not english.issuperset(profile.encoders):
+        return None
+    return f"The texts are {in_words(language)}, and {Path(profile.encoder).name} knows only English."
 
 
 def get_profile(name: str = DEFAULT_PROFILE, encoder: str | None = None, **reading: Any) -> Profile:

@@ -9,7 +9,7 @@ import numpy as np
 from sstc_bench.features.frozen import numbered
 from sstc_bench.features.spaces import Principal
 from sstc_bench.features.words import Lexicon
-from sstc_bench.models.readers import Reader
+from sstc_bench.models.readers import CHARACTERS, WORDS, Reader
 from sstc_bench.storage import cache
 from sstc_bench.storage.digests import digest, text_key, texts_digest
 from sstc_bench.storage.text_cache import cached_vectors
@@ -34,7 +34,8 @@ SENTENCE = View("", 256, 0.25, 1.0)
 MASKS = View("", 288, 0.15, 1.0, standardise=True)
 """The masks of a template share this width and weight."""
 TOKENS = View("", 64, 0.0, 0.5, standardise=True)
-LEXICAL = View(LSA, 192, 0.25, 0.25)
+LEXICAL = {WORDS: View(LSA, 192, 0.25, 0.25), CHARACTERS: View(LSA, 192, 0.25, 0.6)}
+"""Characters count for more, since the encoder may hardly know the language."""
 
 
 def list_views(readers: Sequence[Reader]) -> list[View]:
@@ -46,7 +47,7 @@ def list_views(readers: Sequence[Reader]) -> list[View]:
         views += [shared._replace(name=name) for name in reader.view_names]
     views += [TOKENS._replace(name=f"{Path(reader.encoder).name} tokens") for reader in readers if reader.masks]
     names = numbered([view.name for view in views])
-    return [*(view._replace(name=name) for view, name in zip(views, names, strict=True)), LEXICAL]
+    return [*(view._replace(name=name) for view, name in zip(views, names, strict=True)), LEXICAL[readers[0].lexical]]
 
 
 def encoder_vectors(texts: Sequence[str], readers: Sequence[Reader]) -> list[np.ndarray]:
@@ -60,7 +61,7 @@ class Views:
 
     def __init__(self, texts: Sequence[str], readers: Sequence[Reader]) -> None:
         self.lexicon = Lexicon()
-        vectors = [*encoder_vectors(texts, readers), self.lexicon.fit(texts)[1]]
+        vectors = [*encoder_vectors(texts, readers), self.lexicon.fit(texts, readers[0].lexical)[1]]
         self.spaces = [
             Principal(own, view.standardise, view.width, view.emphasis)
             for own, view in zip(vectors, list_views(readers), strict=True)

@@ -15,12 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 from sstc_bench.data.corpus import Rows
 from sstc_bench.data.files.cells import cell_text
 from sstc_bench.errors import InputError
-from sstc_bench.labeling.preparation import DEFAULT_METHOD, chosen_method, corpus_of
+from sstc_bench.labeling.preparation import DEFAULT_METHOD, chosen_method, corpus_of, profile_for
 from sstc_bench.labeling.rows import Pile
 from sstc_bench.labeling.saved.model import as_texts
 from sstc_bench.labeling.training import train
 from sstc_bench.plugins import registry
-from sstc_bench.profiles import LABELING_PROFILE, get_profile
+from sstc_bench.profiles import LABELING_PROFILE, Reading
 
 PARAMETERS = {
     r"--classes FILE or --review 30": "descriptions",
@@ -28,7 +28,7 @@ PARAMETERS = {
     r"--set\b": "settings",
     r"--plugin\b": "plugins",
     r"--random-labels": "random_labels",
-    r"--(profile|encoder|views) (\S*[^\s.,])(?=[.,]?$)": r'\1="\2"',
+    r"--(profile|encoder|views|language) (\S*[^\s.,])(?=[.,]?$)": r'\1="\2"',
     r"--(?=[a-z])": "",
 }
 """How the messages of the command line read in Python."""
@@ -40,7 +40,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
 
     `settings` are the method's own, as in {"neighbors": 10}. `descriptions` maps a class to plain words; with them,
     `y` need have no label. `folds` above 1 calibrates the probabilities, and sets `model_.estimate` if
-    `random_labels` says that the labelled texts were drawn at random.
+    `random_labels` says that the labelled texts were drawn at random. `language` is a code such as "de"; without it,
+    the texts' language is detected.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         profile: str = LABELING_PROFILE,
         encoder: str | None = None,
         views: str | None = None,
+        language: str | None = None,
         settings: Mapping[str, Any] | None = None,
         descriptions: Mapping[Any, str] | None = None,
         plugins: Iterable[str | Path] = (),
@@ -58,7 +60,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         unlabeled: Any = -1,
         random_labels: bool = False,
     ) -> None:
-        self.method, self.profile, self.encoder, self.views = method, profile, encoder, views
+        self.method, self.profile = method, profile
+        self.encoder, self.views, self.language = encoder, views, language
         self.settings, self.descriptions, self.plugins = settings, descriptions, plugins
         self.folds, self.seed, self.unlabeled, self.random_labels = folds, seed, unlabeled, random_labels
 
@@ -74,8 +77,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"There are {len(texts):,} texts and {len(given):,} labels. Give None where one has none.")
         values = {_name(value): value for value in (*(self.descriptions or {}), *given) if value is not None}
         settings = {key if "." in key else f"all.{key}": value for key, value in (self.settings or {}).items()}
-        profile = get_profile(self.profile, self.encoder, views=self.views)
-        method = chosen_method(self.method, profile, settings, self.plugins)
+        reading = Reading.of(encoder=self.encoder, views=self.views, language=self.language)
+        method = chosen_method(self.method, profile_for(texts, self.profile, reading), settings, self.plugins)
         if len(values) < 2 and _name(self.unlabeled) in filter(None, map(_name, np.asarray(y, object).ravel())):
             raise InputError(f"y has under two classes, since {self.unlabeled!r} means no label. Give unlabeled=None.")
         pile = Pile(Rows(texts, [None if value is None else _name(value) for value in given]))
@@ -121,7 +124,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return {"packed": cloudpickle.dumps(super().__getstate__())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(cloudpickle.loads(state["packed"]))
+        super().__setstate__({"language": None} | cloudpickle.loads(state["packed"]))  # older pickles lack it
 
 
 def _in_python(message: str) -> str:

@@ -22,7 +22,7 @@ from sstc_bench.labeling.breakdown import read_parts, shares_by
 from sstc_bench.labeling.drift.novelty import NoveltyDetector, Survey
 from sstc_bench.labeling.drift.randomness import check_samples
 from sstc_bench.labeling.estimates.accuracy import confusion, quality
-from sstc_bench.labeling.preparation import chosen_method, corpus_of, cost_of_training, reads_encoder
+from sstc_bench.labeling.preparation import chosen_method, corpus_of, cost_of_training, profile_for, reads_encoder
 from sstc_bench.labeling.promise import accept_rows, candidates
 from sstc_bench.labeling.result import Labelling
 from sstc_bench.labeling.rounds.edits import respelling
@@ -72,7 +72,7 @@ def label(
 
     With `model`, nothing is trained and no labels are needed. `classes` may also be a list of names, a dict of their
     descriptions, or a DataFrame. `flags` are those that say how to read the file and its texts: `text_column`,
-    `label_column`, `no_header`, `sheet`, `no_label`, `keep_label`, `encoder` and the like.
+    `label_column`, `no_header`, `sheet`, `no_label`, `keep_label`, `language`, `encoder` and the like.
     """
     _check_numbers(folds if model is None else 2, seed, threads, review, audit, target_precision, random_labels)
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
@@ -98,9 +98,9 @@ def label(
             sheet.prefer_text_column(saved.text_column)
             pile = _respelt(sheet.pile(saved.classes, "add" if asks else "ignore"), saved.classes)
         else:
-            unfitted = chosen_method(method, reading.to_profile(profile), settings, plugins, teacher)
             described = {} if classes is None else read_classes(classes)
             pile = sheet.pile(described, "add" if asks or described else "require")
+            unfitted = chosen_method(method, profile_for(pile.texts, profile, reading), settings, plugins, teacher)
             cost = cost_of_training(unfitted, pile, described, seed)
             if dry_run:
                 return Labelling(sheet.table, None, opening=str(cost))

@@ -1,5 +1,6 @@
 """From a user's choices and rows to the method and the corpus that are trained."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,15 +12,22 @@ from sstc_bench.data.audit import audit_labels, same_spelling
 from sstc_bench.data.corpus import Corpus, Part, Rows, encode
 from sstc_bench.errors import InputError
 from sstc_bench.labeling.rows import Pile
+from sstc_bench.language import detect_language
 from sstc_bench.method import Labeled, Method, Task, Unlabeled
 from sstc_bench.models.readers import Reader
 from sstc_bench.plugins import registry
-from sstc_bench.profiles import Profile
+from sstc_bench.profiles import Profile, Reading, language_note, language_warning
 from sstc_bench.runs.cost import Cost, cost_of, uses_endpoint
 from sstc_bench.runs.experiment import with_warnings
 from sstc_bench.runs.options import settings_by_method
 
 DEFAULT_METHOD = "chorus"
+logger = logging.getLogger(__name__)
+
+
+def profile_for(texts: Iterable[str], name: str, reading: Reading) -> Profile:
+    """Return the profile that reads these texts: for their language, unless the user named one."""
+    return reading.to_profile(name, reading.language or detect_language(texts))
 
 
 def chosen_method(
@@ -35,7 +43,13 @@ def chosen_method(
     if teacher and "teacher" not in chosen.settings:
         raise InputError(f"{chosen.name} takes no teacher. Choose --method chorus or lgcotrain.")
     own |= {"teacher": str(teacher)} if teacher else {}
-    return registry.create(chosen, known, own).adopt(replace(profile, readers=tuple(map(_anchored, profile.readers))))
+    made = registry.create(chosen, known, own).adopt(replace(profile, readers=tuple(map(_anchored, profile.readers))))
+    if reads_encoder(made):
+        if warning := language_warning(profile, profile.language):
+            logger.warning(warning)
+        elif note := language_note(profile):
+            logger.info(note)
+    return made
 
 
 def _anchored(reader: Reader) -> Reader:

@@ -22,6 +22,10 @@ class Cut(NamedTuple):
     tokens: int
     share: float
 
+    def is_of_trained_layers(self, trained_tokens: int | None, frozen_tokens: int) -> bool:
+        """Return whether it is the trained layers that cut here, while the frozen encoder beside them reads on."""
+        return self.tokens == trained_tokens != frozen_tokens
+
     def __str__(self) -> str:
         return f"{self.model} reads {self.tokens:,} tokens of a text, which cuts {self.share:.0%} of the texts"
 

@@ -4,7 +4,7 @@ import functools
 import logging
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from sstc_bench.storage.digests import digest
 from sstc_bench.storage.text_cache import TextCache, as_matrix, open_cache
 
 VERSION = 3
+WORDS, CHARACTERS = "words", "characters"
 ABOUT = "This is about {}."
 NEEDS_PREFIX = re.compile(r"(?<![a-z0-9])e5(?![a-z0-9])|nomic|instructor", re.IGNORECASE)
 logger = logging.getLogger(__name__)
@@ -30,8 +31,12 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
 
 
+@dataclass(frozen=True)
 class Reader(EncoderSettings):
     """Gives one view of a text for each mask of its template. With no template, the one view is the model's own."""
+
+    lexical: str = WORDS
+    """What the lexical view beside it counts: WORDS or CHARACTERS. The encoder's own vectors do not depend on it."""
 
     @property
     def masks(self) -> int:
@@ -51,7 +56,7 @@ class Reader(EncoderSettings):
 
     def identity(self) -> dict[str, Any]:
         """Return all that decides its vectors, as a run's record states it."""
-        settings = {key: value for key, value in asdict(self).items() if key != "conventions"}
+        settings = {key: value for key, value in asdict(self).items() if key not in ("conventions", "lexical")}
         return {"name": settings.pop("encoder"), "identity": pretrained.identity(self.encoder), **settings}
 
     def check(self) -> None:
@@ -136,7 +141,8 @@ class Reader(EncoderSettings):
         return digest(VERSION, pretrained.revision(self.encoder), self._reading())
 
     def _reading(self) -> tuple[Any, ...]:
-        return *astuple(self)[1 : -1 if self.conventions else None], *late_steps(self)
+        settings = astuple(self)[: len(fields(EncoderSettings))]
+        return *settings[1 : -1 if self.conventions else None], *late_steps(self)
 
     def cache_name(self, depth: int | None = None, pooled: bool = True) -> str:
         """Return a digest of all that decides its vectors on this machine."""

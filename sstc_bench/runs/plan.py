@@ -109,4 +109,6 @@ def plan(
         raise NeedsLabelsError(f"{[*unable.values()][-1]} Give some labels, or add a method such as zeroshot.")
     for message in unable.values():
         logger.warning(message)
+    if file:
+        file.warn_of_encoders(runs, str(tuned))
     return list({run.id: run for run in runs}.values())

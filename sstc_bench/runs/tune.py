@@ -27,7 +27,7 @@ from sstc_bench.runs.options import DEFAULT_BASELINE, MOST_SEEDS
 from sstc_bench.runs.plan import Labels, Methods, by_budget, checked_datasets, choose_methods
 from sstc_bench.runs.record import METRICS
 from sstc_bench.runs.run import Run
-from sstc_bench.runs.tuning_file import FILE_NAME, Effort, Tuned, Winner
+from sstc_bench.runs.tuning_file import FILE_NAME, Effort, Tuned, Winner, encoders_of
 from sstc_bench.settings import Range, SearchSpace
 
 FIRST_SEED = 1_000_000
@@ -208,7 +208,7 @@ def tune(
         labels=list(dict.fromkeys(run.labels for run in sample)),
         seeds=list(numbers),
         profile=profile,
-        encoder=",".join(reading.encoders),
+        encoder=encoders_of(sample),
         metric=metric,
         labels_seen=labels_seen(sample),
     )

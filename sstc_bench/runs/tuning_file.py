@@ -15,6 +15,7 @@ from sstc_bench.method import Method
 from sstc_bench.plugins import loading, registry
 from sstc_bench.profiles import Profile
 from sstc_bench.runs.record import Tuning
+from sstc_bench.runs.run import Run
 from sstc_bench.storage.writing import write_text
 
 FORMAT_VERSION = 2
@@ -95,8 +96,17 @@ class Tuned(pydantic.BaseModel, extra="forbid"):
             raise InputError(f"{file} was tuned in the profile {effort.profile}. Add --profile {effort.profile}.")
         if shared := set(seeds) & set(effort.seeds):
             raise InputError(f"{file} was tuned on seed {min(shared)}. Choose other --seeds.")
-        if (encoders := ",".join(profile.encoders)) != effort.encoder:
-            logger.warning("%s was tuned with the encoder %s, not %s.", file, effort.encoder, encoders)
+
+    def warn_of_encoders(self, runs: Sequence[Run], file: str) -> None:
+        """Say if runs read their texts with other encoders than any trial did, as for another language."""
+        trials = set(self.budget.encoder.split(";"))
+        for encoders in sorted(set(encoders_of(runs).split(";")) - trials - {""}):
+            logger.warning("%s was tuned with the encoder %s, not %s.", file, self.budget.encoder, encoders)
+
+
+def encoders_of(runs: Sequence[Run]) -> str:
+    """Name the runs' encoders, with commas. Semicolons separate those of data sets in different languages."""
+    return ";".join(dict.fromkeys(",".join(run.method.profile.encoders) for run in runs))
 
 
 def load_tuned(path: str | Path) -> Tuned:

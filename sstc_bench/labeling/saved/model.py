@@ -91,6 +91,11 @@ class Model:
     endpoint: str = ""
     """The address at which a saved model's remote models were asked in training."""
 
+    @property
+    def language(self) -> str:
+        """The code of the language for which its encoders were chosen."""
+        return self.method.profile.language
+
     def class_values(self) -> dict[str, Any]:
         return dict(zip(self.classes, self.values or self.classes, strict=True))
 
@@ -151,6 +156,7 @@ class Model:
             "precision": self.precision or hardware.precision(),
             "revisions": revisions,
             "profile": profile.name,
+            "language": profile.language,
             "network": profile.network_shape,
             "readers": [asdict(reader) for reader in profile.readers],
             "classes": self.classes,
@@ -179,7 +185,7 @@ def load_model(path: str | Path, plugins: Iterable[str | Path] = (), encoder: st
     try:
         about, saved = read_archive(path, known, folders)
         readers, kind = tuple(Reader(**each) for each in about["readers"]), known[about["method"]]
-        profile = replace(PROFILES[about["profile"]], readers=readers, **about["network"])
+        profile = replace(PROFILES[about["profile"]], readers=readers, language=about["language"], **about["network"])
         model = Model(kind(**saved["settings"]).adopt(profile), list(about["classes"]), float(about["sharpness"]))
         model.precision, model.revisions, model.detector = about["precision"], about["revisions"], saved.get("detector")
         model.estimate = about["estimate"] and Estimate(**about["estimate"])
