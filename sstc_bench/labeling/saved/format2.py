@@ -12,13 +12,13 @@ DERIVED = ("pretrained", "whole", "spherical", "centring_texts")
 
 
 def upgrade(about: dict[str, Any]) -> dict[str, Any]:
-    """Return `model.json` in format 3, which states the network's shape, the language and how the model was used."""
+    """Return `model.json` in format 3, which states the network's shape and how the model was used."""
     layers = about["trained_layers"]
     tokens, share = (0, 0.0) if layers == 0 else (about["readers"][0]["max_tokens"], 1.0)
     shape = {"trained_layers": layers, "trained_tokens": tokens, "layer_share": share, "trained_index": 0}
     unsaid = {"values": about["classes"], "text_column": None, "target_precision": None, "endpoint": ""}
     _keep_conventions(about["readers"])
-    return about | {"network": shape, "language": "en"} | unsaid
+    return about | {"network": shape} | unsaid
 
 
 def upgrade_saved(saved: dict[str, Any], about: dict[str, Any]) -> None:

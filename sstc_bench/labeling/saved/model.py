@@ -19,6 +19,7 @@ from sstc_bench.labeling.estimates.acceptance import Reliability
 from sstc_bench.labeling.estimates.accuracy import Estimate
 from sstc_bench.labeling.estimates.cross_validation import rescaled
 from sstc_bench.labeling.saved.archive import read_archive, write_archive
+from sstc_bench.language import ENGLISH
 from sstc_bench.method import NO_ANSWER, Method
 from sstc_bench.models import address, pretrained
 from sstc_bench.models.endpoint import client
@@ -185,7 +186,8 @@ def load_model(path: str | Path, plugins: Iterable[str | Path] = (), encoder: st
     try:
         about, saved = read_archive(path, known, folders)
         readers, kind = tuple(Reader(**each) for each in about["readers"]), known[about["method"]]
-        profile = replace(PROFILES[about["profile"]], readers=readers, language=about["language"], **about["network"])
+        language = about.get("language", ENGLISH)
+        profile = replace(PROFILES[about["profile"]], readers=readers, language=language, **about["network"])
         model = Model(kind(**saved["settings"]).adopt(profile), list(about["classes"]), float(about["sharpness"]))
         model.precision, model.revisions, model.detector = about["precision"], about["revisions"], saved.get("detector")
         model.estimate = about["estimate"] and Estimate(**about["estimate"])
