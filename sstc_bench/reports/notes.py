@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
+from sstc_bench.models.cuts import Cut
+from sstc_bench.models.readers import CHARACTERS
 from sstc_bench.models.readout import OWN_POOLING
 from sstc_bench.reports.cell import Cell, collapsed
 from sstc_bench.runs.record import CALIBRATION, EncoderInfo, Record
@@ -70,6 +72,7 @@ def reading(record: Record) -> str:
     """State the profile, encoders, template and dev labels."""
     parts = ["Imported" if record.imported else f"Profile {record.profile}"]
     parts += [part for encoder in record.encoder.readers for part in _how_read(encoder)]
+    parts += ["character n-grams"] * (record.encoder.lexical == CHARACTERS)
     dev = f"{record.protocol.dev:,} dev labels per class" if record.protocol.dev else f"{record.split.dev:,} dev labels"
     return "; ".join([*parts, dev if record.split.dev else "no dev labels"]) + "."
 
@@ -100,6 +103,7 @@ def circumstances(record: Record) -> dict[str, str]:
         "template": f'template "{encoder.template}"' if encoder.template else "no template",
         "tokens": tokens(encoder),
         "beside": f"beside {beside}" if beside else "one encoder",
+        "lexical": f"LSA of {encoder.lexical}",
         "pooling": f"{encoder.pooling} pooling",
         "prefix": {None: "own prefix", "": "no prefix"}.get(encoder.prefix, f'prefix "{encoder.prefix}"'),
         "unlabeled": f"{protocol.unlabeled_asked} unlabelled" if protocol.unlabeled_asked else "the default pool",
@@ -197,9 +201,10 @@ def _cuts(records: Sequence[Record]) -> list[str]:
     """State where an encoder cut a tenth or more of the texts."""
     shares: dict[tuple[str, int], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
-        for model, count, share in record.cuts:
-            is_trained = any(count == each.trained_tokens != each.max_tokens for each in record.encoder.readers)
-            shares[f"The trained part of {model}" if is_trained else model, count][record.dataset].append(share)
+        for cut in map(Cut._make, record.cuts):
+            is_trained = any(cut.is_of_trained_layers(r.trained_tokens, r.max_tokens) for r in record.encoder.readers)
+            part = f"The trained part of {cut.model}" if is_trained else cut.model
+            shares[part, cut.tokens][record.dataset].append(cut.share)
     return [
         f"{model} reads {count:,} tokens of a text, which cuts "
         f"{listing(f'{fmean(each):.0%} of the texts of {name}' for name, each in by_dataset.items())}."

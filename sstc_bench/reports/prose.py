@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sstc_bench import __version__
 from sstc_bench.data.cards import all_cards
+from sstc_bench.language import ENGLISH
 from sstc_bench.models.readout import OWN_POOLING
 from sstc_bench.plugins.registry import discover
 from sstc_bench.profiles import PROFILES, Profile, get_profile
@@ -136,12 +137,20 @@ def _window_flag(encoder: EncoderInfo, usual: int | None) -> int | None:
     return window if usual and not encoder.template and window != min(usual, encoder.max_tokens) else None
 
 
+def _own_language(record: Record) -> str:
+    """Return the language that a run with no --language would take the data to be in."""
+    if record.data.language:
+        return record.data.language
+    return card.language if (card := all_cards().get(record.dataset)) else ENGLISH
+
+
 def command(runs: Sequence[Record], out: str, control: bool = False) -> str:
     """Return the command that makes one row's runs."""
     first = runs[0]
     if first.imported:
         return command_line(["import", "SPLITS"], {"method": first.method, "out": out})
     protocol = first.protocol
+    usual = get_profile(first.profile, language=first.language) if first.profile in PROFILES else None
     options = {
         "methods": first.method,
         "plugin": first.plugin,
@@ -157,7 +166,8 @@ def command(runs: Sequence[Record], out: str, control: bool = False) -> str:
         "stray": protocol.stray,
         "seeds": seeds_text([run.seed for run in runs]),
         "profile": first.profile,
-        **_reading_flags(first.encoder, PROFILES.get(first.profile)),
+        "language": first.language != _own_language(first) and first.language,
+        **_reading_flags(first.encoder, usual),
         "tuned": protocol.tuned and (first.tuning.file if first.tuning else "tuned.toml"),
         "threads": first.environment.get("threads", 1) > 1 and first.environment["threads"],
         "baseline": "none",

@@ -9,6 +9,7 @@ from typing import Any
 from sstc_bench.data.load import check_name
 from sstc_bench.data.split import parse_labels
 from sstc_bench.errors import InputError, TooFewError, UnavailableError, unknown
+from sstc_bench.language import ENGLISH
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import Reading
 from sstc_bench.reports import layouts, notes
@@ -25,7 +26,7 @@ from sstc_bench.runs.tuning_file import Tuned, load_tuned
 from sstc_bench.stats.paired import DEFAULT_TEST
 from sstc_bench.studies.filling import Failed, Found, by_class, csv_row, fill
 from sstc_bench.studies.planning import Grid, PlannedCell, dataset_name
-from sstc_bench.studies.reference import ReferenceRows, reference_encoder, shipped, shipped_names
+from sstc_bench.studies.reference import ReferenceRows, read_as_english, reference_encoder, shipped, shipped_names
 from sstc_bench.studies.result import StudyResult
 from sstc_bench.studies.stored import StoredRuns, older_runs
 from sstc_bench.studies.study import Row, built_in, load_study
@@ -89,6 +90,9 @@ class Reproduction:
             overrides.encoder = reference_encoder(self.study.reference, self.profile)
             if overrides.encoder:
                 logger.info("The stored rows read %s alone, so the added rows do too.", overrides.encoder)
+            if not overrides.language and (names := read_as_english(self.study.reference, self.profile, self.datasets)):
+                overrides.language = ENGLISH
+                logger.info("The stored rows read %s as English, so the added rows do too.", notes.listing(names))
         if tuned is not None:
             self._take_tuning(load_tuned(tuned), str(tuned), added, overrides)
         self._added = self._lay_out(added)
@@ -171,6 +175,8 @@ class Reproduction:
             raise too_few[0]
         self._problems = list(problems.values())
         _warn(self._problems)
+        if self.grid.tuned:
+            self.grid.tuned.warn_of_encoders([run for runs in planned.values() for run in runs], self.grid.tuned_file)
         return planned
 
     def _execute(

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from sstc_bench.data.cards import all_cards
 from sstc_bench.errors import InputError
+from sstc_bench.language import ENGLISH
 from sstc_bench.models.readout import OWN_POOLING
 from sstc_bench.profiles import E5, FROZEN_TOKENS, MINILM, WINDOW
 from sstc_bench.reports import notes
@@ -32,10 +33,17 @@ class StoredRuns:
         for run in records:
             if run.encoder not in self.readings[run.profile]:
                 self.readings[run.profile].append(run.encoder)
+        self.languages = {
+            (run.dataset, run.profile): run.language
+            for run in (*failures, *records)
+            if run.language == run.data.language
+        }
+        """Of each data set that has runs read in its own language. Older runs read every language as English."""
         self.outdated: set[str] = set()
         """Methods whose runs were made with other code, defaults or models than today's."""
 
     def find(self, experiment: Experiment, seeds: Sequence[int] | None) -> list[Record]:
+        experiment = self._in_language(experiment)
         found = self._answering(self.records, experiment, seeds)
         if experiment.method and found:
             identity, given = method_identity(experiment.method, ask_hub=False), recordable(experiment.method.given)
@@ -54,11 +62,16 @@ class StoredRuns:
         return by_seed(found)
 
     def failed(self, experiment: Experiment, seeds: Sequence[int] | None) -> list[FailedRun]:
+        experiment = self._in_language(experiment)
         found = self._answering(self.failures, experiment, seeds)
         if experiment.method is None or not found:
             return [failure for failure in found if _was_given(failure, experiment)]
         identity = method_identity(experiment.method, ask_hub=False)
         return [failure for failure in found if _is_current(failure, identity)]
+
+    def _in_language(self, experiment: Experiment) -> Experiment:
+        key = dataset_name(experiment.dataset), experiment.profile.name
+        return experiment.in_language(self.languages.get(key, ENGLISH))
 
     def _answering(
         self, runs: Mapping[tuple[str, str], list[RequestKind]], experiment: Experiment, seeds: Sequence[int] | None
