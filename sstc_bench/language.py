@@ -5,7 +5,7 @@ import heapq
 import importlib.metadata
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from sstc_bench.errors import InputError
@@ -20,7 +20,7 @@ ODDS = 30
 FOREIGN_SHARE = 0.25
 """From this share of foreign texts on, a multilingual encoder is chosen."""
 MAIN_SHARE = 0.7
-"""The share of the texts that one language must have for them to count as in it, and not as mixed."""
+"""Texts count as mixed unless one language has this share of those that can be told."""
 READ_AS_ENGLISH = (ENGLISH, "pcm", "zxx")
 """Informal English is often taken for Nigerian Pidgin. zxx is numbers, markup and identifiers."""
 
@@ -45,21 +45,21 @@ def detect_language(texts: Iterable[str]) -> str:
     starts = {text.strip()[:CHARACTERS] for text in texts}
     sample = heapq.nsmallest(SAMPLED, (text for text in starts if any(map(str.isalpha, text))), key=text_key)
     rule = ODDS, READ_AS_ENGLISH, importlib.metadata.version("py3langid")
-    counts = Counter(cache.remember(f"languages-{digest(texts_digest(sample), rule)}", lambda: _of_each(sample)))
-    if len(sample) - counts[ENGLISH] < max(1, FOREIGN_SHARE * len(sample)):
+    verdicts = cache.remember(f"language-{digest(texts_digest(sample), rule)}", lambda: list(map(_judge, sample)))
+    foreign = Counter(language for language in verdicts if language not in (ENGLISH, None))
+    if foreign.total() < max(1, FOREIGN_SHARE * len(sample)):
         return ENGLISH
-    language, count = counts.most_common(1)[0]
-    return language if language != ENGLISH and count >= MAIN_SHARE * len(sample) else MIXED
+    language, count = foreign.most_common(1)[0]
+    return str(language) if count >= MAIN_SHARE * (foreign.total() + verdicts.count(ENGLISH)) else MIXED
 
 
-def _of_each(texts: Sequence[str]) -> list[str]:
-    languages = []
-    for text in texts:
-        likelihoods = dict(_identifier().rank(text))
-        best = next(iter(likelihoods))
-        is_foreign = best not in READ_AS_ENGLISH and likelihoods[best] > ODDS * likelihoods[ENGLISH]
-        languages.append(best if is_foreign else ENGLISH)
-    return languages
+def _judge(text: str) -> str | None:
+    """Return a text's language, or None if it is neither English nor clearly another."""
+    likelihoods = dict(_identifier().rank(text))
+    best = next(iter(likelihoods))
+    if best in READ_AS_ENGLISH:
+        return ENGLISH
+    return best if likelihoods[best] > ODDS * likelihoods[ENGLISH] else None
 
 
 @functools.cache

@@ -60,12 +60,12 @@ def test_the_leaderboard_s_groups_agree_with_the_cards():
     groups = {name: set(members) for name, members in study.groups.items()}
     assert (
         set(study.datasets)
-        == set(cards) - {"yahoo_answers", "ag_news", "ag_news_sat", "dbpedia", "threecrises"}
+        == set(cards) - {"yahoo_answers", "ag_news", "ag_news_sat", "csl_chinese", "dbpedia", "threecrises"}
         == groups["unseen"] ^ groups["developed"]
     )
     for task in ("topic", "sentiment", "intent", "emotion", "offence"):
         assert groups[task] == {name for name in study.datasets if cards[name].task == task}
-    assert groups["foreign"] == {name for name in study.datasets if cards[name].language != "English"}
+    assert groups["foreign"] == {name for name in study.datasets if cards[name].language != "en"}
 
 
 @pytest.mark.parametrize("profile", PLANS)

@@ -120,14 +120,12 @@ def test_limits():
             load_dataset(source)
 
 
-def test_warnings(caplog):
+def test_warnings():
     frame = toy_frame(5)
     assert load_dataset(frame, test=toy_frame(2, 1)).caveats == []
     assert "2 of 2 test texts are also in train" in load_dataset(frame, test=frame[:2]).caveats[0]
     frame.loc[frame.index[frame.label == "sport"][:2], "label"] = "Sport"
     assert "'Sport' and 'sport'" in load_dataset(frame).caveats[0]
-    plan("tfidf+svm", frame.assign(text="Ich habe das Paket nicht bekommen " + frame.index.astype(str)))
-    assert "paraphrase-multilingual" in caplog.text
 
 
 @pytest.mark.parametrize("invisible", ["\x85", "\x96\x97", "\u200b\u00ad", "\x10"])

@@ -29,13 +29,13 @@ SOURCE = Path(profiles.__file__).read_text("utf-8").splitlines()
     ("texts", "language"),
     [
         (GERMAN, "de"),
-        ([text.upper() for text in SPANISH], "es"),
+        ([text.upper() for text in GERMAN], "de"),
         (CHINESE, "zh"),
         (GERMAN + SPANISH, "mul"),
         (ENGLISH + SPANISH, "mul"),
         (ENGLISH + GERMAN[:1], "en"),
         (ENGLISH + GERMAN[:1] * 50, "en"),  # such as an automatic reply
-        (GERMAN + ["", " ", *map(str, range(50))], "de"),
+        ([*GERMAN, "", " ", *map(str, range(50))], "de"),
         (["ok", "refund", "alarm", "no", "pizza menu", "lol idk", "thx", "play radio"], "en"),
         (["myocardial infarction", "status epilepticus", "renal carcinoma", "EBITDA vs capex", "ORA-00942"], "en"),
         ([line for line in SOURCE if "=" in line], "en"),
@@ -121,5 +121,3 @@ def test_a_saved_model_holds_the_choice(german, cli):
     assert model.language == fitted.model_.language == "de"
     assert np.allclose(model.predict_proba(frame.text), fitted.predict_proba(frame.text), atol=1e-5)
     assert TextClassifier("tfidf+svm", language="en").fit(frame.text, frame.label).model_.language == "en"
-
-

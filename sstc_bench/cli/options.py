@@ -31,6 +31,9 @@ TextColumn = Annotated[str | None, Option(help="The column of texts, by name or 
 class Reading:
     """How texts are read."""
 
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="Of the texts, such as en or de, in place of the one detected.")
+    ] = None
     encoder: Annotated[str | None, Option(help="A Hub name, a folder or api:NAME, in place of the profile's.")] = None
     template: Annotated[str | None, Option(help='Read each text at a mask: "{text} Overall, it was {mask}."')] = None
     keep: Annotated[str | None, Option(help="The part of a long text to keep: start, end or ends.")] = None

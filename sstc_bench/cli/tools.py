@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,7 +11,7 @@ from typer import Argument, Option
 from sstc_bench.cli import options as flag
 from sstc_bench.cli.console import FAILED, say
 from sstc_bench.errors import InputError, UnavailableError
-from sstc_bench.profiles import DEFAULT_PROFILE
+from sstc_bench.profiles import DEFAULT_PROFILE, MULTILINGUAL, PROFILES, Profile, get_profile
 
 if TYPE_CHECKING:
     from sstc_bench.method import Method
@@ -33,6 +34,15 @@ def _print_settings(name: str, method: "Method") -> None:
     _print_section(f"Settings of {name} in {method.profile.name}", lines)
 
 
+def _profile_summary(profile: Profile) -> str:
+    from sstc_bench.reports.notes import trained
+
+    encoders, layers = " and ".join(profile.encoders), trained(profile.trained_layers)
+    if not profile.trained_layers:
+        return f"{encoders}, {layers}"
+    return f"{encoders}, frozen; beside that, {Path(profile.trained_reader.encoder).name} with its {layers}"
+
+
 def list_(
     method: Annotated[str | None, Argument(help="Show this method's settings and their meanings instead.")] = None,
     profile: flag.Profile = DEFAULT_PROFILE,
@@ -41,8 +51,6 @@ def list_(
     """Show the methods, data sets, profiles and studies."""
     from sstc_bench.data.cards import all_cards
     from sstc_bench.plugins import registry
-    from sstc_bench.profiles import PROFILES, get_profile
-    from sstc_bench.reports.notes import trained
     from sstc_bench.studies.study import built_in, load_study
 
     known = registry.discover(plugins or ())
@@ -53,8 +61,8 @@ def list_(
     _print_section("Methods", methods | dict(kind.listed_as for kind in known.values() if kind.listed_as))
     cards = {name: card.title for name, card in all_cards().items()}
     _print_section("Data sets", {"demo": "SciPy's docstrings in 10 subpackages; needs no download", **cards})
-    profiles = {name: f"{' and '.join(p.encoders)}, {trained(p.trained_layers)}" for name, p in PROFILES.items()}
-    _print_section("Profiles", profiles)
+    for heading, profiles in (("Profiles", PROFILES), ("Profiles for texts that are not English", MULTILINGUAL)):
+        _print_section(heading, {name: _profile_summary(each) for name, each in profiles.items()})
     _print_section("Studies", {name: load_study(name).title for name in built_in()})
 
 

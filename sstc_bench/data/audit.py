@@ -10,16 +10,9 @@ import numpy as np
 
 from sstc_bench.data.corpus import Rows
 
-MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-ENGLISH = frozenset("the and of to is it for that with my not this was you have are be on can i please from".split())  # noqa: SIM905
 NO_LABEL_MARKS = ("na", "n/a", "nan", "null", "none", "-", "unlabeled", "unlabelled")
 MAYBE_CLASSES = frozenset(("NA", "N/A", "n/a", "nan", "NaN", "NAN", "None", "NULL", "null", "(null)", ".", "?"))
 """Each is some program's missing value, but `NA` is also North America. One is a class only if the user said so."""
-# Frequent short words of German, French, Spanish, Italian, Portuguese, Dutch and Polish that English lacks.
-FOREIGN = frozenset(
-    "der das und ist nicht ich mit ein eine mein bitte le les des est pas je une pour dans avec mon el los las que "  # noqa: SIM905
-    "por una del para es mi di che della sono il uma não meu com het een niet ik van nie się jest de la".split()
-)
 
 
 def audit(train: Rows, test: Rows | None) -> list[str]:
@@ -107,21 +100,6 @@ def _rare(train: Rows, test: Rows | None) -> str | None:
     if test is not None or not single:
         return None
     return f"A class with one labelled text is trained on but never tested: {', '.join(sorted(single)[:5])}."
-
-
-def language_warning(texts: list[str], encoder: str) -> str | None:
-    """Return a warning if the texts do not look English. The caller knows that the encoder is."""
-    sample = [text[:500].lower() for text in texts[:: max(1, len(texts) // 500)]]
-
-    def foreign(text: str) -> bool:
-        words = re.findall(r"[^\W\d_]+", text)
-        letters = "".join(words)
-        other_script = sum(not letter.isascii() for letter in letters) > 0.08 * len(letters)
-        return other_script or sum(word in FOREIGN for word in words) > sum(word in ENGLISH for word in words)
-
-    if sum(map(foreign, sample)) < 0.3 * len(sample):
-        return None
-    return f"Many texts do not look English, and {encoder} knows only English. Try --encoder {MULTILINGUAL}."
 
 
 def symbol_warning(texts: list[str], encoder: str) -> str | None:

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import pydantic
 
+from sstc_bench.language import ENGLISH
+
 
 class File(pydantic.BaseModel, extra="forbid"):
     path: str
@@ -35,7 +37,8 @@ class Card(pydantic.BaseModel, extra="forbid"):
     citation: str
     caveat: str = ""
     task: str = "topic"
-    language: str = "English"
+    language: str = pydantic.Field(ENGLISH, pattern="^[a-z]{2,3}$")
+    """Its ISO 639 code."""
     classes: list[str]
     descriptions: dict[str, str] = {}
     """In plain words, for the classes whose names do not say enough once spelt out."""

@@ -64,6 +64,8 @@ class Corpus:
     dev: Part | None = None
     """The data's own dev rows. Without them, `--dev` takes rows of `train`."""
     paraphrases: Paraphrases = field(default_factory=Paraphrases)
+    language: str = ""
+    """The code of its language. If empty, it is detected when runs are planned."""
 
     @property
     def descriptions(self) -> list[str]:

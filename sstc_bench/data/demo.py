@@ -8,6 +8,7 @@ import warnings
 import scipy
 
 from sstc_bench.data.corpus import Corpus, Rows, encode
+from sstc_bench.language import ENGLISH
 from sstc_bench.storage.digests import text_key
 
 SUBPACKAGES = "fft integrate interpolate linalg ndimage optimize signal sparse special stats"
@@ -27,7 +28,9 @@ def load_demo() -> Corpus:
             rows.texts.append(text)
             rows.labels.append(name)
     caveat = f"The demo's texts are the docstrings of SciPy {scipy.__version__}; another release gives other scores."
-    return Corpus("demo", *encode(train, test, "demo"), default_labels="5", caveats=[caveat], source="demo")
+    return Corpus(
+        "demo", *encode(train, test, "demo"), default_labels="5", caveats=[caveat], source="demo", language=ENGLISH
+    )
 
 
 def _docstrings(subpackage: str) -> list[str]:

@@ -37,15 +37,15 @@ def load_card(card: Card) -> Corpus:
     caveats = ([card.caveat] if card.caveat else []) + corpus.caveats
     if not card.test.files:
         caveats.append(f"{card.name} has no published split. Ours drops repeats and tests on a fifth of each class.")
-    if card.language != "English":
-        caveats.append(f"{card.name} is in {card.language}, which an English encoder reads badly.")
     if (len(train.texts), len(test.texts)) != (card.train.rows, card.test.rows):
         caveats.append(
             f"This copy of {card.name} is a sample: {len(train.texts):,} of {card.train.rows:,} training texts "
             f"and {len(test.texts):,} of {card.test.rows:,} test texts."
         )
     corpus = replace(corpus, default_labels=card.labels, default_unlabeled=card.unlabeled, caveats=caveats)
-    return replace(corpus, citation=card.citation, source=card.name, described=card.descriptions)
+    return replace(
+        corpus, language=card.language, citation=card.citation, source=card.name, described=card.descriptions
+    )
 
 
 def _prepare(card: Card, read: dict[str, Rows]) -> Parts:

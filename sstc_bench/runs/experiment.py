@@ -1,19 +1,21 @@
 """An experiment is one method on one data set and budget. `run`, `tune` and the studies all plan in experiments."""
 
+import copy
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from sstc_bench.data.audit import language_warning, symbol_warning
+from sstc_bench.data.audit import symbol_warning
 from sstc_bench.data.corpus import NO_LABEL, Corpus
 from sstc_bench.data.files.classes import ClassesLike, read_classes, with_classes
 from sstc_bench.data.files.columns import USUAL_COLUMNS, Columns
 from sstc_bench.data.load import DataLike, load_texts, read_corpus
 from sstc_bench.data.split import Budget, Split, make_split, parse_stray, with_fixed_test
 from sstc_bench.errors import InputError, NeedsLabelsError
+from sstc_bench.language import detect_language
 from sstc_bench.method import Method
-from sstc_bench.profiles import PROFILES, Profile
+from sstc_bench.profiles import Profile, Reading, language_note
 from sstc_bench.runs.options import WHOLE, Options, Sample
 from sstc_bench.runs.record import Tuning
 from sstc_bench.runs.run import Run
@@ -34,12 +36,22 @@ class Experiment:
     asked: Mapping[str, Any] = field(default_factory=dict)
     """The settings that were given to a method that is not loaded."""
     tuning: Tuning | None = None
+    reading: Reading = field(default_factory=Reading)
+    """The user's changes to the profile."""
 
     @classmethod
     def of(cls, dataset: DataLike, method: Method | str, profile: str, options: Options, **rest: Any) -> Self:
-        reading = options.to_profile(profile)
-        name, loaded = (method, None) if isinstance(method, str) else (method.name, method.adopt(reading))
-        return cls(dataset, name, loaded, reading, options.to_budget(), options.to_sample(), **rest)
+        """Make one for English texts, unless `options` name a language. `in_language` fits it to the data."""
+        chosen = options.to_profile(profile)
+        name, loaded = (method, None) if isinstance(method, str) else (method.name, method.adopt(chosen))
+        return cls(dataset, name, loaded, chosen, options.to_budget(), options.to_sample(), reading=options, **rest)
+
+    def in_language(self, language: str) -> Self:
+        """Return it with the readers for texts in this language. A language that the user named stays."""
+        if self.reading.language or language == self.profile.language:
+            return self
+        profile = self.reading.to_profile(self.profile.name, language)
+        return replace(self, profile=profile, method=self.method and copy.copy(self.method).adopt(profile))
 
 
 class Planner:
@@ -63,6 +75,7 @@ class Planner:
         if (source, WHOLE) not in self._corpora:
             columns = self.columns if self.classes is None else self.columns.with_classes(read_classes(self.classes))
             corpus = read_corpus(dataset, columns)
+            corpus = corpus if corpus.language else replace(corpus, language=detect_language(corpus.train.texts))
             corpus = with_warnings(corpus, profile, self.uses_encoder) if profile else corpus
             corpus = corpus if self.classes is None else with_classes(corpus, self.classes)
             self._corpora[source, WHOLE] = with_fixed_test(corpus, self.fixed_test) if self.fixed_test else corpus
@@ -79,11 +92,11 @@ class Planner:
         return self._splits[corpus, budget, seed]
 
     def runs(self, experiment: Experiment, seeds: Sequence[int], tuned: bool = False) -> list[Run]:
-        method, budget = experiment.method, experiment.budget
+        corpus = self.corpus(experiment.dataset, experiment.profile, experiment.sample)
+        method, budget = experiment.in_language(corpus.language).method, experiment.budget
         assert method
         if budget.labels == "0" and method.needs_labels:
             raise NeedsLabelsError(f"{method.name} needs labelled texts, so it cannot run at --labels 0.")
-        corpus = self.corpus(experiment.dataset, experiment.profile, experiment.sample)
         method.resources()  # reads, and so checks, the files that settings name
         self._warn(idle_warnings(method, bool(budget.dev)))
         _check_paraphrases(method, corpus, budget)
@@ -94,12 +107,18 @@ class Planner:
             said = f"Only {pool:,} row(s) of {corpus.name} have a blank label, and they are all the unlabelled text."
             self._warn([f"{said} To hide some labels as well, give a budget such as --labels 10%."])
         rest = experiment.extras, experiment.sample, tuned, experiment.tuning
-        return [Run(method, corpus, budget, seed, self.split(corpus, budget, seed), *rest) for seed in seeds]
+        runs = [Run(method, corpus, budget, seed, self.split(corpus, budget, seed), *rest) for seed in seeds]
+        if method.profile.encoder in method.pretrained_models():
+            if warning := runs[0].language_warning:
+                self._warn([f"{corpus.name}: {warning}"])
+            elif note := language_note(method.profile):
+                self._warn([f"{corpus.name}: {note}"], logging.INFO)
+        return runs
 
-    def _warn(self, messages: list[str]) -> None:
+    def _warn(self, messages: list[str], level: int = logging.WARNING) -> None:
         for message in sorted(set(messages) - self._warned):
             self._warned.add(message)
-            logger.warning(message)
+            logger.log(level, message)
 
 
 def _check_paraphrases(method: Method, corpus: Corpus, budget: Budget) -> None:
@@ -122,9 +141,6 @@ def with_warnings(
     corpus: Corpus, profile: Profile, uses_encoder: bool = True, warn: Callable[[str], None] = logger.warning
 ) -> Corpus:
     """Say what is odd about the data, now and under every table of it."""
-    english = uses_encoder and set(profile.encoders) <= {name for each in PROFILES.values() for name in each.encoders}
-    if english and not corpus.citation and (warning := language_warning(corpus.train.texts, profile.encoder)):
-        corpus = replace(corpus, caveats=[*corpus.caveats, warning])
     if uses_encoder and not corpus.citation and (warning := symbol_warning(corpus.train.texts, profile.encoder)):
         corpus = replace(corpus, caveats=[*corpus.caveats, warning])
     if not corpus.citation and corpus.source != "demo":

@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
 
+from sstc_bench.language import ENGLISH
+from sstc_bench.models.readers import WORDS
 from sstc_bench.profiles import MASKED
 
 FORMAT_VERSION = 1
@@ -75,6 +77,8 @@ class EncoderInfo(_Part):
     pooling: str = "mean"
     prefix: str | None = ""
     """These two defaults are how texts were read when records did not say."""
+    lexical: str = Field(default=WORDS, exclude_if=lambda lexical: lexical == WORDS)
+    """What the lexical view counts: words, or characters for texts that are not English."""
     beside: list["EncoderInfo"] = []
     """Further encoders, whose vectors stand beside this one's."""
 
@@ -105,6 +109,8 @@ class DataInfo(_Part):
     classes: list[str] = []
     classes_file: str = ""
     caveats: list[str] = []
+    language: str = ""
+    """The card's, or the one detected. Empty in older records."""
 
 
 class Metrics(_Part):
@@ -173,6 +179,8 @@ class Request(_Part):
     tuning: Tuning | None = None
     imported: bool = False
     """Stored by `import`."""
+    language: str = ENGLISH
+    """The language for which the encoders were chosen: the data's, unless --language named another."""
     encoder: EncoderInfo = EncoderInfo()
     protocol: Protocol = Protocol()
     sample: tuple[int | None, int | None] | None = None

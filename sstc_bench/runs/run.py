@@ -10,7 +10,7 @@ from sstc_bench.method import Method
 from sstc_bench.models import pretrained
 from sstc_bench.models.precision import forced_precision
 from sstc_bench.plugins import loading
-from sstc_bench.profiles import Profile
+from sstc_bench.profiles import Profile, language_warning
 from sstc_bench.runs.options import WHOLE, Sample
 from sstc_bench.runs.record import FORMAT_VERSION, DataInfo, EncoderInfo, Protocol, SplitInfo, Tuning
 from sstc_bench.settings import recordable
@@ -25,7 +25,7 @@ def encoder_info(profile: Profile) -> EncoderInfo:
     trained.trained_layers = profile.trained_layers
     if profile.trained_layers:
         trained.trained_tokens = profile.trained_tokens
-    return readers[0].model_copy(update={"beside": readers[1:]})
+    return readers[0].model_copy(update={"beside": readers[1:], "lexical": profile.reader.lexical})
 
 
 def method_identity(method: Method, ask_hub: bool = True) -> dict[str, Any]:
@@ -103,10 +103,19 @@ class Run:
     def id(self) -> str:
         return digest(self.identity, self.split.digest)
 
+    @property
+    def language_warning(self) -> str | None:
+        """Say if an English encoder reads another language. A card's language is certain; a detected one is not."""
+        profile, corpus = self.method.profile, self.corpus
+        return language_warning(profile, corpus.language if corpus.citation else profile.language)
+
     def request(self) -> dict[str, Any]:
         """Return the fields of `record.Request`."""
         given, tuned = self.method.given, self.tuning.chose if self.tuning else []
         idle = self.method.idle_settings() | ({} if self.budget.dev else self.method.idle_without_dev)
+        data = data_info(self.corpus)
+        if self.language_warning:
+            data.caveats = [*data.caveats, self.language_warning]
         return self.identity | {
             "format_version": FORMAT_VERSION,
             "id": self.id,
@@ -115,7 +124,8 @@ class Run:
             "plugin": loading.plugin_file(type(self.method)),
             "details": self.method.describe() | (KNOWS_COMMONEST if self.method.knows_commonest else {}),
             "tuning": self.tuning,
-            "data": data_info(self.corpus),
+            "language": self.method.profile.language,
+            "data": data,
         }
 
     def __str__(self) -> str:
