@@ -21,6 +21,7 @@ from sstc_bench.data.cards import all_cards
 from sstc_bench.data.corpus import Rows
 from sstc_bench.data.layouts import read_portion
 from sstc_bench.data.public import load_card, own_split
+from sstc_bench.language import detect_language
 from sstc_bench.method import spelt_out
 from sstc_bench.storage import download
 from sstc_bench.storage.digests import file_digest
@@ -248,6 +249,7 @@ def test_the_original_files_match_their_card(server, name):
     assert (corpus.classes, len(corpus.train.texts) - corpus.given) == (card.classes, card.train.rows)
     assert len(set(corpus.test.labels)) == len(card.classes)
     assert not any(re.search(r"^Title: |\|LBR\||Â£", text) for text in corpus.train.texts + corpus.test.texts)
+    assert detect_language(corpus.train.texts) == {"rn": "rw"}.get(card.language, card.language)  # it lacks Kirundi
     assert card.test.files or not set(corpus.train.texts) & set(corpus.test.texts)
 
 
@@ -261,6 +263,7 @@ def test_the_original_files_match_their_card(server, name):
         ("subj", ["1 wait\u2026 what\n"], "wait\u2026 what", "objective"),
         ("goemotions", ['two\t1,2\tid\n"a ""b"""\t27\tid\n'], 'a "b"', "neutral"),
         ("germeval2018", ['"So\tOFFENSE\tINSULT\n'], '"So', "INSULT"),
+        ("csl_chinese", ['to category\t"空间"记忆\t教育学\n'], '"空间"记忆', "education"),
         ("davidson", [',count,class,tweet\n0,3,2,"two\nlines"\n'], "two\nlines", "neither"),
         ("masakhanews_rundi", ["category\theadline\ttext\turl\nhealth\tA\tb\tc\n"], "A b", "health"),
         ("financial_phrasebank", ["£5 @ noon@positive\r\n"], "£5 @ noon", "positive"),
