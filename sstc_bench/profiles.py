@@ -8,7 +8,7 @@ import pydantic
 
 from sstc_bench.errors import InputError, unknown
 from sstc_bench.language import ENGLISH, in_words, language_code
-from sstc_bench.models.address import is_remote
+from sstc_bench.models.endpoint.address import is_remote
 from sstc_bench.models.readers import CHARACTERS, Reader
 from sstc_bench.models.readout import OWN_POOLING
 

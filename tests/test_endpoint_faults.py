@@ -14,8 +14,8 @@ from test_endpoint import KEY, PROMPT, TEXTS, endpoint, scores  # noqa: F401
 
 from sstc_bench import InputError
 from sstc_bench.features import ABOUT, Prompt, embed
-from sstc_bench.models import address, usage
-from sstc_bench.models.endpoint import chat
+from sstc_bench.models import usage
+from sstc_bench.models.endpoint import address, chat
 from sstc_bench.models.endpoint.replies import chosen
 from sstc_bench.plugins.contract import TOPICS
 from sstc_bench.profiles import get_profile

@@ -8,8 +8,8 @@ import scipy
 
 from sstc_bench.features.frozen import view_names
 from sstc_bench.models import pretrained, usage
-from sstc_bench.models.address import is_remote
 from sstc_bench.models.endpoint import chat, client
+from sstc_bench.models.endpoint.address import is_remote
 from sstc_bench.models.kinds import LOADERS, kind_of
 from sstc_bench.models.prompts import Prompt, clipped
 from sstc_bench.models.readers import Reader

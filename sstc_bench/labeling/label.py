@@ -33,7 +33,7 @@ from sstc_bench.labeling.saved.model import Model, load_model
 from sstc_bench.labeling.training import Trained, refuse_useless_answers, train
 from sstc_bench.method import Method
 from sstc_bench.models import usage
-from sstc_bench.models.address import check_cap
+from sstc_bench.models.endpoint.address import check_cap
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.calling import controlled, explain
 from sstc_bench.profiles import LABELING_PROFILE, Reading

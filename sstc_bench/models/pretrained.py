@@ -14,7 +14,8 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from sstc_bench.errors import InputError, UnavailableError, first_line
-from sstc_bench.models import address, usage
+from sstc_bench.models import usage
+from sstc_bench.models.endpoint import address
 from sstc_bench.storage import cache
 from sstc_bench.storage.digests import digest, file_digest
 

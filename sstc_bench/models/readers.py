@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from sstc_bench.errors import InputError
-from sstc_bench.models import address, pretrained, static, usage
-from sstc_bench.models.endpoint import client
+from sstc_bench.models import pretrained, static, usage
+from sstc_bench.models.endpoint import address, client
 from sstc_bench.models.endpoint import vectors as remote
 from sstc_bench.models.kinds import kind_of
+from sstc_bench.models.prompts import clipped
 from sstc_bench.models.readout import OWN_POOLING, PROBE, EncoderSettings, late_steps, readout
 from sstc_bench.storage.digests import digest
 from sstc_bench.storage.text_cache import TextCache, as_matrix, open_cache
@@ -81,9 +82,15 @@ class Reader(EncoderSettings):
         if self.source != "transformer":
             usage.note_reader(self)
             pretrained.revision(self.encoder)
-            return (remote.vectors if self.source == "endpoint" else static.vectors)(self, texts)
+            if self.source == "endpoint":
+                return remote.vectors(self.encoder, list(map(self.as_sent, texts)))
+            return static.vectors(self, texts)
         found = as_matrix(self._cached(texts, None, pooled=True))
         return found[:, : self.masks * found.shape[1] // (self.masks + 1)] if self.masks else found
+
+    def as_sent(self, text: str) -> str:
+        """Return a text as an endpoint gets it: cut by characters, since its tokenizer is unknown, and never empty."""
+        return (self.prefix or "") + clipped(text, self.max_tokens, self.keep) or "."
 
     def token_mean(self, texts: Sequence[str]) -> np.ndarray:
         """Return the mean of each text's tokens in a middle layer. The pass that reads the masks gives it too."""

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from sstc_bench.errors import InputError, UnavailableError, first_line
-from sstc_bench.models import address, pretrained
+from sstc_bench.models import pretrained
+from sstc_bench.models.endpoint import address
 from sstc_bench.models.modules import (
     REMEDY,
     check_modules,

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sstc_bench.method import Method, Task
-from sstc_bench.models import address
-from sstc_bench.models.endpoint import answers, chat, vectors
+from sstc_bench.models.endpoint import address, answers, chat, vectors
 from sstc_bench.models.prompts import CHARACTERS_PER_TOKEN
 from sstc_bench.plugins.calling import controlled
 from sstc_bench.runs.job import make_job
@@ -48,8 +47,7 @@ def cost_of(work: Iterable[tuple[Method, Task, Sequence[str]]]) -> Cost:
         for name in set(filter(address.is_remote, method.pretrained_models())) - set(prompts):
             reader = readers.get(name) or replace(task.profile.reader, encoder=name)
             sent = (
-                vectors.as_sent(reader, text)
-                for text in (*task.labeled.texts, *task.unlabeled.texts, *task.dev.texts, *texts)
+                reader.as_sent(text) for text in (*task.labeled.texts, *task.unlabeled.texts, *task.dev.texts, *texts)
             )
             characters[name, vectors.BATCH] |= {vectors.key(text): len(text) for text in sent}
     cost = Cost()

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from sstc_bench import progress
 from sstc_bench.errors import InputError
 from sstc_bench.method import Method
-from sstc_bench.models.address import check_cap
+from sstc_bench.models.endpoint.address import check_cap
 from sstc_bench.plugins.calling import explain
 from sstc_bench.plugins.loading import plugin_file
 from sstc_bench.runs.cluster import Cluster, default_jobs, open_cluster

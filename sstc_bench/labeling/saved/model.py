@@ -21,8 +21,8 @@ from sstc_bench.labeling.estimates.cross_validation import rescaled
 from sstc_bench.labeling.saved.archive import read_archive, write_archive
 from sstc_bench.language import ENGLISH
 from sstc_bench.method import NO_ANSWER, Method
-from sstc_bench.models import address, pretrained
-from sstc_bench.models.endpoint import client
+from sstc_bench.models import pretrained
+from sstc_bench.models.endpoint import address, client
 from sstc_bench.models.precision import forced_precision, forcing
 from sstc_bench.models.readers import Reader
 from sstc_bench.models.usage import COARSEST_FIRST

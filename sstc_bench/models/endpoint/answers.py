@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from sstc_bench import progress
 from sstc_bench.errors import InputError
-from sstc_bench.models.address import check_cap, limit, revision
+from sstc_bench.models.endpoint.address import check_cap, limit, revision
 from sstc_bench.models.endpoint.replies import is_doubtful
 from sstc_bench.storage import cache
 

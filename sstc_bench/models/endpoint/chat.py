@@ -10,7 +10,7 @@ import numpy as np
 
 from sstc_bench.errors import UnavailableError
 from sstc_bench.models import usage
-from sstc_bench.models.address import PREFIX, revision
+from sstc_bench.models.endpoint.address import PREFIX, revision
 from sstc_bench.models.endpoint.answers import Answer, answered
 from sstc_bench.models.endpoint.client import (
     FILTERED,

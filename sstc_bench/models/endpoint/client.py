@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from sstc_bench.errors import InputError, UnavailableError, require
-from sstc_bench.models.address import PREFIX, address, is_loopback
+from sstc_bench.models.endpoint.address import PREFIX, address, is_loopback
 from sstc_bench.storage.download import offline
 
 RETRIES, TIMEOUT_SECONDS = 5, 300

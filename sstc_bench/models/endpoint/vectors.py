@@ -7,27 +7,20 @@ import numpy as np
 
 from sstc_bench.errors import UnavailableError
 from sstc_bench.models import usage
-from sstc_bench.models.address import PREFIX
+from sstc_bench.models.endpoint.address import PREFIX
 from sstc_bench.models.endpoint.answers import Answer, answered
 from sstc_bench.models.endpoint.client import TooLongError, request
-from sstc_bench.models.prompts import CHARACTERS_PER_TOKEN, clipped
-from sstc_bench.models.readout import EncoderSettings
+from sstc_bench.models.prompts import CHARACTERS_PER_TOKEN
 from sstc_bench.storage.digests import digest
 
 BATCH, SHORTEST = 64, 16
-
-
-def as_sent(reader: EncoderSettings, text: str) -> str:
-    """Return a text as the server gets it: cut by characters, since its tokenizer is unknown, and never empty."""
-    return (reader.prefix or "") + clipped(text, reader.max_tokens, reader.keep) or "."
 
 
 def key(sent: str) -> str:
     return digest("vector", sent)
 
 
-def vectors(reader: EncoderSettings, texts: Sequence[str]) -> np.ndarray:
-    name, sent = reader.encoder, [as_sent(reader, text) for text in texts]
+def vectors(name: str, sent: Sequence[str]) -> np.ndarray:
     keys = list(map(key, sent))
 
     def check_width(answers: Iterable[Answer]) -> None:

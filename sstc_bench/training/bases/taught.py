@@ -19,7 +19,7 @@ from sstc_bench.features.names import chat_resources
 from sstc_bench.features.views import sample_texts
 from sstc_bench.method import NO_ANSWER, Method, Task
 from sstc_bench.models import pretrained, usage
-from sstc_bench.models.address import is_remote
+from sstc_bench.models.endpoint.address import is_remote
 from sstc_bench.settings import Size
 from sstc_bench.storage.digests import file_digest
 
