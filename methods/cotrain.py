@@ -6,10 +6,13 @@ from typing import Any, Literal
 import numpy as np
 
 from sstc_bench import Task, progress
+from sstc_bench.classifiers.per_label import UNKNOWN
 from sstc_bench.settings import Count, Range, Size
 from sstc_bench.training import LearnerMethod
 
 WATCH_EVERY = 5
+REFIT_EVERY = 20
+"""With several labels, each refit is one for every label, so it waits for this many iterations."""
 FLOOR = 1e-9  # a forest's zero must not silence the other classifier
 
 
@@ -22,6 +25,24 @@ def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return h3, the product of the two classifiers. A class that neither knows stays at zero."""
     joint = np.maximum(first, FLOOR) * np.maximum(second, FLOOR) * (first + second > 0)
     return joint / joint.sum(1, keepdims=True)
+
+
+def product_of_each(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the same for several labels, each of which is a task of two classes."""
+    pairs = (np.column_stack([1 - each.ravel(), each.ravel()]) for each in (first, second))
+    return product(*pairs)[:, 1].reshape(first.shape)
+
+
+def surest_of_each(probabilities: np.ndarray, labels: np.ndarray, count: int, shares: np.ndarray) -> np.ndarray:
+    """Return `labels` with up to `count` more rows known for each label: the surest of both kinds, in its share."""
+    labels = labels.copy()
+    for c, share in enumerate(shares):
+        waiting = np.flatnonzero(labels[:, c] == UNKNOWN)
+        waiting = waiting[np.argsort(-probabilities[waiting, c], kind="stable")]
+        taken = min(count, len(waiting))
+        yes = round(share * (len(labels) - len(waiting) + taken)) - int((labels[:, c] == 1).sum())
+        labels[waiting[:yes], c], labels[waiting[::-1][: taken - yes], c] = 1, 0
+    return labels
 
 
 class Candidates:
@@ -63,6 +84,7 @@ class CoTraining(LearnerMethod):
 
     name = "cotrain"
     version = 2
+    several_labels = True
     citation = """@misc{chen_cotraining,
   author = {Zhiwei Chen and Aixin Sun},
   title = {{TFIDF} meets Deep Document Representation: A Re-Visit of Co-Training for Text Classification},
@@ -98,6 +120,8 @@ class CoTraining(LearnerMethod):
         learners = self.start(task)
         features = {name: learner.features(task.labeled.texts + queued) for name, learner in learners.items()}
         first = len(task.labeled)  # the row of `features` at which the queue begins
+        if task.several_labels:
+            return self._fit_each(task, features, candidates.queue[: len(queued)], iterations)
         rows, labels = list(range(first)), task.labeled.labels.tolist()
 
         shares = np.bincount(labels, minlength=len(task.classes)) / first
@@ -128,10 +152,31 @@ class CoTraining(LearnerMethod):
         task.watch(done, self.predict_proba)
         task.note(added=len(rows) - first)
 
+    def _fit_each(self, task: Task, features: dict[str, Any], queue: np.ndarray, iterations: int) -> None:
+        """Co-train each label as a task of two classes, as Blum and Mitchell do. All of the queue may be chosen."""
+        known, added = task.labeled.labels, np.full((len(queue), len(task.classes)), UNKNOWN)
+
+        def refit() -> None:
+            for name, learner in self.learners.items():
+                learner.fit(features[name], np.vstack([known, added]))
+
+        for done in range(0, iterations, REFIT_EVERY):
+            progress.report("Co-training", done, iterations)
+            refit()
+            count = sum(map(picks, range(done, min(iterations, done + REFIT_EVERY))))
+            for name, learner in self.learners.items():
+                before = added
+                added = surest_of_each(learner.predict(features[name][len(known) :]), added, count, known.mean(0))
+                rows, classes = ((added == 1) & (before != 1)).nonzero()
+                task.report_pseudo_labels(queue[rows], classes, done + 1, name)
+        progress.report("Co-training", iterations, iterations)
+        refit()
+
     def _choose(self, probabilities: np.ndarray, count: int, shares: np.ndarray, added: list[int]) -> np.ndarray:
         if self.selection == "confidence":
             return most_confident(probabilities, count)
         return class_by_class(probabilities, count, shares, np.bincount(added, minlength=len(shares)))
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
-        return product(*(learner.predict_texts(texts) for learner in self.learners.values()))
+        found = (learner.predict_texts(texts) for learner in self.learners.values())
+        return product_of_each(*found) if self.learners["h1"].is_per_label else product(*found)

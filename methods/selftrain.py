@@ -4,8 +4,10 @@ import warnings
 from typing import Any
 
 import numpy as np
+import scipy
 
 from sstc_bench import Task
+from sstc_bench.classifiers.per_label import UNKNOWN, balanced_regressions, linear_scores
 from sstc_bench.settings import Count, Positive, Range, Rate
 from sstc_bench.training import OneViewMethod
 
@@ -15,6 +17,7 @@ class SelfTraining(OneViewMethod):
 
     name = "selftrain"
     version = 2
+    several_labels = True
     citation = """@inproceedings{yarowsky1995unsupervised,
   author = {David Yarowsky},
   title = {Unsupervised Word Sense Disambiguation Rivaling Supervised Methods},
@@ -41,6 +44,8 @@ class SelfTraining(OneViewMethod):
         from sklearn.linear_model import LogisticRegression
         from sklearn.semi_supervised import SelfTrainingClassifier
 
+        if task.several_labels:
+            return self._train_each(task, features, labels)
         if len(self.present) == 1:
             return DummyClassifier().fit(features[:1], self.present)
         regression = LogisticRegression(C=self.c, class_weight="balanced", max_iter=500)
@@ -52,3 +57,19 @@ class SelfTraining(OneViewMethod):
             rows = np.flatnonzero(model.labeled_iter_ == number)
             task.report_pseudo_labels(rows - first, model.transduction_[rows], number)
         return model.estimator_
+
+    def _train_each(self, task: Task, features: Any, labels: np.ndarray) -> np.ndarray:
+        """Do the same for each label, as a task of two classes. All are solved together."""
+        first = len(task.labeled)
+        solution = balanced_regressions(features[:first], labels[:first], self.c)
+        for number in range(1, self.rounds + 1):
+            found = self.predict_each(solution, features)
+            if not (sure := (labels == UNKNOWN) & (np.maximum(found, 1 - found) > self.threshold)).any():
+                break
+            labels = np.where(sure, found > 0.5, labels)
+            task.report_pseudo_labels(*(sure & (found > 0.5))[first:].nonzero(), number)
+            solution = balanced_regressions(features, labels, self.c, solution)
+        return solution
+
+    def predict_each(self, estimator: np.ndarray, features: Any) -> np.ndarray:
+        return scipy.special.expit(linear_scores(features, estimator))

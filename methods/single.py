@@ -17,6 +17,7 @@ LISTED = ("tfidf+svm", "tfidf+bsvm", "bert+svm")
 
 class Single(LearnerMethod):
     listed_as = ("FEATURIZER+CLASSIFIER", f"Any of {', '.join(FEATURIZERS)} with any of {', '.join(CLASSIFIERS)}.")
+    several_labels = True
 
     model: str = ""
     """The featurizer's model, where it has one: a Hub name or a folder."""

@@ -8,6 +8,7 @@ class Supervised(NeuralBase):
 
     name = "supervised"
     version = 2
+    several_labels = True
 
     profile_defaults = {
         "quick": {"learning_rate": 0.000106, "head_rate": 0.000271, "labeled_noise": 0.878},

@@ -25,6 +25,10 @@ class NeedsLabelsError(TooFewError):
     """A method that learns from labels was given a budget of none."""
 
 
+class ContractError(Exception):
+    """A method returned something other than class probabilities."""
+
+
 class MethodError(RuntimeError):
     """A method broke outside a run, where there is no table to mark it in. The command line exits with 1."""
 

@@ -28,7 +28,7 @@ class Unlabeled:
 @dataclass(frozen=True)
 class Labeled(Unlabeled):
     labels: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
-    """Integers into `Task.classes`."""
+    """Integers into `Task.classes`. With several labels per text, [texts, classes] with 1 where a label applies."""
 
 
 @dataclass
@@ -70,6 +70,11 @@ class Task:
     """For each of the method's `paraphrase_columns`: the paraphrase of each labelled and unlabelled text."""
 
     @property
+    def several_labels(self) -> bool:
+        """Whether a text may have any number of the classes. Only a method that opts in gets such a task."""
+        return self.labeled.labels.ndim == 2
+
+    @property
     def descriptions(self) -> list[str]:
         """Each class in plain words. They are knowledge, as labels are, so a table marks a method that reads them."""
         self.journal.read_descriptions = True
@@ -80,7 +85,7 @@ class Task:
         self.journal.curves.setdefault(curve, []).append((int(step), float(value)))
 
     def report_pseudo_labels(self, rows: ArrayLike, labels: ArrayLike, step: int = 0, source: str = "model") -> None:
-        """Say that `unlabeled.texts[rows]` were trained on as `labels`."""
+        """Say that `unlabeled.texts[rows]` were trained on as `labels`. A row repeats for each further label."""
         self.journal.pseudo_labels.append((source, int(step), np.array(rows, int), np.array(labels, int)))
 
     def watch(self, step: int, predict_proba: Callable[[Sequence[str]], ArrayLike]) -> None:
@@ -107,6 +112,8 @@ class Method:
     """BibTeX, for the report."""
     needs_labels: ClassVar[bool] = True
     """False lets it run at `--labels 0`."""
+    several_labels: ClassVar[bool] = False
+    """True lets it run where a text has several labels. `predict_proba` then gives each label its own probability."""
     knows_commonest: ClassVar[bool] = False
     """True asks for `task.commonest`. That is knowledge beyond the labels, so tables say so."""
     may_abstain: ClassVar[bool] = False
@@ -179,6 +186,10 @@ class Method:
     @classmethod
     def settings_in_name(cls, name: str) -> dict[str, Any] | None:
         """Return the settings that `name` spells out, if it is a longer spelling of this method."""
+        return None
+
+    def own_thresholds(self) -> np.ndarray | None:
+        """For several labels: return each one's threshold after `fit`, in place of the rule that methods share."""
         return None
 
     def reuse_work_of(self, fitted: Self) -> None:

@@ -151,6 +151,7 @@ CHANGES = {
     "jointmatch": {"weight": 1, "delta": 0.1, "disagreement": "labels", "threshold": 0.3},
     "lgcotrain": {"tuning": 0.4, "weighing": 0.3, "epochs": 2},
     "majority": {},
+    "cap": {"focus": 0, "margin": 0.2, "rounds": 1},
     "tapt": {"adapt_steps": 0, "adapt_rate": 1e-3},
     "flexmatch": {"threshold": 0.4},
     "adamatch": {"threshold": 0.2},

@@ -33,6 +33,8 @@ class Classifier:
         self.seed = 0
         self.hardness = 1.0
         """Multiplies an SVM's C."""
+        self.calibrates = True
+        """False leaves the margins at a scale of 1."""
         self.state: dict[str, Any] = {}
         """What `fit` learned."""
 
@@ -43,7 +45,10 @@ class Classifier:
     def fit(self, features: Any, labels: np.ndarray) -> None:
         self.state = {}
         self._fit_anew(features, labels)
-        if not hasattr(self.state["estimator"], "predict_proba"):
+        if hasattr(self.state["estimator"], "predict_proba"):
+            return
+        self.state["scale"] = 1.0
+        if self.calibrates:
             with _unconverged_allowed():
                 self.state["scale"] = calibration.cross_validated_scale(self.build(features), features, labels)
 

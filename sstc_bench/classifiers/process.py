@@ -29,7 +29,13 @@ class Weights(NamedTuple):
 
 
 def centred_labels(labels: np.ndarray, classes: int) -> np.ndarray:
-    """Return one-hot rows that sum to 0. With balanced classes, each of `classes - 1` free columns has variance 1."""
+    """Return one-hot rows that sum to 0. With balanced classes, each of `classes - 1` free columns has variance 1.
+
+    Several labels per text give columns with a mean of 0, and a variance of 1 over them all.
+    """
+    if labels.ndim == 2:
+        centred = labels - labels.mean(0)
+        return centred / (centred.std() or 1)
     return (np.eye(classes)[labels] - 1 / classes) * np.sqrt(classes)
 
 

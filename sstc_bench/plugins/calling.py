@@ -10,14 +10,11 @@ from collections.abc import Iterator
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from sstc_bench.errors import InputError, describe_error
-from sstc_bench.method import NO_ANSWER, Journal, Method
+from sstc_bench.errors import ContractError, InputError, describe_error
+from sstc_bench.method import Journal
+from sstc_bench.targets import Rule
 
 _one_at_a_time = threading.RLock()  # random numbers and thread counts belong to the process
-
-
-class ContractError(Exception):
-    """A method returned something other than class probabilities."""
 
 
 @contextlib.contextmanager
@@ -42,26 +39,7 @@ def controlled(seed: int, threads: int) -> Iterator[None]:
                 torch.set_num_threads(before)
 
 
-def checked_probabilities(method: Method, texts: list[str], classes: int) -> np.ndarray:
-    """Call `predict_proba`, and raise `ContractError` unless it returns class probabilities."""
-    returned, who = method.predict_proba(list(texts)), f"{type(method).__name__}.predict_proba"
-    try:
-        array = np.asarray(returned, dtype=float)
-    except (TypeError, ValueError, RuntimeError):
-        raise ContractError(f"{who} returned a {type(returned).__name__} that is not an array of numbers.") from None
-    if array.shape != (len(texts), classes):
-        found = "None" if returned is None else f"shape {array.shape}"
-        raise ContractError(f"{who} returned {found}, not shape {(len(texts), classes)}: texts by classes.")
-    if not np.isfinite(array).all():
-        raise ContractError(f"{who} returned NaN or infinity for {(~np.isfinite(array)).any(1).sum()} texts.")
-    if (array < -1e-6).any() or not np.allclose(array.sum(1), 1, atol=0.01):
-        raise ContractError(f"{who} must return probabilities: no negative value, and each row summing to 1.")
-    return array
-
-
-def decisions(method: Method, probabilities: np.ndarray) -> np.ndarray:
-    """Return each text's likeliest class, or NO_ANSWER where the method abstains."""
-    return np.where(method.may_abstain & (np.ptp(probabilities, axis=1) == 0), NO_ANSWER, probabilities.argmax(1))
+checked_probabilities, decisions = Rule().probabilities, Rule().decide
 
 
 def explain(error: BaseException) -> str:

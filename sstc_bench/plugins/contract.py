@@ -1,17 +1,19 @@
 """The contract of a method, tested on toy data in seconds."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from sstc_bench.errors import InputError
+from sstc_bench.errors import ContractError, InputError
 from sstc_bench.method import Labeled, Method, Task, Unlabeled
 from sstc_bench.models.precision import forcing
 from sstc_bench.plugins import registry
-from sstc_bench.plugins.calling import ContractError, check_pseudo_labels, checked_probabilities, controlled, explain
+from sstc_bench.plugins.calling import check_pseudo_labels, controlled, explain
 from sstc_bench.profiles import Profile, get_profile
+from sstc_bench.targets import Rule, Thresholds
 from sstc_bench.training import NeuralBase
 
 TOPICS = {
@@ -37,6 +39,16 @@ def toy_task(profile: Profile, seed: int = 0) -> Task:
     return Task(list(TOPICS), toy_texts(6, 0), Unlabeled(toy_texts(20, 1).texts), seed=seed, profile=profile)
 
 
+def toy_task_of_several(profile: Profile) -> Task:
+    """Make a task whose texts have one label, two or none. No labelled text has the last label."""
+    task, more = toy_task(profile), toy_texts(2, 3)
+    each = np.eye(len(TOPICS) + 1, dtype=np.int8)
+    texts = [*task.labeled.texts, *map(" ".join, zip(more.texts, task.labeled.texts, strict=False)), SHARED]
+    pairs = each[more.labels] | each[task.labeled.labels[: len(more)]]
+    labels = np.vstack([each[task.labeled.labels], pairs, 0 * each[:1]])
+    return replace(task, classes=[*TOPICS, "music"], labeled=Labeled(texts, labels))
+
+
 def check_method(
     method: registry.MethodLike,
     *,
@@ -57,29 +69,37 @@ def check_method(
     try:
         with forcing("fp32"):  # coarser rounding would hide small faults
             fresh().prepare()
-            _check(first := fresh(), fresh())
-            if isinstance(first, NeuralBase):
-                _check_saving(first, fresh())
+            for make_task in (toy_task, toy_task_of_several) if chosen.several_labels else (toy_task,):
+                _check(first := fresh(), fresh(), make_task)
+                if isinstance(first, NeuralBase):
+                    _check_saving(first, fresh(), make_task(first.profile))
     except InputError:
         raise
     except (Exception, SystemExit) as error:
         raise AssertionError(f"{chosen.name}: {explain(error)}") from error
 
 
-def _check(first: Method, second: Method) -> None:
+def _probabilities(method: Method, texts: list[str], task: Task) -> np.ndarray:
+    rule = Thresholds.uncalibrated(np.zeros(len(task.classes))) if task.several_labels else Rule()
+    return rule.probabilities(method, texts, len(task.classes))
+
+
+def _check(first: Method, second: Method, make_task: Callable[[Profile], Task]) -> None:
     texts = [*toy_texts(3, 2).texts, "rain goal soup", "", "Unheard-of wörds 🙂"]
 
     def predict(method: Method, batch: list[str]) -> np.ndarray:
-        return checked_probabilities(method, batch, len(TOPICS))
+        return _probabilities(method, batch, task)
 
     found = []
     for method in (first, second):
         with controlled(0, 1):
-            method.fit(task := toy_task(method.profile))
+            method.fit(task := make_task(method.profile))
             found.append(predict(method, texts))
         check_pseudo_labels(task.journal, len(task.unlabeled))
     if not np.allclose(found[0], found[1], atol=1e-6):
         raise ContractError("Two fits with one seed predict differently. Draw all random numbers from task.seed.")
+    if task.several_labels and np.allclose(found[0].sum(1), 1, atol=1e-4):
+        raise ContractError("With several labels, each needs its own probability. These rows all sum to 1.")
     with controlled(1, 1):
         if not np.allclose(predict(first, texts), found[0], atol=TOLERANCE):
             raise ContractError("The same texts get other predictions the second time. Use no noise in predict_proba.")
@@ -92,14 +112,14 @@ def _check(first: Method, second: Method) -> None:
         )
 
 
-def _check_saving(trained: Method, empty: Method) -> None:
+def _check_saving(trained: Method, empty: Method, task: Task) -> None:
     texts = toy_texts(3, 2).texts
     remedy = "Make every module in make_network() or start(), or override get_state and set_state."
     with controlled(1, 1):
         try:
             empty.set_state(trained.get_state())
-            found = checked_probabilities(empty, texts, len(TOPICS))
+            found = _probabilities(empty, texts, task)
         except Exception as error:
             raise ContractError(f"A saved copy cannot predict: {explain(error)}. {remedy}") from error
-        if not np.allclose(found, checked_probabilities(trained, texts, len(TOPICS)), atol=TOLERANCE):
+        if not np.allclose(found, _probabilities(trained, texts, task), atol=TOLERANCE):
             raise ContractError(f"A saved copy predicts differently. {remedy}")

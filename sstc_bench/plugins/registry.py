@@ -52,6 +52,17 @@ def resolve(name: str, known: Mapping[str, type[Method]]) -> tuple[type[Method],
     raise unknown("method", name, known, "Your own method needs --plugin FILE.py.", shown)
 
 
+def check_several_labels(method: Method, data: str) -> None:
+    """Stop unless the method can predict several labels per text."""
+    if not method.several_labels:
+        able = [kind for kind in _installed().values() if kind.several_labels]
+        names = sorted({kind.listed_as[0] if kind.listed_as else kind.name for kind in able})
+        raise InputError(
+            f"{data} has several labels per text, and {method.name} predicts one class. Choose from {', '.join(names)}."
+            + " Your own method opts in with several_labels = True." * (method.name not in _installed())
+        )
+
+
 def create(method: MethodLike, known: Mapping[str, type[Method]], settings: Mapping[str, Any]) -> Method:
     """Return a fresh, unfitted method with `settings` on top of those that it has."""
     if isinstance(method, str):

@@ -8,11 +8,12 @@ import scipy
 
 TINY = 1e-20
 FEW_SEEDS = 4
+EXACT = ("accuracy", "exact_match")
 MACRO = ("macro_precision", "macro_recall", "macro_f1")
 
 
 def has_contributions(metric: str) -> bool:
-    return metric in ("accuracy", *MACRO) or metric.startswith("recall:")
+    return metric in (*EXACT, "micro_f1", *MACRO) or metric.startswith("recall:")
 
 
 def contributions(metric: str, truth: np.ndarray, predicted: np.ndarray, only: int | None = None) -> np.ndarray:
@@ -20,10 +21,12 @@ def contributions(metric: str, truth: np.ndarray, predicted: np.ndarray, only: i
 
     For accuracy it is whether the text is right. A macro average is no mean over texts, so a text gets its jackknife
     pseudo-value: the score, plus what it would lose without that text, times the number of other texts. `only`
-    keeps one class.
+    keeps one class. With several labels per text, `truth` and `predicted` have a last axis of classes.
     """
+    if truth.ndim == 2:
+        return _of_several_labels(metric, truth, predicted, only)
     right = truth == predicted
-    if metric == "accuracy":
+    if metric in (*EXACT, "micro_f1"):
         return right.astype(float)
     runs, texts = predicted.shape
     classes = int(max(truth.max(), predicted.max(), only or 0)) + 2
@@ -45,6 +48,25 @@ def contributions(metric: str, truth: np.ndarray, predicted: np.ndarray, only: i
     sums, counts = totals + np.where(right, less_hit[:, own], less_miss[:, own] + less_guess[:, guessed])
     without = sums / np.maximum(counts, 1)
     return totals[0] / np.maximum(totals[1], 1) + (texts - 1) * (without.mean(1, keepdims=True) - without)
+
+
+def _of_several_labels(metric: str, truth: np.ndarray, predicted: np.ndarray, only: int | None) -> np.ndarray:
+    if metric in EXACT:
+        return (truth == predicted).all(2).astype(float)
+
+    def score(hits: np.ndarray, support: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+        base = {"macro_precision": guesses, "macro_recall": support}.get(metric, (support + guesses) / 2)
+        rates = hits / np.maximum(support if only is not None else base, 0.5)
+        return rates.sum(-1) / np.maximum((support + guesses > 0).sum(-1), 1)
+
+    def of_run(guesses: np.ndarray) -> np.ndarray:
+        counts = np.stack([truth & guesses, truth, guesses])[:, :, slice(None) if only is None else [only]]
+        counts = counts.sum(2, keepdims=True) if metric == "micro_f1" else counts
+        totals = counts.sum(1, keepdims=True)
+        without = score(*(totals - counts))
+        return score(*totals) + (len(truth) - 1) * (without.mean() - without)
+
+    return np.stack([of_run(guesses) for guesses in predicted])
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from sstc_bench.training.bases.two_augmenters import TwoAugmenters
 from sstc_bench.training.losses import (
     annealed_loss,
     bald,
+    binary_cross_entropy,
     consistency_loss,
     cross_entropy,
     entropy,

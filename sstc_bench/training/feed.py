@@ -14,6 +14,8 @@ from sstc_bench.models.hardware import to_device
 from sstc_bench.training.network import Network
 
 Inputs = Sequence[Any]
+FEWEST_OF_SEVERAL = 32
+"""The smallest labelled batch where a text has several labels."""
 
 
 class PoolBatches:
@@ -32,10 +34,13 @@ class Feed:
     def __init__(self, task: Task, steps: int, labeled_batch: int, labeled_noise: float) -> None:
         self.task, self.labeled_noise, self.noise = task, labeled_noise, 0.0
         labeled_order, self._unlabeled_order, self.random = np.random.default_rng(task.seed).spawn(3)
-        size = max(labeled_batch, len(np.unique(task.labeled.labels)))
-        self.labeled_rows = balanced_batches(task.labeled.labels, steps, size, labeled_order)
+        if task.several_labels:  # no batch can hold every label equally often, so texts come up in turn
+            groups, size = np.zeros(len(task.labeled), int), max(labeled_batch, FEWEST_OF_SEVERAL)
+        else:
+            groups, size = task.labeled.labels, max(labeled_batch, len(np.unique(task.labeled.labels)))
+        self.labeled_rows = balanced_batches(groups, steps, size, labeled_order)
         self.labels = to_device(torch.tensor(task.labeled.labels, dtype=torch.long))
-        self.batch_labels = self.labels[self.labeled_rows.ravel()].view(self.labeled_rows.shape)
+        self.batch_labels = self.labels[self.labeled_rows.ravel()].unflatten(0, self.labeled_rows.shape)
         self.augmenters: Mapping[str, Augmenter | None] = {}
         self.unlabeled: PoolBatches | None = None
         self._read: WeakKeyDictionary[Network, dict[object, Inputs]] = WeakKeyDictionary()

@@ -11,12 +11,21 @@ from sstc_bench.training.network import HEAD_WIDTH
 C = 0.3
 """The inverse strength of the regression's penalty, for vectors of length 6."""
 ABSENT_BIAS = -10.0
+PENALTIES, LOGIT_SCALE, EVEN_ODDS = (3, 10, 30, 100), 12, 0.4
+"""The ridge regression's penalties to choose from, and the line that turns its scores into log odds."""
 
 
 def solve(vectors: np.ndarray, labels: np.ndarray, classes: int) -> tuple[Tensor, Tensor]:
-    """Return the weights and bias of a logistic regression in which every labelled class counts the same."""
-    from sklearn.linear_model import LogisticRegression
+    """Return the weights and bias of a logistic regression in which every labelled class counts the same.
 
+    Several labels per text get a ridge regression, which ranks texts better when a label has few examples.
+    """
+    from sklearn.linear_model import LogisticRegression, RidgeCV
+
+    if labels.ndim == 2:
+        ridge = RidgeCV(PENALTIES).fit(vectors, labels)
+        weight, bias = LOGIT_SCALE * ridge.coef_, LOGIT_SCALE * (ridge.intercept_ - EVEN_ODDS)
+        return torch.tensor(weight, dtype=torch.float32).contiguous(), torch.tensor(bias, dtype=torch.float32)
     present, weight, bias = np.unique(labels), np.zeros((classes, vectors.shape[1])), np.full(classes, ABSENT_BIAS)
     bias[present] = 0
     if len(present) > 1:

@@ -11,6 +11,11 @@ def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
     return -(target * log_p).sum(1) if target.dim() == 2 else -log_p.gather(1, target[:, None])[:, 0]
 
 
+def binary_cross_entropy(logits: Tensor, applies: Tensor) -> Tensor:
+    """Return the cross-entropy of several labels, summed over them. `applies` has a 0 or 1 for each logit."""
+    return (logits.logaddexp(logits.new_zeros(())) - applies * logits).sum(1)
+
+
 def kl_divergence(target: Tensor, logits: Tensor) -> Tensor:
     """Return KL(target || softmax(logits))."""
     return target.xlogy(target).sum(1) + cross_entropy(logits, target)

@@ -23,6 +23,8 @@ class Network(nn.Module):
     frozen = depth = 0
     from_scratch = False
     """If so, all of it trains at the head's rate."""
+    several_labels = False
+    """If so, each logit is the log odds of one label."""
 
     def __init__(self, profile: Profile, classes: int, width: int) -> None:
         super().__init__()

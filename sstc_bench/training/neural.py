@@ -14,7 +14,7 @@ from sstc_bench.features import check_encoder
 from sstc_bench.method import Method, Task
 from sstc_bench.models.output import Tensor
 from sstc_bench.settings import Count, Positive, Range, Rate, SearchSpace, Share, Size, Weight
-from sstc_bench.training.losses import cross_entropy
+from sstc_bench.training.losses import binary_cross_entropy, cross_entropy
 from sstc_bench.training.step import NoUnlabeledError, Step
 
 if TYPE_CHECKING:
@@ -83,7 +83,8 @@ class NeuralBase(Method):
 
     def loss(self, step: Step) -> Tensor:
         """Return the number to minimise at this step."""
-        return cross_entropy(step.forward(step.labeled).logits, step.labels).mean()
+        loss = binary_cross_entropy if self.network.several_labels else cross_entropy
+        return loss(step.forward(step.labeled).logits, step.labels).mean()
 
     def make_network(self, task: Task) -> Network:
         """Make a new network: the profile's, unless you return another."""
@@ -103,6 +104,8 @@ class NeuralBase(Method):
         from sstc_bench.models import hardware
 
         network = self.make_network(task).to(hardware.device())
+        if task.several_labels:
+            network.several_labels = True  # only then does a saved model hold it
         network.fit_to(task)
         return network.train()
 
@@ -126,7 +129,8 @@ class NeuralBase(Method):
         if not len(texts):
             return np.zeros((0, self.network.classes), np.float32)
         with evaluating(vars(self)):
-            return self.predict_logits(texts).softmax(1).cpu().numpy()
+            logits = self.predict_logits(texts)
+        return (logits.sigmoid() if self.network.several_labels else logits.softmax(1)).cpu().numpy()
 
     def represent(self, texts: Sequence[str]) -> np.ndarray:
         return self.network.predict(texts).features.cpu().numpy()

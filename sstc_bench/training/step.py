@@ -51,7 +51,7 @@ class Step:
 
     @cached_property
     def labeled(self) -> States:
-        """A class-balanced batch of labelled texts."""
+        """A batch of labelled texts. With one class per text, it is class-balanced."""
         return self.labeled_with(self.feed.labeled_noise)
 
     def labeled_with(self, noise: float) -> States:
@@ -76,6 +76,11 @@ class Step:
     def rows(self) -> Tensor:
         """Where the unlabelled batch is in `task.unlabeled.texts`."""
         return self._drawn().rows_on_device[self.number]
+
+    @property
+    def drawn_rows(self) -> np.ndarray:
+        """Where the texts of all the run's unlabelled batches are in `task.unlabeled.texts`."""
+        return np.unique(self._drawn().rows)
 
     def augmented(self, view: int = 0, by: str | None = None) -> States:
         """Return the unlabelled batch, augmented. `view` numbers the variant; `by` is one of `named_augmenters()`."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from sstc_bench.classifiers import make_classifier
+from sstc_bench.classifiers.per_label import fit_each, predict_each
 from sstc_bench.errors import InputError, require
 from sstc_bench.features.featurizers import FEATURIZERS, make_view
 from sstc_bench.method import Method, Task
@@ -48,12 +49,22 @@ class Learner:
         return self.featurizer.vectors(texts)
 
     def fit(self, features: Any, labels: np.ndarray, warm: bool = False) -> None:
-        """Fit the classifier, which sees the classes that are present as 0, 1, ..."""
+        """Fit the classifier, which sees the classes that are present as 0, 1, ... Several labels get one each."""
+        if labels.ndim == 2:
+            self.present = np.arange(self.classes)
+            self.classifier.state = {"per_label": fit_each(self.classifier, features, labels)}
+            return
         self.present, numbers = np.unique(labels, return_inverse=True)
         if len(self.present) > 1:
             (self.classifier.refit if warm else self.classifier.fit)(features, numbers)
 
+    @property
+    def is_per_label(self) -> bool:
+        return "per_label" in self.classifier.state
+
     def predict(self, features: Any) -> np.ndarray:
+        if self.is_per_label:
+            return predict_each(self.classifier, self.classifier.state["per_label"], features)
         probabilities = np.zeros((features.shape[0], self.classes))
         probabilities[:, self.present] = self.classifier.predict_proba(features) if len(self.present) > 1 else 1
         return probabilities

@@ -17,17 +17,24 @@ class OneViewMethod(Method):
         """Return a fitted estimator. The labelled rows come first; the others have the label -1."""
         raise NotImplementedError
 
+    def predict_each(self, estimator: Any, features: Any) -> np.ndarray:
+        """Return [texts, classes] where a text has several labels. `train` then gets labels of that shape."""
+        return np.asarray(estimator.predict_proba(features))
+
     def fit(self, task: Task) -> None:
         featurizer = make_view(self.view, self.adopt(task.profile).profile)
         featurizer.fit_to(task)
         self.view_state, self.classes = featurizer.state, len(task.classes)
-        self.present = np.unique(task.labeled.labels)
-        labels = np.concatenate([task.labeled.labels, np.full(len(task.unlabeled), -1)])
+        self.present = np.zeros(0, int) if task.several_labels else np.unique(task.labeled.labels)
+        unknown = np.full((len(task.unlabeled), *task.labeled.labels.shape[1:]), -1)
+        labels = np.concatenate([task.labeled.labels, unknown])
         self.estimator = self.train(task, featurizer.vectors(task.labeled.texts + task.unlabeled.texts), labels)
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
         featurizer, scores = make_view(self.view, self.profile), np.zeros((len(texts), self.classes))
         featurizer.state = self.view_state
+        if not len(self.present):
+            return self.predict_each(self.estimator, featurizer.vectors(texts))
         with np.errstate(invalid="ignore"):  # no label reached any of a text's neighbours: all classes are as likely
             scores[:, self.present] = np.nan_to_num(self.estimator.predict_proba(featurizer.vectors(texts))) + 1e-12
         return scores / scores.sum(1, keepdims=True)
