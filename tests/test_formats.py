@@ -48,6 +48,8 @@ def test_the_crossed_test_reads_the_oldest_results():
 def test_a_tuning_file_and_a_model_s_estimate_open(fp32):
     assert set(load_tuned(FORMATS / "1-packed/tuned.toml").methods) == {"supervised", "chorus"}
     assert load_tuned(FORMATS / "2/tuned.toml").methods["protograph"].settings == {"neighbors": 19, "ridge": 1.23}
+    older, newest = (load_tuned(FORMATS / f"{each}/tuned.toml") for each in "23")
+    assert (older.tuning("chorus", "").from_untuned, newest.tuning("selftrain", "").from_untuned) == (False, True)
     save_encoder("encoder"), save_masked_model("masked")
     model = load_model(FORMATS / "1-packed/chorus.sstc")
     assert (model.estimate.folds, model.detector.can_judge) == (5, True)

@@ -156,7 +156,7 @@ def test_a_typo_in_a_study_file_is_located(study):
 
 @pytest.mark.parametrize("name", ["pgpl-figure3", "pgpl-figure4", "pgpl-table5"])
 def test_studies_with_figures_and_classes_run(data, encoder, name):
-    result = reproduce(name, dataset=str(data), seeds=2, encoder=encoder, settings={"all.steps": 10})
+    result = reproduce(name, dataset=str(data), seeds=2, encoder=encoder, profile="quick", settings={"all.steps": 10})
     assert {row["n"] for row in result.rows} == {2}
     assert ("figure" in name) == Path(f"results/{name}/figure-quick.pdf").exists()
 

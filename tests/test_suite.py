@@ -212,7 +212,7 @@ def test_a_pool_is_worth_labels_only_where_it_gains():
         for mean, column in zip(means[name], columns, strict=True)
     ]
     table = worth.worth_table(Study(title="T", datasets=["a"], rows=rows, columns=columns).outline(), cells, "ttest")
-    assert table.groups == [("a", [["m", "harms", "4", "over 48", "not shown", "some"]])]
+    assert table.groups == [("a", [["m", "harms", "4", "over 48", "not shown, at most 1", "some"]])]
 
 
 def test_the_curve_starts_at_no_labels_for_those_that_can(cli, data, encoder):

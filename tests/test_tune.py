@@ -3,13 +3,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from toys import noisy_frame, snapshot
+from toys import noisy_frame, record, snapshot
 
-from sstc_bench import InputError, load_dataset, load_results, plan, tune
+from sstc_bench import InputError, compare, load_dataset, load_results, plan, tune
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import get_profile
 from sstc_bench.runs.folder import load_records
-from sstc_bench.runs.tune import search_space
+from sstc_bench.runs.tune import Search, search_space
 
 PLUGIN = """
 from sklearn.feature_extraction.text import CountVectorizer
@@ -106,6 +106,30 @@ def test_a_wrong_space_is_refused_before_any_trial(data):
     with pytest.raises(InputError, match="Did you mean words"):
         tune("few", data, out="tuning", **OPTIONS)
     assert not Path("tuning").exists()
+
+
+@pytest.mark.parametrize("profile", ["quick", "laptop", "strong"])
+def test_no_search_starts_from_an_earlier_one_s_winner(profile):
+    known = registry.discover()
+    heir = type("Heir", (known["pgpl"],), {"name": "heir", "lam": 0.7, "__annotations__": {"lam": float}})
+
+    def first_trial(kind):
+        search = Search(kind().adopt(get_profile(profile)))
+        search.learn(proposed := search.propose(), 0.5)
+        tried = registry.create(search.method, {}, proposed).adopt(get_profile(profile)).settings
+        assert search.winner().settings.items() <= tried.items()
+        return tried
+
+    pgpl, baseline, plugin = map(first_trial, (known["pgpl"], known["supervised"], heir))
+    assert (pgpl["beta1"], pgpl["beta2"], pgpl["lam"], plugin["beta1"], plugin["lam"]) == (1, 0.5, 0.2, 1, 0.7)
+    for shared in ("learning_rate", "head_rate", "labeled_noise"):
+        assert pgpl[shared] == baseline[shared] == plugin[shared]
+
+
+def test_a_table_says_when_a_search_started_from_the_defaults():
+    tuning = {"trials": 5, "datasets": ["toy"], "labels_seen": 9, "chose": ["c"]}
+    tables = (compare([record("a", 0, 0.5, tuning=tuning | more)]) for more in ({}, {"from_untuned": True}))
+    assert ["earlier trials" in " ".join(str(table).split()) for table in tables] == [True, False]
 
 
 def test_every_built_in_method_declares_a_valid_space():

@@ -68,10 +68,15 @@ def stop_if_failed(failures: int) -> None:
 
 
 @flag.taking(flag.Testing, flag.Paper)
-def table(folder: flag.Results, format: flag.Format = "text", **flags: Any) -> None:
+def table(
+    folder: flag.Results,
+    format: flag.Format = "text",
+    overview: Annotated[bool, Option("--overview", help="One table of methods by data sets.")] = False,
+    **flags: Any,
+) -> None:
     """Print the table of stored results."""
     paper = flag.pop(flag.Paper, flags)
-    print(sstc_bench.compare(folder, **flags).render(format, **paper), end="")
+    print(sstc_bench.compare(folder, overview=overview, **flags).render(format, **paper), end="")
 
 
 @flag.taking(flag.Testing)
@@ -106,7 +111,8 @@ def reproduce(
     flags.update(profile=profile, dataset=dataset, labels=labels, seeds=seeds, methods=methods, dev=dev)
     work = Reproduction(study, run=not no_run, test=test, out=out, tuned=tuned, **flags)
     if dry_run:
-        return _list_runs(work.runs(), work.out)
+        work.announce(runs := work.runs())
+        return _list_runs(runs, work.out)
     result = work.finish(**workers)
     print(result.render(format), end="")
     if result.files:
@@ -123,7 +129,7 @@ def tune(
     out: Annotated[Path, Option(metavar="DIR", help="Where tuned.toml and the trials' runs go.")],
     dataset: flag.Datasets = "demo",
     labels: flag.Labels = None,
-    trials: Annotated[int, Option(help="For each method, the baseline included. The first is its defaults.")] = 20,
+    trials: Annotated[int, Option(help="For each method, the baseline included. The first is untuned.")] = 20,
     seeds: Annotated[int, Option(help="How many seeds score a trial. They are none that `run` uses.")] = 2,
     metric: Annotated[str, Option(help="accuracy, macro_f1, macro_precision or macro_recall.")] = "macro_f1",
     profile: flag.Profile = DEFAULT_PROFILE,

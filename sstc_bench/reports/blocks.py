@@ -32,9 +32,13 @@ class Block:
     """What tells it from other blocks of the same data set and budget."""
 
     @property
+    def setting(self) -> str:
+        budget = notes.budget(self.sample.labels)
+        return f"{budget} ({self.distinction})" if self.distinction else budget
+
+    @property
     def title(self) -> str:
-        title = f"{self.sample.dataset}, {notes.budget(self.sample.labels)}"
-        return f"{title} ({self.distinction})" if self.distinction else title
+        return f"{self.sample.dataset}, {self.setting}"
 
     @property
     def outline(self) -> Outline:

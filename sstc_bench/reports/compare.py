@@ -12,6 +12,7 @@ from sstc_bench.reports import blocks, differences, layouts, render
 from sstc_bench.reports.blocks import Block
 from sstc_bench.reports.csv_rows import context
 from sstc_bench.reports.entries import Entry
+from sstc_bench.reports.overview import by_data_set
 from sstc_bench.reports.table import Table
 from sstc_bench.runs.folder import ResultsFolder, load_records
 from sstc_bench.runs.options import DEFAULT_BASELINE
@@ -26,6 +27,7 @@ class Comparison:
     blocks: list[Block]
     shown: Sequence[str]
     test: str
+    overview: bool = False
 
     def rows(self) -> list[dict[str, Any]]:
         rows = ((block.sample, row) for block in self.blocks for row in zip(*block.cells.values(), strict=True))
@@ -40,10 +42,16 @@ class Comparison:
         """Return a table for each block."""
         return [self._table(block) for block in self.blocks]
 
+    def overviews(self) -> list[Table]:
+        """Return the table of methods by data sets: one for each profile."""
+        return by_data_set(self.blocks, self.shown, self.test)
+
     def render(self, format: str = "text", **paper: Any) -> str:
         """Write the tables in a format. `paper` is for LaTeX: `columns`, `wide` and `bare`."""
         if format == "csv":
             return render.render([], self.rows(), format, **paper)
+        if self.overview:
+            return render.render(self.overviews(), [], format, **paper)
         both = [table for block in self.blocks for table in (self._table(block), self.control_table(block)) if table]
         return render.render(both, [], format, **paper)
 
@@ -79,8 +87,13 @@ def compare(
     test: str = DEFAULT_TEST,
     expected: Sequence[str] = (),
     failures: Sequence[FailedRun] = (),
+    *,
+    overview: bool = False,
 ) -> Comparison:
-    """Return the table of a results folder. A method in `expected` that has no run there gets a row that says so."""
+    """Return the table of a results folder. A method in `expected` that has no run there gets a row that says so.
+
+    With `overview`, it renders as one table of methods by data sets, in place of a table for each data set.
+    """
     asked, baseline = check_options(metric, test), None if baseline == "none" else baseline
     if isinstance(results, str | Path):
         (records, damaged), failures = load_records(results), [*failures, *ResultsFolder(results).failures()]
@@ -94,4 +107,4 @@ def compare(
     blocks.tell_apart(made)
     for block in made:
         block.notes += damaged
-    return Comparison(made, asked or SHOWN, test)
+    return Comparison(made, asked or SHOWN, test, overview)

@@ -15,8 +15,9 @@ class Outline:
 
     title: str
     layout: str = "beside"
-    """One of a study's, or `differences`, which gives each row's test in full."""
+    """One of a study's, or a folder's: `differences`, which gives each row's test in full, and `overview`."""
     baseline: str = ""
+    claim: str = ""
     groups: Mapping[str, list[str]] = field(default_factory=dict)
     source: str = ""
     notes: Sequence[str] = ()
@@ -48,6 +49,8 @@ class Entry:
     tested: bool = True
     gap: float | None = None
     """The difference, once all references have been run."""
+    lead: Cell | None = None
+    """The runs of the outline's `claim`, tested against these."""
 
     @property
     def row(self) -> str:

@@ -7,6 +7,7 @@ from sstc_bench.reports.cell import NOT_RUN, best_of
 from sstc_bench.reports.entries import QUOTED, Entry, Outline, grouped
 from sstc_bench.reports.sentences import sentences
 from sstc_bench.reports.study import suite
+from sstc_bench.reports.study.rivals import rivals_table
 from sstc_bench.reports.study.worth import worth_table
 from sstc_bench.reports.table import Attached, Best, Table
 
@@ -23,6 +24,8 @@ def tables(outline: Outline, entries: Sequence[Entry], test: str) -> list[Table]
     else:
         made = [_quoted_beside(outline, entries, "Method", "row", "column")]
     made[-1].notes += sentences(outline, entries, test)
+    if rivals := rivals_table(outline, entries, test):
+        made.append(rivals)
     if outline.controls:
         made.append(worth_table(outline, entries, test))
     return made

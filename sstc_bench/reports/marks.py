@@ -23,6 +23,19 @@ def mark(outline: Outline, entries: Sequence[Entry], test: str) -> None:
             if each.is_difference:
                 cell.baseline = reference.label
                 each.gap = cell.paired.diff if cell.paired else cell.mean - reference.mean
+        _mark_claim(outline, family, test)
+
+
+def _mark_claim(outline: Outline, family: Sequence[Entry], test: str) -> None:
+    """Give each rival its `lead`. The baseline's is the test that the table has already, so the two marks agree."""
+    scores = [each for each in family if each.cell.records and each.tested and not each.is_difference]
+    claims, pairs = {each.column: each.cell for each in scores if each.row == outline.claim}, []
+    for rival in scores:
+        if (own := claims.get(rival.column)) and own is not rival.cell:
+            rival.lead = own if rival.row == outline.baseline else Cell(own.label, own.metric, own.records)
+            if rival.lead is not own:
+                pairs.append((rival.lead, rival.cell))
+    run_tests(pairs, test)
 
 
 def _best(references: Sequence[Cell]) -> Cell | None:

@@ -7,7 +7,7 @@ from statistics import fmean
 from sstc_bench.models.cuts import Cut
 from sstc_bench.models.readers import CHARACTERS
 from sstc_bench.models.readout import OWN_POOLING
-from sstc_bench.reports.cell import Cell, collapsed
+from sstc_bench.reports.cell import NOT_IN_PERCENT, Cell, collapsed, number
 from sstc_bench.runs.record import CALIBRATION, EncoderInfo, Record
 from sstc_bench.stats.crossed import has_contributions
 from sstc_bench.stats.paired import ALPHA, TESTS, Paired, smallest_wilcoxon_p
@@ -139,15 +139,21 @@ def methods(cells: Sequence[Cell], with_settings: bool = True) -> list[str]:
 def tuning(cells: Sequence[Cell]) -> list[str]:
     """State who was tuned and how; and where some were, who was not."""
     named: dict[str, list[str]] = defaultdict(list)
+    head_start = ""
     is_any_tuned = any(record.tuning for cell in cells for record in cell.records[:1])
     for cell in cells:
         for record in cell.records[:1]:
             if (search := record.tuning) and search.chose:
                 effort = f"{search.trials} trials each on held-out training rows of {listing(search.datasets)}"
                 named[f"Tuned with {effort}, which looked at {search.labels_seen:,} labels"].append(cell.label)
+                if not search.from_untuned and record.profile != "paper":
+                    head_start = (
+                        "That search started from each method's defaults. Those of the built-in methods had won "
+                        "earlier trials, which are not counted here. Tune again for an equal effort."
+                    )
             elif record.protocol.tuned or (is_any_tuned and not record.imported):
                 named["Not tuned"].append(cell.label)
-    return [f"{how}: {listing(unique(labels))}." for how, labels in named.items()]
+    return unique([*(f"{how}: {listing(unique(labels))}." for how, labels in named.items()), head_start])
 
 
 def controls(twins: Sequence[Cell]) -> list[str]:
@@ -254,6 +260,8 @@ def tests(cells: Sequence[Cell], test: str, reference: str) -> list[str]:
     if (most := max(len(pair.differences) for _, pair in tested)) <= TOO_FEW_SEEDS and "" in marks:
         few = f"{seeds(most)} are too few: even a large difference can go unmarked. Use six or more."
         said = [f"For the {names}, {few}"] if marks == {""} else [*said, few]
+    if marks == {""}:
+        said.append(largest_gain([cell for cell, _ in tested]))
     if any(pair.overlap for _, pair in tested):
         said.append("Each seed draws its own test rows, so the test sets overlap; the corrected test allows for that.")
     by_seed = [cell for cell, pair in tested if pair.test != "crossed" and not pair.overlap]
@@ -264,7 +272,19 @@ def tests(cells: Sequence[Cell], test: str, reference: str) -> list[str]:
         could = any(has_contributions(cell.metric) for cell in by_seed)
         why = "needs predictions that were not kept" if could else "needs a score for each test text"
         said.append(f"The {TESTS['crossed']} {why}, so the t-test's marks{who} hold for this test set only.")
-    return said
+    return unique(said)
+
+
+def largest_gain(cells: Sequence[Cell]) -> str:
+    """State the largest gain and loss that these cells' intervals allow, for a verdict of no difference."""
+    scores = [cell for cell in cells if not cell.metric.startswith((*CALIBRATION, *NOT_IN_PERCENT, "error:"))]
+    pairs = [cell.paired for cell in scores if cell.paired and not cell.paired.is_identical]
+    bounds = [bound for pair in pairs for bound in (pair.ci_low, pair.ci_high) if bound is not None]
+    if not bounds:
+        return ""
+    gain = f"a gain of up to {number(max(bounds))} points" if max(bounds) > 0 else "no gain"
+    loss = f"a loss of up to {number(-min(bounds))}" if min(bounds) < 0 else "no loss"
+    return f"The 95% {'intervals allow' if pairs[1:] else 'interval allows'} {gain}, and {loss}."
 
 
 def _wilcoxon_limit(family: Sequence[Cell]) -> str:

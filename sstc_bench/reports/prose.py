@@ -59,7 +59,8 @@ def headline(block: Block, metric: str) -> str:
         return f"{lead} No test was possible, so that may be chance."
     winners = [cell.label for cell in cells if cell.mark == "*"]
     who = f"{notes.listing(winners or ['No method'])} {'are' if winners[1:] else 'is'}"
-    return f"{lead} {who} significantly better than {block.baseline}."
+    allowed = "" if winners else notes.largest_gain(cells)
+    return f"{lead} {who} significantly better than {block.baseline}. {allowed}".strip()
 
 
 def verdict(cell: Cell, comparisons: int) -> str:
@@ -78,7 +79,8 @@ def verdict(cell: Cell, comparisons: int) -> str:
         scope = "" if pair.test == "crossed" or pair.overlap else " on this test set"
         way = "better" if cell.is_ahead else "worse"
         return f"{cell.label} is significantly {way}{scope}: {gap} ({evidence}).{flag}"
-    advised = "" if cell.metric in NOT_IN_PERCENT else f" {advice(pair, comparisons)}"
+    further = [notes.largest_gain([cell]), "" if cell.metric in NOT_IN_PERCENT else advice(pair, comparisons)]
+    advised = "".join(f" {each}" for each in further if each)
     return f"{cell.label} is {gap}, which is not significant ({evidence}).{advised}{flag}"
 
 

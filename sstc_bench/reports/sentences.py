@@ -16,19 +16,20 @@ def sentences(outline: Outline, entries: Sequence[Entry], test: str = DEFAULT_TE
     cells = [each.cell for each in entries if each.cell.records]
     firsts, has_quoted = [cell.records[0] for cell in cells], any(each.quoted for each in entries)
     own = [record for record in firsts if not record.imported] or firsts
-    is_one_setting, is_suite = outline.layout == "differences", outline.layout == "suite"
-    said = list(map(notes.sizes, own[:1])) if is_one_setting else [_scores(outline, cells, has_quoted)]
+    is_of_folder = outline.layout in ("differences", "overview")  # whose rows' names do not give their settings
+    gives_sizes = outline.layout in ("suite", "overview")
+    said = list(map(notes.sizes, own[:1])) if outline.layout == "differences" else [_scores(outline, cells, has_quoted)]
     said += contrast.findings(outline.contrast, entries, test) if outline.contrast else []
     if has_quoted:
         said.append(f'Figures marked "{QUOTED}" are from {outline.source}. We did not produce them.')
-    said += [*outline.notes, *map(notes.reading, own)]
-    said += _models(cells) if outline.layout == "below" else notes.methods(cells, with_settings=is_one_setting)
-    said += notes.tuning(cells) + ([] if is_one_setting or is_suite else _pools(firsts))
+    said += [*outline.notes, *_readings(own)]
+    said += _models(cells) if outline.layout == "below" else notes.methods(cells, with_settings=is_of_folder)
+    said += notes.tuning(cells) + ([] if is_of_folder or gives_sizes else _pools(firsts))
     readers = notes.unique(cell.label for cell in cells if cell.records[0].read_descriptions)
     if outline.layout == "below" and readers:
         said.append(f"{notes.listing(readers)}: read the class names.")
     said += _given_labels(firsts)
-    said += _caveats(firsts, with_samples=not is_suite)  # a suite has a table of its samples
+    said += _caveats(firsts, with_samples=not gives_sizes)
     reference = "its reference" if any(each.is_difference for each in entries) else "the baseline"
     said += notes.cautions([[each.cell for each in family] for family in families(outline, entries)], test, reference)
     return notes.unique([*said, *_missing(outline, entries), *outline.closing])
@@ -58,6 +59,18 @@ def _scores(outline: Outline, cells: Sequence[Cell], has_quoted: bool) -> str:
     if outline.baseline and any(cell.baseline == outline.baseline for cell in cells):
         said += f" The baseline is {outline.baseline}."
     return said
+
+
+def _readings(records: Sequence[Record]) -> list[str]:
+    """State how texts were read. A way that only some of the data sets had names them."""
+    datasets: dict[str, list[str]] = {}
+    for record in records:
+        datasets.setdefault(notes.reading(record), []).append(record.dataset)
+    everyone = {record.dataset for record in records}
+    return [
+        said if set(names) == everyone else f"{notes.listing(notes.unique(names))}: {said}"
+        for said, names in datasets.items()
+    ]
 
 
 def _pools(records: Sequence[Record]) -> list[str]:

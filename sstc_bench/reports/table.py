@@ -17,11 +17,12 @@ class Advised(str):
     """A note that ends in advice on a command or a flag. A paper prints only its `fact`, which may be empty."""
 
     fact: str
+    advice: str
 
     @classmethod
     def of(cls, fact: str, advice: str) -> "Advised":
         note = cls(f"{fact} {advice}".strip())
-        note.fact = fact
+        note.fact, note.advice = fact, advice
         return note
 
 

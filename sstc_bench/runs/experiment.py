@@ -62,7 +62,9 @@ class Planner:
     """
 
     def __init__(self, columns: Columns = USUAL_COLUMNS, classes: ClassesLike | None = None, fixed_test: str = ""):
-        self.columns, self.classes, self.fixed_test = columns, classes, fixed_test
+        self.classes, self.fixed_test = classes, fixed_test
+        self._described = {} if classes is None else read_classes(classes)
+        self.columns = columns if classes is None else columns.with_classes(self._described)
         self.uses_encoder = True
         """If no method does, what the encoder cannot read is of no concern."""
         self._corpora: dict[tuple[object, Sample], Corpus] = {}
@@ -73,11 +75,10 @@ class Planner:
     def corpus(self, dataset: DataLike, profile: Profile | None = None, sample: Sample = WHOLE) -> Corpus:
         source = dataset if isinstance(dataset, str) else id(dataset)
         if (source, WHOLE) not in self._corpora:
-            columns = self.columns if self.classes is None else self.columns.with_classes(read_classes(self.classes))
-            corpus = read_corpus(dataset, columns)
+            corpus = read_corpus(dataset, self.columns)
             corpus = corpus if corpus.language else replace(corpus, language=detect_language(corpus.train.texts))
             corpus = with_warnings(corpus, profile, self.uses_encoder) if profile else corpus
-            corpus = corpus if self.classes is None else with_classes(corpus, self.classes)
+            corpus = corpus if self.classes is None else with_classes(corpus, self._described, self.classes)
             self._corpora[source, WHOLE] = with_fixed_test(corpus, self.fixed_test) if self.fixed_test else corpus
         if (source, sample) not in self._corpora:
             self._corpora[source, sample] = self._corpora[source, WHOLE].sampled(*sample)

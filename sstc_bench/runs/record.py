@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PrivateAttr
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
 from sstc_bench.language import ENGLISH
 from sstc_bench.models.readers import WORDS
@@ -53,11 +53,12 @@ class Protocol(_Part):
     stray: str | None = None
     control: bool = False
     tuned: bool = False
-    """Made by `run --tuned`. Such runs are compared among themselves."""
+    """Made with `--tuned`. Such runs are compared among themselves."""
 
     @property
     def unlabeled_asked(self) -> str | None:
-        return None if self.unlabeled.startswith("up to") else self.unlabeled
+        """What --unlabeled said, or None for the data set's default."""
+        return self.unlabeled if self.unlabeled == "all" or self.unlabeled.isdigit() else None
 
     @property
     def skew(self) -> str:
@@ -99,6 +100,8 @@ class Tuning(_Part):
     datasets: list[str]
     labels_seen: int
     chose: list[str]
+    from_untuned: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
+    """Whether the search started from untuned settings. Those of tuned.toml's formats 1 and 2 took the defaults."""
     file: str = ""
 
 
@@ -194,6 +197,13 @@ class Request(_Part):
     extras: list[str] = []
     """The curves and the projection that were asked for."""
     data: DataInfo = DataInfo()
+
+    @model_validator(mode="after")
+    def _tuned_alike(self) -> Self:
+        """Mark the tuned runs that release 0.3's `reproduce` stored as `run` marks its own."""
+        if self.tuning and not self.protocol.tuned:
+            self.protocol = self.protocol.model_copy(update={"tuned": True})
+        return self
 
 
 class FailedRun(Request):

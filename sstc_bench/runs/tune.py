@@ -28,13 +28,14 @@ from sstc_bench.runs.plan import Labels, Methods, by_budget, checked_datasets, c
 from sstc_bench.runs.record import METRICS
 from sstc_bench.runs.run import Run
 from sstc_bench.runs.tuning_file import FILE_NAME, Effort, Tuned, Winner, encoders_of
+from sstc_bench.runs.untuned import untuned_settings
 from sstc_bench.settings import Range, SearchSpace
 
 FIRST_SEED = 1_000_000
 PLAIN = bool | int | float | str
 """What TOML can hold."""
 RANDOM_TRIALS = 4
-"""Before the sampler starts to follow the scores. The defaults are the first."""
+"""Before the sampler starts to follow the scores. The untuned settings are the first."""
 logger = logging.getLogger(__name__)
 
 
@@ -56,20 +57,21 @@ def search_space(method: Method) -> SearchSpace:
 
 
 class Search:
-    """One method's trials. The first is its defaults, so tuning cannot end below them on the held-out rows."""
+    """One method's trials. The first is untuned, so that no earlier search gives it a head start."""
 
     def __init__(self, method: Method) -> None:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self.method, self.space = method, search_space(method)
+        self.start = untuned_settings(method, self.space)
         sampler = optuna.samplers.TPESampler(seed=0, n_startup_trials=RANDOM_TRIALS)
         self._study = optuna.create_study(direction="maximize", sampler=sampler)
         self.tried: list[tuple[dict[str, Any], float | None]] = []
 
     def propose(self) -> dict[str, Any]:
         if not self.tried:
-            return {}
+            return {key: value for key, value in self.start.items() if value != self.method.settings[key]}
         self._trial = self._study.ask()
         return {key: self._suggest(key, values) for key, values in self.space.items()}
 
@@ -87,14 +89,14 @@ class Search:
         if self.tried:
             self._study.tell(self._trial, score or 0.0)
         elif self.space:
-            self._tell_defaults(score or 0.0)
+            self._tell_start(score or 0.0)
         self.tried.append((settings, score))
 
-    def _tell_defaults(self, score: float) -> None:
-        """Give the sampler the defaults as a trial. A default outside its range stands at the nearer end."""
+    def _tell_start(self, score: float) -> None:
+        """Give the sampler the first trial. A setting outside its range stands at the nearer end."""
         nearest = {}
         for key, values in self.space.items():
-            default = self.method.settings[key]
+            default = self.start[key]
             if isinstance(values, Range) and isinstance(default, int | float):
                 nearest[key] = min(max(default, values.low), values.high)
             elif not isinstance(values, Range) and default in values:
@@ -110,14 +112,14 @@ class Search:
         if not scored:
             raise MethodError(f"Every trial of {self.method.name} failed; the reasons are above.")
         settings, score = max(scored, key=lambda trial: trial[1])
-        defaults = {key: value for key in self.space if isinstance(value := self.method.settings[key], PLAIN)}
+        start = {key: value for key in self.space if isinstance(value := self.start[key], PLAIN)}
         fixed = {key: value for key, value in self.method.given.items() if isinstance(value, PLAIN)}
         return Winner(
             trials=len(self.tried),
             score=score,
             default_score=self.tried[0][1],
             code=code_version(type(self.method)),
-            settings=defaults | settings,
+            settings=start | settings,
             fixed=fixed,
         )
 
@@ -134,7 +136,7 @@ class TuningResult:
         for name, winner in self.tuned.methods.items():
             before = "failed" if winner.default_score is None else f"{winner.default_score:.1%}"
             chosen = ", ".join(f"{key}={value}" for key, value in winner.settings.items()) or "nothing to tune"
-            lines.append(f"{name}: {winner.score:.1%} in {winner.trials} trial(s), defaults {before}; {chosen}")
+            lines.append(f"{name}: {winner.score:.1%} in {winner.trials} trial(s), untuned {before}; {chosen}")
         return "\n".join([*lines, f"Tuning looked at {effort.labels_seen:,} labels."])
 
 

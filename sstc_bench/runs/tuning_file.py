@@ -18,7 +18,7 @@ from sstc_bench.runs.record import Tuning
 from sstc_bench.runs.run import Run
 from sstc_bench.storage.writing import write_text
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "tuned.toml"
 logger = logging.getLogger(__name__)
 
@@ -43,6 +43,7 @@ class Winner(pydantic.BaseModel, extra="forbid"):
     score: float
     """On held-out training rows. It is the best of the trials, so it is optimistic."""
     default_score: float | None = None
+    """Of the first trial."""
     code: str = ""
     settings: dict[str, Any] = {}
     fixed: dict[str, Any] = {}
@@ -56,7 +57,7 @@ class Tuned(pydantic.BaseModel, extra="forbid"):
 
     @property
     def test_rows(self) -> str:
-        """How tuning set test rows aside from a file that has none. It is all that the two formats differ in."""
+        """How tuning set test rows aside from a file that has none."""
         return "position" if self.format_version == 1 else "content"
 
     def write(self, path: Path) -> None:
@@ -85,9 +86,8 @@ class Tuned(pydantic.BaseModel, extra="forbid"):
     def tuning(self, method: str, file: str, overridden: Collection[str] = ()) -> Tuning:
         """Return what a table must say of a tuned method."""
         winner, spent = self.methods[method], self.budget.model_dump(include={"datasets", "labels_seen"})
-        return Tuning(
-            trials=winner.trials, chose=[key for key in winner.settings if key not in overridden], file=file, **spent
-        )
+        chose = [key for key in winner.settings if key not in overridden]
+        return Tuning(trials=winner.trials, chose=chose, from_untuned=self.format_version >= 3, file=file, **spent)
 
     def check(self, profile: Profile, seeds: Sequence[int], file: str) -> None:
         """Stop unless the settings may be applied in this profile, with these seeds."""

@@ -26,7 +26,10 @@ def csv_row(planned: PlannedCell, entry: Entry) -> dict[str, Any]:
     if entry.gap is not None and not cell.paired:
         row |= {"diff": entry.gap, "remark": "the splits differ, so the difference is not tested"}
     quoted = entry.quoted if cell.metric in NOT_IN_PERCENT else shifted(entry.quoted, -2)  # a fraction, as ours are
-    return {**row, "published_quoted": quoted, **(context(cell.records[0], cell) if cell.records else {})}
+    row |= {"published_quoted": quoted, **(context(cell.records[0], cell) if cell.records else {})}
+    if entry.lead:
+        row |= {f"claim_{key}": entry.lead.columns()[key] for key in ("diff", "ci_low", "ci_high", "p_holm")}
+    return row
 
 
 def by_class(study: Study, planned: Sequence[PlannedCell], found: Found) -> list[PlannedCell]:

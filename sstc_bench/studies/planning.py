@@ -63,7 +63,7 @@ class Grid:
                         yield PlannedCell(dataset, row, column, None)
                         continue
                     layers = [study, *study.cases(self.profile, name), row, column, self.overrides]
-                    own = self._experiment(dataset, row.method, layers, extras)
+                    own = self._experiment(dataset, column.method_of(row), layers, extras)
                     if len(study.columns) > 1 and _lacks_labels(own):
                         yield PlannedCell(dataset, row, column, None)
                         continue

@@ -24,6 +24,8 @@ from sstc_bench.runs.record import Record, Request
 from sstc_bench.runs.run import Run
 from sstc_bench.runs.tuning_file import Tuned, load_tuned
 from sstc_bench.stats.paired import DEFAULT_TEST
+from sstc_bench.studies import stand_ins
+from sstc_bench.studies.expected import expected_time
 from sstc_bench.studies.filling import Failed, Found, by_class, csv_row, fill
 from sstc_bench.studies.planning import Grid, PlannedCell, dataset_name
 from sstc_bench.studies.reference import ReferenceRows, read_as_english, reference_encoder, shipped, shipped_names
@@ -71,6 +73,8 @@ class Reproduction:
         self.profile = profile or (
             profiles[0] if profiles and self.study.profile not in profiles else self.study.profile
         )
+        if run:
+            logger.info("%s runs in the profile %s.", Path(study).stem, self.profile)
         self._problems: list[InputError] = []
         self.seeds = None if seeds is None else seed_list(seeds)
         self.datasets = list(dict.fromkeys(map(str, as_list(dataset or self.study.datasets_in(self.profile)))))
@@ -83,6 +87,11 @@ class Reproduction:
         ]
         chosen = dict(settings or {})
         overrides = Options(**dict(Reading.of(**reading)), dev=dev, settings=chosen)
+        self._earlier = str(study) if is_packaged and not (chosen or overrides.encoder or overrides.views) else ""
+        for real, stand_in in self.study.featurizer_stand_ins.items():
+            shown = [record for record in self._with_shipped(stored) if record.profile == self.profile]
+            if stand_ins.is_needed(real, stand_in, shown, self.known, overrides.to_profile(self.profile), run):
+                stand_ins.substitute(self.study, real, stand_in)
         self.grid = Grid(self.study, self.profile, self.known, overrides)
         self._labels, self._methods = labels, as_list(methods) if methods else []
         added = self._methods or [*registry.from_plugins(self.known), *sorted({r.method for r in stored if r.imported})]
@@ -115,7 +124,7 @@ class Reproduction:
     def _take_tuning(self, tuned: Tuned, file: str, added: Sequence[str], overrides: Options) -> None:
         """Have the rows that are run take tuned settings. Among reference rows, those are the added ones alone."""
         tuned.check(overrides.to_profile(self.profile), self.seeds or range(self.study.seeds), file)
-        run = set(added) if added and self.study.reference else {*added, *(row.method for row in self.study.rows)}
+        run = set(added) if added and self.study.reference else {*added, *self.study.methods}
         tuned.methods = {name: winner for name, winner in tuned.methods.items() if name in run}
         if not tuned.methods:
             raise InputError(f"{file} has settings for none of the methods that this would run. Tune those.")
@@ -125,11 +134,11 @@ class Reproduction:
         """Plan the cells, with a new row for each added method that the study lacks, or that was asked for by name."""
         taken = {row.name for row in self.study.rows}
         if not self._methods:
-            taken |= {row.method for row in self.study.rows}
+            taken |= set(self.study.methods)
             taken |= {reference.method for column in self.study.columns for reference in column.against}
         new = [name for name in dict.fromkeys(added) if name not in taken]
         self.study.rows += [Row(method=name) for name in new]
-        unloaded = [row.method for row in self.study.rows if row.method and not registry.has(row.method, self.known)]
+        unloaded = [name for name in self.study.methods if not registry.has(name, self.known)]
         if unloaded:  # a plug-in that is not loaded, or an imported row, has left its runs; a misspelt name has not
             self._refuse_unknown(unloaded, [*self._with_shipped(self._stored), *ResultsFolder(self.out).failures()])
         self.planned = _with_labels(list(self.grid.cells(self.datasets, unloaded)), self._labels)
@@ -151,6 +160,12 @@ class Reproduction:
     def runs(self) -> list[Run]:
         return list({run.id: run for runs in self._plan().values() for run in runs}.values())
 
+    def announce(self, runs: Iterable[Run]) -> None:
+        """Say how long those of these runs that are not stored will take."""
+        stored = {record.id for record in self._stored}
+        waiting = {run.id: run for run in runs if run.id not in stored}
+        logger.info(expected_time(list(waiting.values()), shipped(self._earlier) if self._earlier else []))
+
     def _plan(self) -> dict[Experiment, list[Run]]:
         """Plan each experiment's runs, leaving out data sets that cannot be had or are too small for a cell."""
         planner, planned = Planner(fixed_test=self.grid.tuned.test_rows if self.grid.tuned else ""), {}
@@ -166,7 +181,7 @@ class Reproduction:
                 problems[each.dataset] = error
                 continue
             try:
-                runs = planner.runs(each, self.seeds or range(self.study.seeds))
+                runs = planner.runs(each, self.seeds or range(self.study.seeds), self.grid.tuned is not None)
                 self._reference.check(each.dataset, runs)
                 planned[each] = runs
             except (UnavailableError, TooFewError) as error:
@@ -183,6 +198,7 @@ class Reproduction:
         self, jobs: int | None, threads: int, scheduler: str | None
     ) -> tuple[dict[Experiment, list[Run]], Outcome]:
         planned, results, runs, problems = self._plan(), ResultsFolder(self.out), [], []
+        self.announce(run for own in planned.values() for run in own)
         for own in planned.values():
             try:
                 if not all(results.get(run.id) for run in own):
@@ -202,7 +218,7 @@ class Reproduction:
         records, damaged = results.all() if run else (self._stored, self._damaged)
         if self._added or not run:
             records = self._with_shipped(records)
-        stored = StoredRuns(records, results.failures())
+        stored = StoredRuns(records, results.failures(), tuned=self.grid.tuned is not None)
         if not run and not self._methods:  # the rows that plug-ins added, whose files need not be here
             self._lay_out(sorted({r.method for r in records if r.plugin and r.profile == self.profile}))
         for each in self.datasets:

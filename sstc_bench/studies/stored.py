@@ -26,8 +26,14 @@ RequestKind = TypeVar("RequestKind", bound=Request)
 class StoredRuns:
     """Finds stored runs: those with the identity that a new run would have, or failing those, older ones."""
 
-    def __init__(self, records: Sequence[Record], failures: Sequence[FailedRun] = (), strict: bool = False) -> None:
-        """With `strict`, no run of a profile's earlier design is found, so that new runs can be set beside them."""
+    def __init__(
+        self, records: Sequence[Record], failures: Sequence[FailedRun] = (), strict: bool = False, tuned: bool = False
+    ) -> None:
+        """With `strict`, no run of a profile's earlier design is found, so that new runs can be set beside them.
+
+        `tuned` says that the command applies a tuning file.
+        """
+        self.tuned = tuned
         self.records, self.failures, self.cards = _by_cell(records), _by_cell(failures), all_cards()
         self.strict, self.readings = strict, defaultdict[str, list[EncoderInfo]](list)
         for run in records:
@@ -82,16 +88,19 @@ class StoredRuns:
         earlier = not self.strict and encoder not in self.readings[profile]
         labels = budget.labels or (card and card.labels)
         protocol = protocol_of(budget, card.unlabeled if card else None)
-        return [
+        found = [
             run
             for run in runs.get((dataset, experiment.name), [])
-            if run.protocol == protocol
+            if run.protocol.model_copy(update={"tuned": False}) == protocol
             and labels in (None, run.labels)
             and (seeds is None or run.seed in seeds)
             and _has_sample(run, experiment.sample)
             if run.imported or (run.profile == profile and _read_alike(run, encoder, earlier))
             if run.imported or set(experiment.extras) <= set(run.extras)
         ]
+        # A tuned table also takes rows that no tuning touched, and any table an imported row or a plug-in's.
+        asked = [run for run in found if run.protocol.tuned == self.tuned]
+        return asked or (found if self.tuned or experiment.method is None else [])
 
 
 def _by_cell(runs: Sequence[RequestKind]) -> dict[tuple[str, str], list[RequestKind]]:

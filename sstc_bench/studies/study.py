@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -53,6 +54,12 @@ class Column(Options):
     """Makes the column a difference from the best of these."""
     tested: bool = True
     """False for scores whose test stands in another column."""
+    classifier: str = ""
+    """Takes the place of `{classifier}` in a row's method."""
+
+    def method_of(self, row: Row) -> str:
+        return row.method.replace("{classifier}", self.classifier)
+
     datasets: list[str] = []
     """Of the study's data sets, those that have this column. By default all do."""
 
@@ -80,9 +87,13 @@ class Study(Options):
     """If the data sets are folders that the user must bring: what each holds, and where to get it."""
     stand_ins: dict[str, str] = {}
     """Smaller data sets that replace those outside `paper`, and take their rows, `when` and published figures."""
+    featurizer_stand_ins: dict[str, str] = {}
+    """Featurizers that run in place of those that cannot be had."""
     rows: list[Row] = pydantic.Field(min_length=1)
     columns: list[Column] = pydantic.Field([Column(name="Accuracy")], min_length=1)
     baseline: str = ""
+    claim: str = ""
+    """A row that a second table tests against each of the others."""
     profile: str = "quick"
     seeds: pydantic.PositiveInt = 6
     when: list[When] = []
@@ -109,13 +120,15 @@ class Study(Options):
             raise ValueError("two rows or two columns have one name; give each its own")
         controls = [row.control for row in self.rows]
         quoted = [name for rows in self.published.values() for name in rows]
-        for name in filter(None, [self.baseline, *controls, *quoted]):
+        for name in filter(None, [self.baseline, self.claim, *controls, *quoted]):
             if name not in names:
                 raise unknown("row", name, names)
         for name in set(self.contrast or ()) - set(columns):
             raise unknown("column", name, columns)
         for name in set(self.stand_ins).union(*(column.datasets for column in self.columns)) - set(self.datasets):
             raise unknown("data set of this study", name, self.datasets)
+        if any("{classifier}" in row.method for row in self.rows) and not all(c.classifier for c in self.columns):
+            raise ValueError("a row's method has {classifier}, so each column needs a `classifier`")
         if self.published and not self.source:
             raise ValueError("published figures need a `source`")
         for rows in self.published.values():
@@ -133,6 +146,18 @@ class Study(Options):
     def outline(self, **further: Any) -> Outline:
         controls = {row.name: row.control for row in self.rows if row.control}
         return Outline(**self.model_dump(include=set(Outline.__annotations__)), controls=controls, **further)
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(column.method_of(row) for row in self.rows for column in self.columns if row.method))
+
+    def rename_rows(self, names: Mapping[str, str]) -> None:
+        """Give rows new names, wherever the study refers to them."""
+        for row in self.rows:
+            row.name, row.control = names.get(row.name, row.name), names.get(row.control, row.control)
+        self.baseline, self.claim = names.get(self.baseline, self.baseline), names.get(self.claim, self.claim)
+        for dataset, rows in self.published.items():
+            self.published[dataset] = {names.get(name, name): figures for name, figures in rows.items()}
 
     def datasets_in(self, profile: str) -> list[str]:
         return [name if profile == "paper" else self.stand_ins.get(name, name) for name in self.datasets]

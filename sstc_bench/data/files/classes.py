@@ -47,9 +47,9 @@ def read_classes(given: ClassesLike) -> dict[str, str]:
     return found
 
 
-def with_classes(corpus: Corpus, given: ClassesLike) -> Corpus:
-    """Replace the corpus's descriptions of its classes with the file's."""
-    found, file = read_classes(given), str(given) if isinstance(given, str | Path) else ""
+def with_classes(corpus: Corpus, found: dict[str, str], given: ClassesLike) -> Corpus:
+    """Replace the corpus's descriptions of its classes with those that `read_classes` found in `given`."""
+    file = str(given) if isinstance(given, str | Path) else ""
     spelling = same_spelling(found, corpus.classes)
     found = {spelling.get(label, label): words for label, words in found.items()}
     for label in sorted(set(found) - set(corpus.classes)):

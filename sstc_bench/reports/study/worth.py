@@ -20,11 +20,21 @@ def labels_needed(curve: Mapping[int, float], score: float, start: int) -> float
     return math.inf
 
 
-def _text(gain: Cell, labels: int, curve: Mapping[int, float]) -> str:
-    if gain.p_holm is None:
+def _at_most(largest_gain: float | None, labels: int, curve: Mapping[int, float]) -> str:
+    """Say what the largest gain that the interval allows would be worth, if the curve reaches it."""
+    if largest_gain is None:
         return ""
+    needed = labels_needed(curve, curve[labels] + largest_gain, labels) if largest_gain > 0 else labels
+    return "" if needed == math.inf else f", at most {math.ceil(needed - labels)}"
+
+
+def _text(gain: Cell, labels: int, curve: Mapping[int, float]) -> str:
+    if gain.p_holm is None or gain.paired is None:
+        return ""
+    if gain.mark == "†":
+        return "harms"
     if gain.mark != "*" or gain.mean <= curve[labels]:
-        return "harms" if gain.mark == "†" else "not shown"
+        return "not shown" + _at_most(gain.paired.ci_high, labels, curve)
     needed = labels_needed(curve, gain.mean, labels)
     if needed == math.inf:
         return f"over {max(curve) - labels}" if labels < max(curve) else "some"
@@ -53,5 +63,7 @@ def worth_table(outline: Outline, entries: Sequence[Entry], test: str) -> Table:
         'between the measured budgets on a logarithmic scale, and is rough. At the last budget, a gain is "some".',
         'It is given only where the method is significantly above its own run with no pool; "not shown" means that the '
         'test finds no difference, and "harms" that it is significantly below.',
+        '"At most" is the worth of the largest gain that the 95% interval allows. Where it is missing, that gain is '
+        "beyond the last budget's score.",
     ]
     return Table("Labels per class that the pool is worth", ["Method", *map(str, budgets)], groups, said)

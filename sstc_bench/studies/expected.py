@@ -1,0 +1,65 @@
+"""How long a study's runs will take, said before the first one starts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from sstc_bench import progress
+from sstc_bench.profiles import PROFILES
+from sstc_bench.runs.record import EncoderInfo, Record
+from sstc_bench.runs.run import Run, encoder_info
+
+ENCODING = {"quick": 80e-6, "laptop": 80e-6, "strong": 250e-6}
+"""Seconds of one fast core for each character, with the profile's own encoders. An older core takes twice that."""
+READ_CHARACTERS = 2500
+"""About what a frozen encoder reads of a long text."""
+
+
+def expected_time(runs: Sequence[Run], earlier: Sequence[Record]) -> str:
+    """Say how long these runs will take, judged by earlier runs of the same study."""
+    if not runs:
+        return "There is nothing to run."
+    training, encoding = training_seconds(runs, earlier), encoding_seconds(runs)
+    if training is None:
+        said = f"{len(runs):,} run(s) are to do. Their time is estimated once the first have ended."
+    else:
+        said = f"{len(runs):,} run(s) are to do, in about {progress.duration(training)} of one fast core."
+    if encoding is None:
+        return f"{said} Texts that are not in the cache are encoded first, which can take longer than the runs."
+    if encoding < progress.LONG_SECONDS:
+        return said
+    return f"{said} Encoding the texts adds about {progress.duration(encoding)}, unless they are in the cache."
+
+
+def training_seconds(runs: Sequence[Run], earlier: Sequence[Record]) -> float | None:
+    """Return None unless most runs have earlier ones of their method, profile and trained layers."""
+    known: dict[tuple[object, ...], list[float]] = defaultdict(list)
+    for record in earlier:
+        kind = record.method, record.profile, _layers(record.encoder)
+        for key in (kind, (*kind, record.dataset)):
+            known[key].append(record.seconds)
+    seconds = []
+    for run in runs:
+        kind = run.method.name, run.method.profile.name, _layers(encoder_info(run.method.profile))
+        if found := known.get((*kind, run.corpus.name)) or known.get(kind):
+            seconds.append(fmean(found))
+    return fmean(seconds) * len(runs) if 2 * len(seconds) > len(runs) else None
+
+
+def _layers(encoder: EncoderInfo) -> int | None:
+    return next((each.trained_layers for each in encoder.readers if each.trained_layers != 0), 0)
+
+
+def encoding_seconds(runs: Sequence[Run]) -> float | None:
+    """Return the time to encode the runs' texts with an empty cache, or None if some model's speed is not known."""
+    rate, texts = 0.0, set[str]()
+    for run in runs:
+        if not (models := run.method.pretrained_models()):
+            continue
+        profile, split = run.method.profile.name, run.split
+        if profile not in ENCODING or set(models) != set(PROFILES[profile].encoders):
+            return None
+        rate = ENCODING[profile]
+        texts.update(split.pool_texts(run.corpus), (run.corpus.train.texts[row] for row in split.labeled))
+        texts.update(split.scored.texts[row] for row in split.test)
+    return rate * sum(min(len(text), READ_CHARACTERS) for text in texts)
