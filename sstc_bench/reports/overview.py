@@ -39,9 +39,10 @@ def _table(blocks: Sequence[Block], metrics: Sequence[str], test: str, distincti
             heading = with_unit(metric)
             groups.append((f"{heading}, {setting}" if setting else heading, lines))
     entries = [replace(e, dataset=block.title) for block in blocks for e in block.entries if e.column in metrics]
-    sizes = [f"{block.title}: {notes.sizes(block.sample)}" for block in blocks]
     baseline = next((block.baseline for block in blocks if block.baseline), "")
-    outline = Outline(f"Methods by data set{distinction}", "overview", baseline, notes=sizes, closing=_notes(blocks))
+    outline = Outline(
+        f"Methods by data set{distinction}", "overview", baseline, notes=_sizes(blocks), closing=_notes(blocks)
+    )
     return Table(outline.title, ["Method", *datasets], groups, sentences(outline, entries, test))
 
 
@@ -58,6 +59,18 @@ def _texts(block: Block, metric: str) -> dict[str, str]:
     cells = block.cells[metric]
     best = [cell.label for cell in best_of(cells)]
     return {cell.label: Best(cell.text()) if cell.label in best else cell.text() for cell in cells}
+
+
+def _sizes(blocks: Sequence[Block]) -> list[str]:
+    """State the sizes for each data set and budget, and for each block where those differ."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for block in blocks:
+        found[replace(block, distinction="").title][block.title] = notes.sizes(block.sample)
+    return [
+        f"{title if len(set(sizes.values())) > 1 else plain}: {said}"
+        for plain, sizes in found.items()
+        for title, said in sizes.items()
+    ]
 
 
 def _notes(blocks: Sequence[Block]) -> list[str]:

@@ -40,7 +40,9 @@ def export_splits(
         if profile:
             raise InputError("Splits do not depend on the profile, except in a study. Leave out --profile.")
         return write_splits("demo" if dataset is None else dataset, out, seeds=6 if seeds is None else seeds, **flags)
-    if given := [name for name, value in flags.items() if value not in (None, False, 0, "none") and name != "tuned"]:
+    if given := [
+        name for name, value in flags.items() if value not in (None, False, 0, "0", "none") and name != "tuned"
+    ]:
         raise InputError(f"A study says how its data is split. Leave out --{given[0].replace('_', '-')}.")
     loaded, folder = load_study(study), Path(out).expanduser()
     manifest = StudyManifest(study=str(study), profile=profile or loaded.profile, parts=[])
