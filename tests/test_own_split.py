@@ -10,6 +10,7 @@ from sstc_bench import InputError, load_dataset
 from sstc_bench.data.split import Budget, make_split, with_fixed_test
 from sstc_bench.runs.job import make_job
 from sstc_bench.runs.plan import plan
+from sstc_bench.runs.tune import labels_seen
 
 
 def rows(part, per_class, text="text", *others):
@@ -63,6 +64,10 @@ def test_a_dev_file_changes_a_split_only_if_it_is_used():
     assert (first[0] == second[0], first[1] == second[1]) == (True, False)
 
 
+def test_tuning_counts_the_labels_of_a_dev_file():
+    assert labels_seen(plan("majority", usual(), baseline=None, seeds=2, dev="all", holdout=True)) == 4 + 6 + 4
+
+
 def test_unused_files_are_named(caplog):
     (usual(extra=rows("extra", 1)) / "README.md").write_text("About")
     task_of(Path("data"))
@@ -98,7 +103,7 @@ def test_a_run_on_given_labels_is_stored_and_exported(cli):
     cli("split", "--dataset", usual(), "--dev", "all", "--seeds", 1, "--out", "splits")
     assert sorted(pd.read_csv("splits/seed-0/dev.csv").text) == sorted(rows("dev", 3).text)
     flags = "--methods", "majority", "--baseline", "none", "--seeds", 1, "--jobs", 1, "--out", "out"
-    assert "3 dev labels" in cli("run", "--dataset", "data", "--labels", "given", "--dev", 3, *flags).stdout
+    assert "6 dev labels" in cli("run", "--dataset", "data", "--labels", "given", "--dev", "all", *flags).stdout
 
 
 def paraphrased(data, augmenter="given"):

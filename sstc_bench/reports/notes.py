@@ -73,7 +73,8 @@ def reading(record: Record) -> str:
     parts = ["Imported" if record.imported else f"Profile {record.profile}"]
     parts += [part for encoder in record.encoder.readers for part in _how_read(encoder)]
     parts += ["character n-grams"] * (record.encoder.lexical == CHARACTERS)
-    dev = f"{record.protocol.dev:,} dev labels per class" if record.protocol.dev else f"{record.split.dev:,} dev labels"
+    asked = record.protocol.dev
+    dev = f"{record.split.dev:,} dev labels" if asked in (0, "all") else f"{asked:,} dev labels per class"
     return "; ".join([*parts, dev if record.split.dev else "no dev labels"]) + "."
 
 

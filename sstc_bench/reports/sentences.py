@@ -23,7 +23,10 @@ def sentences(outline: Outline, entries: Sequence[Entry], test: str = DEFAULT_TE
     if has_quoted:
         said.append(f'Figures marked "{QUOTED}" are from {outline.source}. We did not produce them.')
     said += [*outline.notes, *_readings(own)]
-    said += _models(cells) if outline.layout == "below" else notes.methods(cells, with_settings=is_of_folder)
+    if outline.contrast:
+        said += _methods_by_column(outline.contrast, entries)
+    else:
+        said += _models(cells) if outline.layout == "below" else notes.methods(cells, with_settings=is_of_folder)
     said += notes.tuning(cells) + ([] if is_of_folder or gives_sizes else _pools(firsts))
     readers = notes.unique(cell.label for cell in cells if cell.records[0].read_descriptions)
     if outline.layout == "below" and readers:
@@ -85,6 +88,13 @@ def _pools(records: Sequence[Record]) -> list[str]:
         if spans
         else []
     )
+
+
+def _methods_by_column(columns: Sequence[str], entries: Sequence[Entry]) -> list[str]:
+    """State the methods' facts, naming the column where the two of a contrast differ."""
+    facts = {name: notes.methods([e.cell for e in entries if e.column == name], False) for name in columns}
+    shared = set.intersection(*map(set, facts.values()))
+    return [each if each in shared else f'In "{name}", {each}' for name in columns for each in facts[name]]
 
 
 def _given_labels(records: Sequence[Record]) -> list[str]:

@@ -141,8 +141,9 @@ class TuningResult:
 
 
 def labels_seen(runs: Sequence[Run]) -> int:
-    parts = [(run.corpus.name, part) for run in runs for part in (run.split.labeled, run.split.dev, run.split.test)]
-    return len({(name, row) for name, rows in parts for row in rows.tolist()})
+    parts = [(run.corpus.name, False, part) for run in runs for part in (run.split.labeled, run.split.test)]
+    parts += [(run.corpus.name, run.corpus.dev is not None, run.split.dev) for run in runs]
+    return len({(name, in_dev_file, row) for name, in_dev_file, rows in parts for row in rows.tolist()})
 
 
 def tune(

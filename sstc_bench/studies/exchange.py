@@ -15,6 +15,7 @@ from sstc_bench.storage.writing import write_text
 from sstc_bench.studies.planning import Grid, dataset_name
 from sstc_bench.studies.reference import check_splits, reference_splits
 from sstc_bench.studies.study import Row, Study, load_study
+from sstc_bench.studies.user_files import folders_of, how_to_give
 
 OUTSIDE = "outside method"
 logger = logging.getLogger(__name__)
@@ -50,6 +51,10 @@ def export_splits(
     if (folder / MANIFEST).exists() or (earlier.study, earlier.profile) != (manifest.study, manifest.profile):
         raise InputError(f"{folder} holds other splits, whose predictions would not fit. Choose another --out.")
     datasets, written, problems = list(map(str, as_list(dataset or loaded.datasets_in(manifest.profile)))), [], []
+    if loaded.files:
+        if not dataset:
+            raise InputError(how_to_give(loaded))
+        datasets = folders_of(loaded, datasets)
     for name, each in _experiments(loaded, manifest.profile, datasets).items():
         budget = {key: value for key, value in vars(each.budget).items() if key != "control"}
         if each.budget.imbalance == "none":

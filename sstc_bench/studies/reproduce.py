@@ -32,6 +32,7 @@ from sstc_bench.studies.reference import ReferenceRows, read_as_english, referen
 from sstc_bench.studies.result import StudyResult
 from sstc_bench.studies.stored import StoredRuns, older_runs
 from sstc_bench.studies.study import Row, built_in, load_study
+from sstc_bench.studies.user_files import folders_of, how_to_give
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ class Reproduction:
         methods: str | Sequence[str] | None = None,
         plugins: Iterable[str | Path] = (),
         settings: Mapping[str, Any] | None = None,
-        dev: int | None = None,
+        dev: int | str | None = None,
         test: str = DEFAULT_TEST,
         out: str | Path | None = None,
         tuned: str | Path | None = None,
@@ -78,6 +79,9 @@ class Reproduction:
         self._problems: list[InputError] = []
         self.seeds = None if seeds is None else seed_list(seeds)
         self.datasets = list(dict.fromkeys(map(str, as_list(dataset or self.study.datasets_in(self.profile)))))
+        self._lacks_files = bool(self.study.files) and not dataset
+        if self.study.files and dataset:
+            self.datasets = folders_of(self.study, self.datasets)
         cases = (case for each in self.datasets for case in self.study.cases(self.profile, dataset_name(each)))
         self.study.notes += [note for case in cases for note in case.notes]
         self.study.notes += [
@@ -168,6 +172,8 @@ class Reproduction:
 
     def _plan(self) -> dict[Experiment, list[Run]]:
         """Plan each experiment's runs, leaving out data sets that cannot be had or are too small for a cell."""
+        if self._lacks_files:
+            raise InputError(how_to_give(self.study))
         planner, planned = Planner(fixed_test=self.grid.tuned.test_rows if self.grid.tuned else ""), {}
         problems: dict[object, InputError] = {}
         if unloaded := [each.name for each in self.experiments if each.method is None]:
@@ -221,7 +227,7 @@ class Reproduction:
         stored = StoredRuns(records, results.failures(), tuned=self.grid.tuned is not None)
         if not run and not self._methods:  # the rows that plug-ins added, whose files need not be here
             self._lay_out(sorted({r.method for r in records if r.plugin and r.profile == self.profile}))
-        for each in self.datasets:
+        for each in [] if self.study.files else self.datasets:
             check_name(each, {record.dataset for record in records})
         found, failed = self._gather(planned, outcome, stored)
 

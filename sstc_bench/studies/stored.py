@@ -56,7 +56,8 @@ class StoredRuns:
             current = [record for record in found if _is_current(record, identity)]
             # A built-in method's older version may stand in. An edited plug-in never gets an old score back.
             same_author = [record for record in found if record.code == identity["code"] or _version(record)]
-            found = current or _newest([record for record in same_author if _had(record, given)])
+            off = experiment.method.switched_off
+            found = current or _newest([record for record in same_author if _had(record, given, off)])
             self.outdated |= {record.method for record in found if not current}
         elif found:
             found = _newest([record for record in found if _was_given(record, experiment)])
@@ -142,10 +143,10 @@ def _is_current(run: Request, identity: dict[str, Any]) -> bool:
     return run.model_dump(include=set(identity)) == identity | {"models": models}
 
 
-def _had(record: Record, given: dict[str, Any]) -> bool:
+def _had(record: Record, given: dict[str, Any], off: Mapping[str, Any]) -> bool:
     """Return whether a run had these settings and was given no other. Its version may have had them by default."""
     return set(record.given) <= set(given) and all(
-        record.settings.get(key, each) == each for key, each in given.items()
+        record.settings.get(key, off.get(key, each)) == each for key, each in given.items()
     )
 
 

@@ -32,7 +32,7 @@ def _tested(pairs: Sequence[tuple[Cell, Cell]], test: str) -> list[Cell]:
 
 def _scores(first: Cells, second: Cells, columns: Sequence[str], test: str) -> str:
     cells = _tested([(second[row], first[row]) for row in first if second[row].records != first[row].records], test)
-    changed, unchanged, untested = [], [], []
+    changed, unchanged, untested = list[str](), list[str](), list[str]()
     for cell in cells:
         if not cell.paired or cell.p_holm is None or cell.paired.ci_low is None or cell.paired.ci_high is None:
             untested.append(cell.label)
