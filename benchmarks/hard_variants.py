@@ -43,9 +43,11 @@ def relabelled(corpus: Corpus, name: str, relabel: Relabel, said: str) -> Corpus
         pairs = zip(part.texts, part.labels, strict=True)
         return Rows(part.texts, [None if c == NO_LABEL else relabel(text, corpus.classes[c]) for text, c in pairs])
 
-    classes, train, test = encode(rows(corpus.train), rows(corpus.test), name)
+    new = encode(rows(corpus.train), rows(corpus.test), name)
     changed = both(corpus, name, lambda part: part, said)
-    return replace(changed, classes=classes, train=train, test=test, default_labels="10", default_unlabeled=None)
+    return replace(
+        changed, classes=new.classes, train=new.train, test=new.test, default_labels="10", default_unlabeled=None
+    )
 
 
 def many_small(corpora: list[Corpus], per_class: int) -> Corpus:
@@ -58,9 +60,9 @@ def many_small(corpora: list[Corpus], per_class: int) -> Corpus:
         ]
         return Rows([text for text, _ in chosen], [label for _, label in chosen])
 
-    parts = encode(rows([c.train for c in corpora]), rows([c.test for c in corpora if c.test]), "many-small")
+    joined = encode(rows([c.train for c in corpora]), rows([c.test for c in corpora if c.test]), "many-small")
     said = f"Up to {per_class} texts of each class of {', '.join(corpus.name for corpus in corpora)}."
-    return Corpus("many-small", *parts, default_labels="5", caveats=[said])
+    return replace(joined, default_labels="5", caveats=[said])
 
 
 def variants(profile: str) -> Iterator[Corpus]:

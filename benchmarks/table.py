@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.timing import seconds
 from sstc_bench.runs.parquet import PackedRun, write_packed
 from sstc_bench.runs.record import Predictions, Record
-from sstc_bench.runs.score import scored
+from sstc_bench.targets import ONE_CLASS
 
 METHODS, DATASETS, SEEDS, TEXTS = 32, 21, 6, 1000
 
@@ -31,7 +31,7 @@ def dataset_runs(number):
                 data={"classes": classes},
                 split={"labeled": 10 * len(classes), "unlabeled": 3000, "dev": 0, "test": TEXTS, "digest": str(seed)},
                 curves={"loss": [(step, random.random()) for step in range(60)]},
-                **scored(truth, predicted, classes),
+                **ONE_CLASS.scored(truth, predicted, classes),
             )
             text = record.model_dump_json(exclude={"id"}).encode()
             yield PackedRun(f"{number}-{method}-{seed}", text, Predictions(np.arange(TEXTS), truth, predicted))

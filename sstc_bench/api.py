@@ -11,7 +11,8 @@ from sstc_bench.plugins.registry import MethodLike
 from sstc_bench.runs.execute import execute
 from sstc_bench.runs.folder import load_records
 from sstc_bench.runs.plan import plan
-from sstc_bench.runs.record import CALIBRATION, METRICS, Request
+from sstc_bench.runs.record import CALIBRATION, TITLES, Record, Request
+from sstc_bench.targets import ONE_CLASS
 
 DEFAULT_OUT = "sstc-results"
 KEYS = ("dataset", "labels", "method", "seed", "profile", "settings")
@@ -43,10 +44,10 @@ def load_results(folder: str | Path) -> pd.DataFrame:
 
 
 def _row(run: Request) -> dict[str, Any]:
-    return {"error": None, **dict(run), **dict(getattr(run, "metrics", {})), "control": run.protocol.control}
+    scores = {metric: run.score(metric) for metric in TITLES} if isinstance(run, Record) else {}
+    return {"error": None, **dict(run), **scores, "control": run.protocol.control}
 
 
 def _frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    return pd.DataFrame(
-        rows, columns=[*KEYS[:5], *METRICS, "seconds", "settings", "id", "error", "control", *CALIBRATION]
-    )
+    columns = [*KEYS[:5], *ONE_CLASS.metrics, "seconds", "settings", "id", "error", "control", *CALIBRATION]
+    return pd.DataFrame(rows, columns=[*columns, "micro_f1", "exact_match"])

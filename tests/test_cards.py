@@ -244,10 +244,15 @@ SUITE = [name for name, card in all_cards().items() if "githubusercontent" in ca
 @pytest.mark.skipif(not DOWNLOADS.is_dir(), reason="SSTC_BENCH_DOWNLOADS_FIXTURE is not set")
 @pytest.mark.parametrize("name", SUITE)
 def test_the_original_files_match_their_card(server, name):
-    shutil.copytree(DOWNLOADS / name, server.folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    shutil.copytree(
+        DOWNLOADS / (all_cards()[name].files_of or name),
+        server.folder,
+        dirs_exist_ok=True,
+        copy_function=shutil.copyfile,
+    )
     corpus, card = load_dataset(name), all_cards()[name]
     assert (corpus.classes, len(corpus.train.texts) - corpus.given) == (card.classes, card.train.rows)
-    assert len(set(corpus.test.labels)) == len(card.classes)
+    assert corpus.target.several or len(set(corpus.test.labels)) == len(card.classes)
     assert not any(re.search(r"^Title: |\|LBR\||Â£", text) for text in corpus.train.texts + corpus.test.texts)
     assert detect_language(corpus.train.texts) == {"rn": "rw"}.get(card.language, card.language)  # it lacks Kirundi
     assert card.test.files or not set(corpus.train.texts) & set(corpus.test.texts)

@@ -17,9 +17,9 @@ from sstc_bench.reports.cell import Cell
 from sstc_bench.reports.pairs import all_pairs
 from sstc_bench.reports.ranking import rank
 from sstc_bench.runs.record import Predictions
-from sstc_bench.runs.score import metrics
 from sstc_bench.stats.crossed import MACRO, Crossed, contributions
 from sstc_bench.stats.paired import TESTS, paired_test, size_to_detect
+from sstc_bench.targets import ONE_CLASS
 
 TRUTH = np.arange(400) % 2
 
@@ -59,9 +59,9 @@ def test_without_an_effect_of_texts_it_is_the_t_test():
 def test_contributions_are_the_jackknife_of_scikit_learn_s_score(pairs, metric):
     truth, predicted = np.array(pairs).T
     without = np.array(
-        [getattr(metrics(np.delete(truth, i), np.delete(predicted, i)), metric) for i in range(len(truth))]
+        [ONE_CLASS.scores(np.delete(truth, i), np.delete(predicted, i))[metric] for i in range(len(truth))]
     )
-    expected = getattr(metrics(truth, predicted), metric) + (len(truth) - 1) * (without.mean() - without)
+    expected = ONE_CLASS.scores(truth, predicted)[metric] + (len(truth) - 1) * (without.mean() - without)
     assert contributions(metric, truth, np.stack([truth, predicted]))[1] == approx(expected)
 
 

@@ -197,8 +197,8 @@ def test_json_as_tools_write_it():
     whole = (records, {"version": 1, "data": records}, FRAME.to_dict(), FRAME.to_dict("list"))
     for content in (*(json.dumps(each, indent=2) for each in whole), "".join(json.dumps(r, indent=1) for r in records)):
         assert rows_of(saved(content, "a.json")) == ROWS
-    with pytest.raises(InputError, match="at most one label"):
-        load_dataset(saved('{"text": "a", "label": ["x", "y"]}', "a.jsonl"))
+    with pytest.raises(InputError, match="one plain value"):
+        load_dataset(saved('{"text": "a", "label": {"x": "y"}}', "a.jsonl"))
 
 
 def test_fasttext_lines():
@@ -217,11 +217,11 @@ def test_a_file_without_a_header(cli):
     assert found == [("A title Its body", "1"), ("Another", "2"), ("A third Its body", "1")]
 
 
-def test_joined_labels_and_a_tiny_pool_are_noticed(caplog):
+def test_a_tiny_pool_is_noticed(caplog):
     frame = toy_frame(10)
-    frame.loc[:1, "label"] = ["sport#weather", None]
+    frame.loc[1, "label"] = None
     plan("tfidf+svm", frame, baseline=None)
-    assert all(said in caplog.text for said in ("several classes joined", "--labels 10%"))
+    assert "--labels 10%" in caplog.text
 
 
 @pytest.mark.parametrize("words", [("😀 🎉", "😡 👎"), ("我的退款有问题", "我的包裹有问题"), ("ขอคืนเงิน", "ส่งพัสดุ")])

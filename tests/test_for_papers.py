@@ -19,11 +19,11 @@ from sstc_bench import InputError, compare, export_splits, import_predictions, l
 from sstc_bench.data.split import Budget, make_split
 from sstc_bench.method import Labeled
 from sstc_bench.plugins import registry
-from sstc_bench.plugins.calling import checked_probabilities
 from sstc_bench.plugins.contract import toy_task
 from sstc_bench.runs.calibration import calibration_error, reliability
 from sstc_bench.runs.job import make_job
 from sstc_bench.stats.ranks import datasets_needed, significant_leads
+from sstc_bench.targets import Rule
 
 FORMATS = Path(__file__).parent / "formats"
 SVM = {"baseline": "tfidf+svm", "seeds": 4}
@@ -82,7 +82,7 @@ def test_every_method_survives_classes_with_no_label(name, present, quick):
     rows = np.flatnonzero(np.isin(task.labeled.labels, present))
     method = KNOWN[name](**KNOWN[name].brief).adopt(quick)
     method.fit(replace(task, labeled=Labeled([task.labeled.texts[row] for row in rows], task.labeled.labels[rows])))
-    assert np.isin(checked_probabilities(method, task.labeled.texts, 3).argmax(1), present).any()
+    assert np.isin(Rule().probabilities(method, task.labeled.texts, 3).argmax(1), present).any()
 
 
 def test_pairs_are_told_apart_by_wilcoxon_and_seldom_falsely():

@@ -105,7 +105,7 @@ def test_a_table_names_a_damaged_result_and_refuses_a_newer_one(mine, cli):
     content = json.loads(path.read_text())
     path.write_text(json.dumps(content | {"metrics": {}}))
     assert f"{path.name} is damaged" in cli("table", "out").stdout
-    path.write_text(json.dumps(content | {"format_version": 2}))
+    path.write_text(json.dumps(content | {"format_version": 99}))
     assert "Upgrade" in cli("table", "out", status=2).stderr
 
 

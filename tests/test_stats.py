@@ -11,8 +11,9 @@ from pytest import approx
 from toys import record
 
 from sstc_bench import compare
-from sstc_bench.runs.score import metrics
+from sstc_bench.runs.record import Metrics
 from sstc_bench.stats.paired import Paired, holm, paired_test, seeds_to_detect
+from sstc_bench.targets import ONE_CLASS
 
 BASE = [0.50, 0.52, 0.48, 0.51, 0.49, 0.53]
 BETTER = [0.51, 0.54, 0.51, 0.55, 0.54, 0.59]  # by 1 to 6 points: mean 3.5, variance 3.5
@@ -29,7 +30,7 @@ def rows(records, **options):
 
 
 def test_metrics():
-    found = metrics(np.array([0, 0, 0, 1, 2]), np.array([0, 0, 1, 1, 1]))
+    found = Metrics(**ONE_CLASS.scores(np.array([0, 0, 0, 1, 2]), np.array([0, 0, 1, 1, 1])))
     expected = {"accuracy": 0.6, "macro_precision": 4 / 9, "macro_recall": 5 / 9, "macro_f1": 1.3 / 3}
     assert found.model_dump(exclude_none=True) == approx(expected)
 

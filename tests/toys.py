@@ -183,3 +183,12 @@ def spoil(folder):
     weights = Path(shutil.copytree(folder, "spoilt"), "model.safetensors")
     save_file({f"wrapper.{name}": each for name, each in load_file(weights).items()}, weights, {"format": "pt"})
     return "./spoilt"
+
+
+def coded_frame(count, seed=0):
+    """Texts about one topic, two or none. `label` lists them."""
+    random, topics = np.random.default_rng(seed), {name: words.split() for name, words in TOPICS.items()}
+    labels = [[name for name in topics if random.random() < 0.4] for _ in range(count)]
+    words = [[word for name in own for word in random.choice(topics[name], 3)] for own in labels]
+    texts = [" ".join([*own, *random.choice(WORDS[8:], 1), *random.choice(SHARED.split(), 4)]) for own in words]
+    return pd.DataFrame({"text": texts, "label": labels})

@@ -59,7 +59,12 @@ class Columns:
     """How a user's file is laid out."""
 
     text_column: TextColumn = None
-    label_column: Annotated[str | None, Option(help="The column of labels, by name or position.")] = None
+    label_column: Annotated[
+        str | None, Option(help="The column of labels, by name or position; a,b,c for a 0/1 column each.")
+    ] = None
+    separator: Annotated[
+        str | None, Option(metavar="TEXT", help="What joins several labels in a cell, such as ';'; or none.")
+    ] = None
     no_header: Annotated[bool, Option("--no-header", help="The first row is data; columns go by position.")] = False
     sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None
     no_label: Annotated[str | None, Option(metavar="VALUE", help="Labels that mean none, such as NA.")] = None
@@ -79,9 +84,10 @@ class Workers:
 class Testing:
     """What a table tests."""
 
-    metric: Annotated[str | None, Option(help="accuracy, macro_f1, macro_precision, macro_recall, ece, log_loss.")] = (
-        None
-    )
+    metric: Annotated[
+        str | None,
+        Option(help="accuracy, micro_f1, macro_f1, exact_match, macro_precision, macro_recall, ece, log_loss."),
+    ] = None
     baseline: Baseline = "supervised"
     test: Test = "crossed"
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from sstc_bench.data.corpus import Rows
+from sstc_bench.targets import Codes, all_codes
 
 NO_LABEL_MARKS = ("na", "n/a", "nan", "null", "none", "-", "unlabeled", "unlabelled")
 MAYBE_CLASSES = frozenset(("NA", "N/A", "n/a", "nan", "NaN", "NAN", "None", "NULL", "null", "(null)", ".", "?"))
@@ -21,7 +22,7 @@ def audit(train: Rows, test: Rows | None) -> list[str]:
 
 def audit_labels(rows: Rows) -> list[str]:
     """Return the warnings that matter even when no test rows are set aside."""
-    return [*filter(None, (_lookalikes(rows), _empty(rows), _marks_none(rows), _joined(rows)))]
+    return [*filter(None, (_lookalikes(rows), _empty(rows), _marks_none(rows)))]
 
 
 def _letters(label: str) -> str:
@@ -41,7 +42,7 @@ def same_spelling(names: Iterable[str], classes: Iterable[str]) -> dict[str, str
 
 def _lookalikes(rows: Rows) -> str | None:
     groups = defaultdict(list)
-    for label in sorted(label for label in set(rows.labels) if label):
+    for label in sorted(all_codes(rows.labels)):
         groups[_letters(unicodedata.normalize("NFKC", label).rstrip(".,;"))].append(repr(label))
     alike = [" and ".join(group) for group in groups.values() if len(group) > 1]
     said = (
@@ -52,7 +53,7 @@ def _lookalikes(rows: Rows) -> str | None:
 
 def _marks_none(rows: Rows) -> str | None:
     counts = Counter(rows.labels)
-    if None in counts or not counts:
+    if None in counts or not counts or isinstance(rows.labels[0], Codes):
         return None
     commonest = str(counts.most_common(1)[0][0])
     below_zero = commonest == "-1" and all(str(label).isdecimal() for label in counts if label != commonest)
@@ -61,18 +62,6 @@ def _marks_none(rows: Rows) -> str | None:
     return (
         f"The commonest label is {commonest!r} and no row is blank, so it counts as a class. "
         f"If it means that a row has no label, add --no-label={shlex.quote(commonest)}."
-    )
-
-
-def _joined(rows: Rows) -> str | None:
-    labels = {label for label in rows.labels if label}
-    parts = {label: [part.strip() for part in re.split(r"[#,;|+&/]", label)] for label in sorted(labels)}
-    joined = [repr(label) for label, each in parts.items() if len(each) > 1 and set(each) <= labels]
-    if not joined:
-        return None
-    return (
-        f"Some labels look like several classes joined, and each is a class of its own: {', '.join(joined[:5])}. "
-        "Give each row one class."
     )
 
 
@@ -97,7 +86,7 @@ def _empty(rows: Rows) -> str | None:
 
 def _rare(train: Rows, test: Rows | None) -> str | None:
     single = [repr(label) for label, count in Counter(train.labels).items() if label and count == 1]
-    if test is not None or not single:
+    if test is not None or not single or any(isinstance(label, Codes) for label in train.labels):
         return None
     return f"A class with one labelled text is trained on but never tested: {', '.join(sorted(single)[:5])}."
 

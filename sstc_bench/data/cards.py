@@ -52,6 +52,8 @@ class Card(pydantic.BaseModel, extra="forbid"):
     address: str
     other_addresses: list[str] = []
     revision: str = ""
+    files_of: str = ""
+    """Another card with the same files, whose download it shares."""
     encoding: str = "utf-8-sig"
     member: str = ""
     """The file to read in a zip."""
@@ -68,6 +70,8 @@ class Card(pydantic.BaseModel, extra="forbid"):
     """What the files call the classes, if not by their names."""
     single_label: bool = False
     """Leave out the texts that have several labels."""
+    several_labels: bool = False
+    """Each label is a list, or codes with commas. If `label_column` is empty, each class has a 0/1 column."""
     drop_tested: bool = False
     """Leave out the training texts that have the letters and digits of a test text. `rows` counts the rest."""
     train: Portion

@@ -10,14 +10,15 @@ from sstc_bench.data.paraphrases import Paraphrases
 from sstc_bench.errors import InputError
 from sstc_bench.method import spelt_out
 from sstc_bench.storage.digests import digest, texts_digest
+from sstc_bench.targets import NO_LABEL as NO_LABEL
+from sstc_bench.targets import ONE_CLASS, Codes, SeveralLabels, Target, all_codes, codes_of
 
-NO_LABEL = -1
 FEWEST_SAMPLED = 20
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Texts and class names as a file has them. None is a blank label."""
+    """Texts and class names as a file has them. None is a blank label, and several labels are `Codes`."""
 
     texts: list[str]
     labels: list[str | None]
@@ -36,7 +37,7 @@ class Rows:
 class Part:
     texts: list[str]
     labels: np.ndarray
-    """Integers into the corpus's classes, or NO_LABEL."""
+    """Integers into the corpus's classes, or NO_LABEL. Of several labels, `corpus.target.truth` gives the matrix."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +67,7 @@ class Corpus:
     paraphrases: Paraphrases = field(default_factory=Paraphrases)
     language: str = ""
     """The code of its language. If empty, it is detected when runs are planned."""
+    target: Target = ONE_CLASS
 
     @property
     def descriptions(self) -> list[str]:
@@ -80,7 +82,8 @@ class Corpus:
     @functools.cached_property
     def digest(self) -> str:
         parts = [part for part in (self.train, self.test) if part]
-        return digest(self.classes, [(texts_digest(part.texts), part.labels.tolist()) for part in parts])
+        rows = [(texts_digest(part.texts), part.labels.tolist()) for part in parts]
+        return digest(self.classes, rows, *self.target.identity())
 
     def sampled(self, train: int | None = None, test: int | None = None, total: int | None = None) -> "Corpus":
         """Keep at most `train` rows of each class and `test` rows in all, the same for every seed.
@@ -88,12 +91,13 @@ class Corpus:
         It saves encoding the rest. Test rows keep their positions, and a larger sample contains a smaller one.
         `total` training rows keep the classes' shares, except that a class keeps at least FEWEST_SAMPLED.
         """
+        self.target.check(self.name, {"--train-sample": train})
         corpus, said = self, []
         order, labels = np.random.default_rng(0).permutation(len(self.train.texts)), self.train.labels
-        kept = []
-        for c in np.unique(labels):
-            share = max(FEWEST_SAMPLED, int((labels[order[:total]] == c).sum()))
-            kept.append(order[labels[order] == c][: min(share, train or share)])
+        kept, groups = [], self.target.groups(labels)
+        for c in np.unique(groups):
+            share = max(FEWEST_SAMPLED, int((groups[order[:total]] == c).sum()))
+            kept.append(order[groups[order] == c][: min(share, train or share)])
         rows = np.union1d(np.concatenate(kept), np.arange(self.given))
         if len(rows) < len(order):
             corpus = replace(corpus, train=Part([self.train.texts[row] for row in rows], labels[rows]))
@@ -105,25 +109,30 @@ class Corpus:
         return replace(corpus, caveats=[*self.caveats, *said])
 
 
-def encode(
-    train: Rows, test: Rows | None, name: str, order: list[str] | None = None
-) -> tuple[list[str], Part, Part | None]:
+def encode(train: Rows, test: Rows | None, name: str, order: list[str] | None = None) -> Corpus:
     """Number the classes, in `order` or else by name. The test rows have no say in it."""
-    present = {label for label in train.labels if label is not None}
+    present = all_codes(train.labels)
     classes = [label for label in order if label in present] if order else sorted(present)
     if len(classes) < 2:
         found = f"only the class {classes[0]!r}" if classes else "no labelled rows"
         raise InputError(f"{name} has {found}. Label some texts of at least two classes.")
-    number = {None: NO_LABEL} | {label: i for i, label in enumerate(classes)}
-
-    def part(rows: Rows) -> Part:
-        if strangers := sorted(map(str, set(rows.labels) - set(number))):
-            raise InputError(
-                f"{name} has test rows of a class with no training row: {', '.join(map(repr, strangers[:5]))}. "
-                "Correct the spelling, or label training rows for it."
-            )
-        return Part(rows.texts, np.array([number[label] for label in rows.labels], dtype=int))
-
+    if test and (strangers := sorted(all_codes(test.labels) - set(classes))):
+        raise InputError(
+            f"{name} has test rows of a class with no training row: {', '.join(map(repr, strangers[:5]))}. "
+            "Correct the spelling, or label training rows for it."
+        )
     if test is not None and all(label is None for label in test.labels):
         raise InputError(f"{name} has no labelled test rows. Label them, or give the training file alone.")
-    return classes, part(train), None if test is None else part(test)
+
+    labels = [*train.labels, *(test.labels if test else ())]
+    target, sets = ONE_CLASS, [codes_of(label) for label in classes]
+    if any(isinstance(label, Codes) for label in labels):
+        sets = list(dict.fromkeys(codes_of(label) for label in labels if label is not None))
+        target = SeveralLabels(sets, classes)
+    number = {codes: i for i, codes in enumerate(sets)}
+
+    def part(rows: Rows) -> Part:
+        numbers = [NO_LABEL if label is None else number[codes_of(label)] for label in rows.labels]
+        return Part(rows.texts, np.array(numbers, dtype=int))
+
+    return Corpus(name, classes, part(train), None if test is None else part(test), target=target)

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import re
 import warnings
+from dataclasses import replace
 
 import scipy
 
@@ -28,9 +29,7 @@ def load_demo() -> Corpus:
             rows.texts.append(text)
             rows.labels.append(name)
     caveat = f"The demo's texts are the docstrings of SciPy {scipy.__version__}; another release gives other scores."
-    return Corpus(
-        "demo", *encode(train, test, "demo"), default_labels="5", caveats=[caveat], source="demo", language=ENGLISH
-    )
+    return replace(encode(train, test, "demo"), default_labels="5", caveats=[caveat], source="demo", language=ENGLISH)
 
 
 def _docstrings(subpackage: str) -> list[str]:

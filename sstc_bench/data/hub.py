@@ -26,8 +26,11 @@ def read_hub(source: str, columns: Columns) -> Parts:
 
     def read(split: str) -> Rows:
         table = splits[split].to_pandas()
-        column = table.columns[columns.find(table, "label", source)]
-        if names := getattr(splits[split].features[column], "names", None):
+        column = columns.label_columns(table, source)[0].name
+        feature = splits[split].features.get(column)
+        if names := getattr(getattr(feature, "feature", None), "names", None):  # a list of labels
+            table[column] = table[column].map(lambda cell: [names[number] for number in cell])
+        if names := getattr(feature, "names", None):
             table[column] = table[column].map(dict(enumerate(names)))  # -1, the Hub's "no label", becomes blank
             with_listed_classes(table, column, names)
         return columns.rows(table, source)

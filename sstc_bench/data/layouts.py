@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from sstc_bench.data.cards import Card, Portion
 from sstc_bench.data.corpus import Rows
+from sstc_bench.targets import Codes
 
 
 def read_portion(card: Card, portion: Portion, paths: list[Path]) -> Rows:
@@ -32,7 +33,16 @@ def read_portion(card: Card, portion: Portion, paths: list[Path]) -> Rows:
         records = [record for record in records if "," not in record[card.label_column]]
     texts = [" ".join(record[column].strip() for column in card.text_columns) for record in records]
     others = {name: dict(zip(texts, (row[name] for row in records), strict=True)) for name in card.paraphrase_columns}
-    return Rows(texts, [names[record[card.label_column].strip()] for record in records], str(paths[0]), others)
+    return Rows(texts, [_label(card, record, names) for record in records], str(paths[0]), others)
+
+
+def _label(card: Card, record: Mapping[str, Any], names: Mapping[str, str]) -> str:
+    if not card.several_labels:
+        return names[record[card.label_column].strip()]
+    if not card.label_column:
+        return Codes.of(name for code, name in names.items() if int(record[code]))
+    cell = record.get(card.label_column, [])
+    return Codes.of(names[code] for code in (cell.split(",") if isinstance(cell, str) else cell))
 
 
 def _text(path: Path, card: Card) -> str:

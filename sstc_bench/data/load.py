@@ -27,7 +27,8 @@ def load_dataset(
 ) -> Corpus:
     """Load a built-in data set by name, a file, a folder, `hf:NAME`, or a DataFrame with an optional `test` frame.
 
-    `flags` describe a file: `text_column`, `label_column`, `no_header`, `sheet`, `no_label` and `keep_label`.
+    `flags` describe a file: `text_column`, `label_column`, `no_header`, `sheet`, `no_label`, `keep_label`
+    and `separator`.
     """
     columns = Columns.take(flags)
     for stranger in flags:
@@ -89,7 +90,11 @@ def load_texts(source: str, text_column: str | None = None) -> list[str]:
 def own_corpus(name: str, parts: Parts) -> Corpus:
     """Make a corpus of a user's rows, with a label budget that suits them."""
     corpus, train = parts.to_corpus(name), parts.training
-    per_class = len(train.labels) / len(corpus.classes) * (1 if parts.test else 1 - TEST_SHARE)
+    per_class = (
+        len(train.labels)
+        / (10 if corpus.target.several else len(corpus.classes))
+        * (1 if parts.test else 1 - TEST_SHARE)
+    )
     # With blank labels, the labelled rows are the few. Otherwise some must be hidden to have unlabelled texts.
     labels = GIVEN if corpus.given else "all" if None in train.labels else "10%" if per_class >= 50 else "50%"
     return replace(corpus, default_labels=labels, caveats=[*corpus.caveats, *audit(train, parts.test)])

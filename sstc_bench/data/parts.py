@@ -1,6 +1,7 @@
 """Make one corpus of the parts that a data set comes in: training, test, labelled, unlabelled and dev rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from sstc_bench.data.corpus import Corpus, Part, Rows, encode
 from sstc_bench.data.paraphrases import Paraphrases
 from sstc_bench.errors import InputError
+from sstc_bench.targets import all_codes
 
 
 class Parts(NamedTuple):
@@ -31,19 +33,17 @@ class Parts(NamedTuple):
     def to_corpus(self, name: str, order: list[str] | None = None) -> Corpus:
         """Number the classes, in `order` or else by name. The corpus's caveats say which rows were left out."""
         parts, said = self._without_repeats()
-        classes, train, test = encode(parts.training, parts.test, name, order)
-        if parts.labeled and (lacking := sorted(set(classes) - set(parts.labeled.labels))):
+        corpus = encode(parts.training, parts.test, name, order)
+        classes = corpus.classes
+        if parts.labeled and (lacking := sorted(set(classes) - all_codes(parts.labeled.labels))):
             said.append(f"The given labelled set has no text of the class {', '.join(map(repr, lacking[:5]))}.")
-        if parts.labeled and parts.test and (untested := sorted(set(classes) - set(parts.test.labels))):
+        if parts.labeled and parts.test and (untested := sorted(set(classes) - all_codes(parts.test.labels))):
             said.append(f"No test text has the class {', '.join(map(repr, untested[:5]))}, which is trained on.")
-        return Corpus(
-            name,
-            classes,
-            train,
-            test,
+        return replace(
+            corpus,
             caveats=said,
             given=len(parts.labeled.texts) if parts.labeled else 0,
-            dev=_dev_part(parts.dev, classes) if parts.dev else None,
+            dev=_dev_part(parts.dev, classes) if parts.dev and not corpus.target.several else None,
             paraphrases=Paraphrases(parts._training_parts),
         )
 

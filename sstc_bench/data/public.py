@@ -17,6 +17,7 @@ from sstc_bench.data.parts import Parts
 from sstc_bench.errors import InputError, UnavailableError, first_line
 from sstc_bench.storage.digests import text_key
 from sstc_bench.storage.download import fetch
+from sstc_bench.targets import all_codes
 
 OWN_TEST_EVERY = 5
 
@@ -85,7 +86,8 @@ def _from_mirror(card: Card, folder: Path) -> Parts:
             files = ", ".join(f"{each}.*" for each in card.portions)
             raise InputError(f"{folder} has no {name} file. A mirror of {card.name} holds {files}.")
     read = {name: read[name] for name in card.portions}
-    if strangers := sorted(map(str, {label for rows in read.values() for label in rows.labels} - {*card.classes})):
+    labels = [label for rows in read.values() for label in rows.labels]
+    if strangers := sorted(all_codes(labels) - {*card.classes}) or ["None"] * (None in labels):
         raise InputError(
             f"{folder} has the label {strangers[0]!r}, which is not a class of {card.name}. "
             f"A mirror's labels are class names, such as {card.classes[0]!r}."
@@ -124,7 +126,7 @@ def _fetch(card: Card, portion: Portion) -> list[Path]:
         first, *others = (each.replace("{revision}", card.revision).replace("{path}", file.path) for each in addresses)
         try:
             name = Path(file.path).name if names_differ else file.path
-            paths.append(fetch(first, f"{card.name}/{name}", file.sha256, others))
+            paths.append(fetch(first, f"{card.files_of or card.name}/{name}", file.sha256, others))
         except UnavailableError as error:
             files = " and ".join(f"{each}.*" for each in card.portions)
             raise UnavailableError(f"{error}, or put {files} in $SSTC_BENCH_DATA/{card.name}.") from error

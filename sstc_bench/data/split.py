@@ -132,8 +132,10 @@ def make_split(corpus: Corpus, budget: Budget, seed: int, strays: Sequence[str] 
     """Shuffle each class once. Labels come off the front; dev and unlabelled texts, off the back.
 
     So the 10 labels of a seed are among its 30, and a capped unlabelled set is the same for both.
+    Texts with several labels are shuffled as one class.
     `strays` are the texts of the data set that `budget.stray` names.
     """
+    _check_suits_target(corpus, budget)
     members, test, scored, overlap = _set_test_aside(corpus, budget.holdout, seed)
     if (budget.labels or corpus.default_labels) == GIVEN:
         members = [own[np.argsort(own >= corpus.given, kind="stable")] for own in members]
@@ -167,6 +169,17 @@ def make_split(corpus: Corpus, budget: Budget, seed: int, strays: Sequence[str] 
     pairing = digest(corpus.digest, budget.holdout, parts[0].tolist(), test.tolist())
     split = Split(parts[0], parts[1], parts[2], test, scored, overlap, name, pairing)
     return _with_strays(split, corpus, budget, seed, strays) if budget.stray and not budget.control else split
+
+
+def _check_suits_target(corpus: Corpus, budget: Budget) -> None:
+    """Refuse the counts per class where a text has several labels."""
+    if corpus.target.several and (labels := budget.labels or corpus.default_labels).isdecimal():
+        raise InputError(
+            f"{corpus.name} has several labels per text, so --labels {labels} cannot be a count per class. "
+            "Give a total, such as total:150, or a percentage."
+        )
+    per_class = {"--dev": budget.dev, "--imbalance": budget.imbalance != "none"}
+    corpus.target.check(corpus.name, per_class | {f"--unlabeled {budget.unlabeled}": budget.pool_size is not None})
 
 
 def _own_dev(corpus: Corpus, budget: Budget, seed: int) -> np.ndarray:
@@ -219,12 +232,13 @@ def with_fixed_test(corpus: Corpus, rule: str = "content") -> Corpus:
     if corpus.test is not None:
         return corpus
     texts, labels = corpus.train.texts, corpus.train.labels
+    groups = corpus.target.groups(labels)
     if rule == "position":
         is_test = np.isin(np.arange(len(texts)), _set_test_aside(corpus, False, 0)[1])
     else:
         draws = np.array([int.from_bytes(text_key(" ".join(text.casefold().split()))[-4:]) / 2**32 for text in texts])
         is_test = (draws < TEST_SHARE) & (labels != NO_LABEL) & (np.arange(len(texts)) >= corpus.given)
-        if not is_test.any() or not set(labels[is_test]) <= set(labels[~is_test]):
+        if not is_test.any() or not set(groups[is_test]) <= set(groups[~is_test]):
             raise TooFewError(f"{corpus.name} has too few texts of some class to set a fixed test aside. Label more.")
     train = Part([texts[row] for row in np.flatnonzero(~is_test)], labels[~is_test])
     test, count = Part(texts, np.where(is_test, labels, NO_LABEL)), is_test.sum()
@@ -240,13 +254,17 @@ def _generator(seed: int, purpose: str) -> np.random.Generator:
 
 def _set_test_aside(corpus: Corpus, holdout: bool, seed: int) -> tuple[list[np.ndarray], np.ndarray, Part, float]:
     """Return each class's shuffled training rows, the test rows, the file that holds those, and their overlap."""
-    members = [np.flatnonzero(corpus.train.labels == c) for c in range(len(corpus.classes))]
+    groups, count = corpus.target.groups(corpus.train.labels), 1 if corpus.target.several else len(corpus.classes)
+    members = [np.flatnonzero(groups == c) for c in range(count)]
+
+    def shuffled(rows: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+        return corpus.target.shuffled(rows, corpus.train.labels, generator)
 
     def draw(share: float, most: int, generator: np.random.Generator) -> np.ndarray:
         drawn = []
         for c, own in enumerate(members):
             free = own[own >= corpus.given]
-            drawn.append(generator.permutation(free)[: min(round(share * len(free)), most, len(own) - 1)])
+            drawn.append(shuffled(free, generator)[: min(round(share * len(free)), most, len(own) - 1)])
             members[c] = np.setdiff1d(own, drawn[-1])
         if corpus.given and not any(map(len, drawn)):
             remedy = "Add a test file" if corpus.test is None else "Leave out --holdout"
@@ -262,15 +280,18 @@ def _set_test_aside(corpus: Corpus, holdout: bool, seed: int) -> tuple[list[np.n
     else:
         test, scored = np.flatnonzero(corpus.test.labels != NO_LABEL), corpus.test
     if holdout:
-        test, scored = draw(HOLDOUT_SHARE, HOLDOUT_MOST, _generator(0, "holdout")), corpus.train
+        test, scored = (
+            draw(HOLDOUT_SHARE, HOLDOUT_MOST * len(corpus.classes) // count, _generator(0, "holdout")),
+            corpus.train,
+        )
     overlap = len(test) / sum(map(len, members)) if corpus.test is None else 0.0
-    return [_generator(seed, f"class {c}").permutation(own) for c, own in enumerate(members)], test, scored, overlap
+    return [shuffled(own, _generator(seed, f"class {c}")) for c, own in enumerate(members)], test, scored, overlap
 
 
 def _thinning(budget: Budget, classes: int, seed: int) -> np.ndarray:
     """Return how many times fewer texts each class gets in an imbalanced set. The seed puts the classes in order."""
     place = np.argsort(_generator(seed, "minority").permutation(classes))
-    powers = place < classes // 2 if budget.imbalance_shape == "step" else 1 - place / (classes - 1)
+    powers = place < classes // 2 if budget.imbalance_shape == "step" else 1 - place / max(1, classes - 1)
     return budget.imbalance_ratio**powers
 
 

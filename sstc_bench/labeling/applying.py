@@ -34,7 +34,8 @@ def apply_model(model: Model, pile: Pile, random_labels: bool) -> Trained:
     _compare(trained, pile)
     trained.unseen = trained.found
     if trained.coverage.strata:
-        trained.measure(Evidence(pile, trained.coverage, trained.found, model.classes), ~survey.unfamiliar, 0)
+        evidence = Evidence(pile, trained.coverage, trained.found, model.classes, model.chosen(trained.found))
+        trained.measure(evidence, ~survey.unfamiliar, 0)
         trained.said = [f"{DIFFERS}."] * trained.changed + ["These figures rest on this file's own random rows."]
     elif trained.coverage.is_spoilt:
         _withhold(trained)
@@ -53,7 +54,8 @@ def _withhold(trained: Trained) -> None:
 
 def _test_on_labels(trained: Trained, pile: Pile, rows: np.ndarray) -> None:
     """Count the new labels that the model agrees with. They are no random sample, but they can refute the estimate."""
-    right = int((np.array(trained.model.classes)[trained.found[rows].argmax(1)] == pile.labels[rows]).sum())
+    predicted = trained.model.as_columns([pile.texts[row] for row in rows], trained.found[rows]).predicted
+    right = int((predicted == pile.labels[rows]).sum())
     agrees = f"The model agrees with {right:,} of {counted(len(rows), 'new label')} in this file."
     if (
         trained.estimate
@@ -84,6 +86,7 @@ def _compare(trained: Trained, pile: Pile) -> None:
             model.reliability,
         )
         said.append("This file shows no sign of differing from the training file.")
+        said += ["For the labels' shares in this file, add --audit 150."] * model.several
     if (mix := model.mix) and (shifted or not trained.changed):
         calibrated = mix.calibrated(trained.found)
         shares = mix.new_shares(calibrated[known])

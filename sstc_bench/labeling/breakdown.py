@@ -1,6 +1,8 @@
 """Estimate the classes' shares for each value of a column, as --by asks."""
 
+import functools
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -67,21 +69,29 @@ def shares_by(parts: pd.Categorical, pile: Pile, trained: Trained) -> pd.DataFra
     if trained.shares is None:
         return None
     evidence, tables = trained.evidence, {}
+    estimate = functools.partial(estimate_shares, evidence) if evidence and evidence.several else _by_mix(pile, trained)
+    for part in parts.categories:
+        rows = pile.has_text & (parts == part) & ~(evidence.coverage.uncovered if evidence else np.False_)
+        if rows.any():
+            random = int(rows[evidence.coverage.sample].sum()) if evidence else 0
+            tables[part] = estimate(rows).assign(rows=int(rows.sum()), random=random)
+    return pd.concat(tables, names=["value"])
+
+
+def _by_mix(pile: Pile, trained: Trained) -> Callable[[np.ndarray], pd.DataFrame]:
+    """Return a function that estimates the shares of some rows, allowing for their own mix of classes."""
+    evidence, classes = trained.evidence, trained.model.classes
     mix = Mix.of(evidence.found[pile.distinct(pile.has_text)], evidence) if evidence else trained.model.mix
     found = evidence.found if evidence else trained.unadapted
     assert mix is not None and found is not None  # shares come from the one or the other
-    calibrated, classes = mix.calibrated(found), list(trained.shares.index)
-    for part in parts.categories:
-        rows = pile.has_text & (parts == part) & ~(evidence.coverage.uncovered if evidence else np.False_)
-        if not rows.any():
-            continue
+    calibrated = mix.calibrated(found)
+
+    def estimate(rows: np.ndarray) -> pd.DataFrame:
+        shares = mix.new_shares(calibrated[rows])
         if evidence:
-            guess = mix.adapted(calibrated[rows & pile.open], mix.new_shares(calibrated[rows]))
-            table = estimate_shares(evidence, rows, guess.sum(0) / max(1, len(guess)))
-        else:
-            shares = mix.new_shares(calibrated[rows])
-            table = mix.intervals(found[rows], shares, classes) if rows.sum() >= FEWEST_ROWS else None
-            table = shares_frame(classes, shares, 0 * shares, 0 * shares + 1) if table is None else table
-        random = int(rows[evidence.coverage.sample].sum()) if evidence else 0
-        tables[part] = table.assign(rows=int(rows.sum()), random=random)
-    return pd.concat(tables, names=["value"])
+            guess = mix.adapted(calibrated[rows & pile.open], shares)
+            return estimate_shares(evidence, rows, guess.sum(0) / max(1, len(guess)))
+        table = mix.intervals(found[rows], shares, classes) if rows.sum() >= FEWEST_ROWS else None
+        return shares_frame(classes, shares, 0 * shares, 0 * shares + 1) if table is None else table
+
+    return estimate

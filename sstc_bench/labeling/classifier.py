@@ -8,12 +8,14 @@ from typing import Any, Self
 
 import cloudpickle
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from sstc_bench.data.corpus import Rows
-from sstc_bench.data.files.cells import cell_text
+from sstc_bench.data.files.cells import cell_text, single
+from sstc_bench.data.files.label_forms import LabelForm, check_joined, form_of
 from sstc_bench.errors import InputError
 from sstc_bench.labeling.preparation import DEFAULT_METHOD, chosen_method, corpus_of, profile_for
 from sstc_bench.labeling.rows import Pile
@@ -21,6 +23,7 @@ from sstc_bench.labeling.saved.model import as_texts
 from sstc_bench.labeling.training import train
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import LABELING_PROFILE, Reading
+from sstc_bench.targets import NONE, all_codes
 
 PARAMETERS = {
     r"--classes FILE or --review 30": "descriptions",
@@ -28,6 +31,8 @@ PARAMETERS = {
     r"--set\b": "settings",
     r"--plugin\b": "plugins",
     r"--random-labels": "random_labels",
+    r"--separator ('[^']*'|\S*[^\s.])": r"separator=\1",
+    r"separator=([^\s'.]+)": r"separator='\1'",
     r"--(profile|encoder|views|language) (\S*[^\s.,])(?=[.,]?$)": r'\1="\2"',
     r"--(?=[a-z])": "",
 }
@@ -42,6 +47,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
     `y` need have no label. `folds` above 1 calibrates the probabilities, and sets `model_.estimate` if
     `random_labels` says that the labelled texts were drawn at random. `language` is a code such as "de"; without it,
     the texts' language is detected.
+
+    For several labels per text, `y` holds lists, or strings that `separator` joins, or is a matrix of 0 and 1 in which
+    an unlabelled row is all NaN or -1. `predict` returns the same form, and `score` is the exact match.
     """
 
     def __init__(
@@ -59,8 +67,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         seed: int = 0,
         unlabeled: Any = -1,
         random_labels: bool = False,
+        separator: str | None = None,
     ) -> None:
-        self.method, self.profile = method, profile
+        self.method, self.profile, self.separator = method, profile, separator
         self.encoder, self.views, self.language = encoder, views, language
         self.settings, self.descriptions, self.plugins = settings, descriptions, plugins
         self.folds, self.seed, self.unlabeled, self.random_labels = folds, seed, unlabeled, random_labels
@@ -72,47 +81,75 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
             raise type(error)(_in_python(str(error))) from None
 
     def _fit(self, texts: Any, y: Any) -> Self:
-        texts, given = as_texts(texts), self._as_labels(y)
+        texts, (form, given) = as_texts(texts), self._read(y)
         if len(texts) != len(given):
             raise InputError(f"There are {len(texts):,} texts and {len(given):,} labels. Give None where one has none.")
-        values = {_name(value): value for value in (*(self.descriptions or {}), *given) if value is not None}
+        named = _labels_in(given, form, y) if form else given
+        values = {_name(value): value for value in (*(self.descriptions or {}), *named) if value is not None}
+        if self.separator != NONE:
+            check_joined(values, form.columns if form else (), bool(form), "y")
         settings = {key if "." in key else f"all.{key}": value for key, value in (self.settings or {}).items()}
         reading = Reading.of(encoder=self.encoder, views=self.views, language=self.language)
         method = chosen_method(self.method, profile_for(texts, self.profile, reading), settings, self.plugins)
-        if len(values) < 2 and _name(self.unlabeled) in filter(None, map(_name, np.asarray(y, object).ravel())):
+        if (
+            not form
+            and len(values) < 2
+            and _name(self.unlabeled) in filter(None, map(_name, np.asarray(y, object).ravel()))
+        ):
             raise InputError(f"y has under two classes, since {self.unlabeled!r} means no label. Give unlabeled=None.")
-        pile = Pile(Rows(texts, [None if value is None else _name(value) for value in given]))
+        pile = Pile(Rows(texts, [value if form or value is None else _name(value) for value in given]))
         described = {_name(value): words for value, words in (self.descriptions or {}).items()}
+        described = dict.fromkeys(form.columns if form else (), "") | described
         corpus = corpus_of(pile, described, method, "y", _warn)
         self.model_ = train(method, corpus, pile, self.folds, self.seed, 1, self.random_labels, _warn).model
         if pile.history.problem:
             _warn(pile.history.problem)
         found = np.array([values[name] for name in corpus.classes])
         self.model_.values = found.tolist() if found.dtype.kind in "biuf" else None
-        self._order = np.argsort(found)
+        self.model_.form, self._order = form, np.argsort(found)
         self.classes_ = found[self._order]
+        if form and form.columns:  # -1 is a column for which there is no model
+            self.classes_, self._order = np.array(named), pd.Index(corpus.classes).get_indexer(form.columns)
         return self
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self.model_.predict_proba(texts)[:, self._order]
+        return self._ordered(self.model_.predict_proba(texts))
+
+    def _ordered(self, columns: np.ndarray) -> np.ndarray:
+        return np.pad(columns, [(0, 0), (0, 1)])[:, self._order]
 
     def predict(self, texts: Any) -> np.ndarray:
-        found = self.predict_proba(texts)
-        return self.classes_[found.argmax(1)]
+        check_is_fitted(self)
+        model, found = self.model_, self.model_.predict_proba(texts)
+        if (chosen := model.chosen(found)) is None or not model.form:
+            return self.classes_[self._ordered(found).argmax(1)]
+        if model.form.columns:
+            return self._ordered(chosen)
+        return np.fromiter(map(model.form.cell, model.named(chosen)), object)
 
     def score(self, texts: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on the rows that have a label."""
-        given = self._as_labels(y)
+        check_is_fitted(self)
+        given, model = self._read(y, self.model_.form)[1], self.model_
         known = np.array([value is not None for value in given])
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         truth = [_name(value) for value in given if value is not None]
-        predicted = [_name(value) for value in self.predict(texts)[known]]
+        chosen = model.chosen(model.predict_proba(texts)) if model.several else None
+        predicted = [_name(value) for value in (self.predict(texts) if chosen is None else model.named(chosen))[known]]
         return float(accuracy_score(truth, predicted, sample_weight=weights))
 
-    def _as_labels(self, y: Any) -> list[Any]:
-        blank = ("", _name(self.unlabeled))
-        return [None if _name(value) in blank else value for value in np.asarray(y, object).ravel()]
+    def _read(self, y: Any, form: LabelForm | None = None) -> tuple[LabelForm | None, list[Any]]:
+        """Return the form of several labels, if `y` has them, and each text's label or None."""
+        blank, columns = ("", _name(self.unlabeled)), _columns_of(y)
+        if len(columns) > 1:
+            columns = [column.mask(column.map(_name).isin(blank)) for column in columns]
+        if form := form or form_of(columns, self.separator, "y"):
+            rows = (
+                [part for part in parts if part not in blank or form.columns] for parts in form.read(columns, (), "y")
+            )
+            return form, [form.codes(parts) if parts else None for parts in rows]
+        return None, [None if _name(value) in blank else value for value in map(single, columns[0])]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -124,7 +161,28 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return {"packed": cloudpickle.dumps(super().__getstate__())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"language": None} | cloudpickle.loads(state["packed"]))  # older pickles lack it
+        super().__setstate__(
+            {"language": None, "separator": None} | cloudpickle.loads(state["packed"])
+        )  # older pickles lack them
+
+
+def _columns_of(y: Any) -> list[pd.Series]:
+    """Return a column for each label if `y` is a matrix of 0 and 1, and otherwise the one column of its items."""
+    if not isinstance(y, pd.DataFrame):
+        y = y.toarray() if hasattr(y, "toarray") else y
+        items = y.tolist() if isinstance(y, np.ndarray) else list(y)
+        sizes = {len(item) if isinstance(item, list | tuple | np.ndarray) else 0 for item in items}
+        if len(sizes) != 1 or min(sizes) < 2 or not pd.DataFrame(items).fillna(0).isin([0, 1, -1]).all(axis=None):
+            return [pd.Series(items, dtype=object)]
+        y = pd.DataFrame(items)
+    return [column.astype(object) for _, column in y.items()]
+
+
+def _labels_in(given: list[Any], form: LabelForm, y: Any) -> list[Any]:
+    """Return each of several labels as `y` holds it."""
+    if form.columns:
+        return [column.name for column in _columns_of(y)]
+    return [int(name) if form.has_numbers else name for name in all_codes(given)]
 
 
 def _in_python(message: str) -> str:

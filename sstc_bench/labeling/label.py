@@ -37,6 +37,8 @@ from sstc_bench.models.endpoint.address import check_cap
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.calling import controlled, explain
 from sstc_bench.profiles import LABELING_PROFILE, Reading
+from sstc_bench.targets import SeveralLabels, renamed
+from sstc_bench.targets.calibration import FEWEST_LABELED
 
 MOST_TO_LABEL = 2000
 logger = logging.getLogger(__name__)
@@ -72,7 +74,7 @@ def label(
 
     With `model`, nothing is trained and no labels are needed. `classes` may also be a list of names, a dict of their
     descriptions, or a DataFrame. `flags` are those that say how to read the file and its texts: `text_column`,
-    `label_column`, `no_header`, `sheet`, `no_label`, `keep_label`, `language`, `encoder` and the like.
+    `label_column`, `separator`, `no_header`, `sheet`, `no_label`, `keep_label`, `language`, `encoder` and the like.
     """
     _check_numbers(folds if model is None else 2, seed, threads, review, audit, target_precision, random_labels)
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
@@ -96,15 +98,25 @@ def label(
         if saved:
             saved.threads, target_precision = threads, target_precision or saved.target_precision
             sheet.prefer_text_column(saved.text_column)
+            sheet.prefer_form(saved.form)
             pile = _respelt(sheet.pile(saved.classes, "add" if asks else "ignore"), saved.classes)
+            if sheet.form and not saved.several:
+                raise InputError(
+                    f"{sheet.name} has several labels per text, and the model predicts one class. Train anew."
+                )
         else:
             described = {} if classes is None else read_classes(classes)
             pile = sheet.pile(described, "add" if asks or described else "require")
             unfitted = chosen_method(method, profile_for(pile.texts, profile, reading), settings, plugins, teacher)
+            if sheet.form:
+                registry.check_several_labels(unfitted, sheet.name)
+                described = dict.fromkeys(sheet.form.codes(sheet.form.columns).names, "") | described
             cost = cost_of_training(unfitted, pile, described, seed)
             if dry_run:
                 return Labelling(sheet.table, None, opening=str(cost))
             check_cap(cost.requests)
+        if sheet.form:
+            SeveralLabels().check(sheet.name, {"--target-precision": target_precision, "--teacher": teacher})
         parts = None if by is None else read_parts(sheet.table, str(by), pile.has_text)
 
         trained, sought = None, None
@@ -112,11 +124,17 @@ def label(
             sought = _sought(find, saved.classes)
             with controlled(seed, threads):
                 trained = apply_model(saved, pile, random_labels)
-        elif not asks or len({*pile.labels[pile.labeled], *described}) > 1 or save_model or find is not None:
+        elif not asks or _can_train(sheet, pile, described) or save_model or find is not None:
+            if sheet.form and not _can_train(sheet, pile, described):
+                raise InputError(
+                    f"With several labels per text, training needs {FEWEST_LABELED} labelled rows and two different "
+                    f"labels. Label more of {sheet.name}; --review 30 picks rows to start from."
+                )
             corpus = corpus_of(pile, described, unfitted, sheet.name, logger.warning)
             sought = _sought(find, corpus.classes)
             trained = train(unfitted, corpus, pile, folds, seed, threads, random_labels, logger.warning)
             trained.model.text_column, trained.model.target_precision = sheet.text_column(), target_precision
+            trained.model.form = sheet.form
             trained.model.values = _training_values(sheet, pile, corpus.classes, classes)
         with controlled(seed, threads):
             marks = Marks(pile, trained.survey if trained else _survey(unfitted, pile), seed)
@@ -128,7 +146,7 @@ def label(
     values = _class_values(sheet, pile, result.model)
     sheet.add(marks.with_values(values), pile, out)
     result.opening, result.accuracy = (
-        summary.opening(pile, trained, model is not None),
+        summary.opening(pile, trained, model is not None, bool(sheet.form)),
         summary.accuracy(trained, bool(audit)),
     )
     result.unfamiliar, result.findings = summary.unfamiliar(marks, trained), summary.findings(marks, sheet)
@@ -165,10 +183,16 @@ def _failures_explained() -> Iterator[None]:
         logger.warning(str(answers))
 
 
+def _can_train(sheet: Sheet, pile: Pile, described: Collection[str]) -> bool:
+    if sheet.form:
+        return len(pile.classes) > 1 and len(pile.distinct(pile.labeled)) >= FEWEST_LABELED
+    return len({*pile.classes, *described}) > 1
+
+
 def _respelt(pile: Pile, classes: list[str]) -> Pile:
     """Spell the labels as the model does, where they differ only in case, spacing or leading zeros."""
-    spelling = respelling(set(pile.labels[pile.labeled]), classes)
-    return Pile(Rows(pile.texts, [spelling.get(label, label) for label in pile.given]), pile.history)
+    spelling = respelling(pile.classes, classes)
+    return Pile(Rows(pile.texts, [renamed(label, spelling) for label in pile.given]), pile.history)
 
 
 def _sought(find: Any, classes: Collection[str]) -> int | None:
@@ -195,7 +219,8 @@ def _measure(sheet: Sheet, marks: Marks, trained: Trained | None, target: float 
         result.model, result.notes, result.changed = trained.model, trained.notes, trained.changed
         result.estimate, result.shares = trained.estimate, trained.shares
         if trained.evidence:
-            result.confusion, result.quality = confusion(trained.evidence), quality(trained.evidence)
+            result.quality = quality(trained.evidence)
+            result.confusion = None if trained.model.several else confusion(trained.evidence)
         if (wants_curve or target) and trained.reliability and len(found := trained.found[candidates(marks, trained)]):
             result.curve = trained.reliability.curve(found.max(1).round(4), found.argmax(1))
     if target:
@@ -215,7 +240,7 @@ def _class_values(sheet: Sheet, pile: Pile, model: Model | None) -> dict[str, An
     """Return each class as this file's labels hold it or, if it has none, as those of the training file did."""
     if model and not pile.labeled.any():
         return model.class_values()
-    names = sorted({*pile.labels[pile.labeled], *(model.classes if model else ())})
+    names = sorted({*pile.classes, *(model.classes if model else ())})
     return dict(zip(names, sheet.values_of(names), strict=True))
 
 

@@ -20,6 +20,7 @@ from sstc_bench.profiles import Profile, Reading, language_note, language_warnin
 from sstc_bench.runs.cost import Cost, cost_of, uses_endpoint
 from sstc_bench.runs.experiment import with_warnings
 from sstc_bench.runs.options import settings_by_method
+from sstc_bench.targets import Codes
 
 DEFAULT_METHOD = "chorus"
 logger = logging.getLogger(__name__)
@@ -66,7 +67,7 @@ def cost_of_training(method: Method, pile: Pile, described: Mapping[str, str], s
     """Count what training on the pile, and predicting it, would ask of the endpoint."""
     if not uses_endpoint(method):
         return Cost()
-    rows, classes = pile.training_rows(), sorted({*pile.labels[pile.labeled], *described})
+    rows, classes = pile.training_rows(), sorted({*pile.classes, *described})
     labeled = Labeled([pile.texts[row] for row in rows], pd.Index(classes).get_indexer(pile.labels[rows]))
     pool = Unlabeled([pile.texts[row] for row in pile.distinct(pile.open)])
     task = Task(classes, labeled, pool, seed=seed, profile=method.profile, described=described)
@@ -78,16 +79,20 @@ def corpus_of(
 ) -> Corpus:
     """Make the corpus to train on. A class with a name and no label is kept for a method that needs no labels."""
     labels = pile.labels.tolist()
-    spelling = same_spelling(described, filter(None, labels))
+    if any(isinstance(label, Codes) for label in labels):
+        registry.check_several_labels(method, name)
+    spelling = same_spelling(described, pile.classes)
     described = {spelling.get(label, label): words for label, words in described.items()}
-    named = sorted(set(described) - set(labels))
+    named = sorted(set(described) - pile.classes)
     if not described and not any(labels):
         raise InputError(f"{name} has no labelled rows. Label some, or add --classes FILE or --review 30.")
     if named and method.needs_labels and any(labels):
         warn(f"{method.name} needs a label for each class, so it will never predict {', '.join(named[:10])}.")
         named = []
-    classes, both, _ = encode(Rows(pile.texts, [*labels, *named]), None, name)
+    corpus = encode(Rows(pile.texts, [*labels, *named]), None, name)
     words = {label: words for label, words in described.items() if words}
     caveats = audit_labels(Rows(pile.texts, labels))
-    corpus = Corpus(name, classes, Part(pile.texts, both.labels[: len(labels)]), None, caveats=caveats, described=words)
+    corpus = replace(
+        corpus, train=Part(pile.texts, corpus.train.labels[: len(labels)]), caveats=caveats, described=words
+    )
     return with_warnings(corpus, method.profile, reads_encoder(method), warn)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sstc_bench.data.corpus import Rows
+from sstc_bench.targets import all_codes
 
 
 @dataclass
@@ -81,6 +82,11 @@ class Pile:
         self.known = np.where(self.labeled, self.labels, copied)
         """Each row's label, or else that of its copies."""
         self.open = self.has_text & pd.isna(self.known)
+
+    @property
+    def classes(self) -> set[str]:
+        """The classes that its labels name."""
+        return all_codes(self.labels)
 
     def distinct(self, rows: np.ndarray) -> np.ndarray:
         """Return the numbers of the rows that this mask marks, with only the first of several copies."""

@@ -4,24 +4,31 @@ from pathlib import Path
 
 import pandas as pd
 
+from sstc_bench.data.files.label_forms import LabelForm
 from sstc_bench.labeling.rounds.marks import Marks
 from sstc_bench.labeling.rounds.sheet import Sheet
 from sstc_bench.labeling.rows import Pile
 from sstc_bench.labeling.training import Trained
 from sstc_bench.labeling.wording import counted
+from sstc_bench.targets.calibration import FEWEST_LABELED
 
 
-def opening(pile: Pile, trained: Trained | None, is_saved: bool) -> str:
+def opening(pile: Pile, trained: Trained | None, is_saved: bool, is_several: bool) -> str:
     if trained is None:
+        if is_several:
+            return f"Nothing was predicted. That needs {FEWEST_LABELED} labelled rows, and two different labels."
         return "Nothing was predicted, since fewer than two classes have a label."
     model, predicted = trained.model, counted(int((pile.has_text & ~pile.labeled).sum()), "unlabelled row")
     if is_saved:
         return f"The saved {model.method.name} model predicted {predicted}."
-    labels = counted(int(pile.labeled.sum()), "label") if pile.labeled.any() else "their names alone"
-    taught = f" Teacher: {teacher}." if (teacher := trained.notes.get("teacher")) else ""
-    return (
-        f"{model.method.name} learned {len(model.classes):,} classes from {labels}, and predicted {predicted}.{taught}"
+    labels = (
+        counted(int(pile.labeled.sum()), "labelled row" if is_several else "label")
+        if pile.labeled.any()
+        else "their names alone"
     )
+    taught = f" Teacher: {teacher}." if (teacher := trained.notes.get("teacher")) else ""
+    learned = f"{len(model.classes):,} {'labels' if is_several else 'classes'}"
+    return f"{model.method.name} learned {learned} from {labels}, and predicted {predicted}.{taught}"
 
 
 def accuracy(trained: Trained | None, has_drawn: bool) -> list[str]:
@@ -61,7 +68,12 @@ def unfamiliar(marks: Marks, trained: Trained | None) -> list[str]:
 
 def findings(marks: Marks, sheet: Sheet) -> list[str]:
     said = []
-    if suspects := int(marks.columns.suspect.sum()):
+    if (suspects := int(marks.columns.suspect.sum())) and sheet.form:
+        said.append(
+            f"Marked as suspect: {counted(suspects, 'row')} in which a label looks wrong or missing. "
+            f"The column {sheet.headers['suggested']} has the labels that the model would give."
+        )
+    elif suspects:
         said.append(
             f"Marked as suspect: {counted(suspects, 'label')} that the model doubts. "
             f"The column {sheet.headers['suggested']} has the class that it would choose."
@@ -74,7 +86,7 @@ def findings(marks: Marks, sheet: Sheet) -> list[str]:
 def next_step(marks: Marks, sheet: Sheet, out: Path | None) -> str:
     """Say in one sentence which column of which rows to fill in."""
     headers, place = sheet.headers, f" of {out}" if out else ""
-    fill, again = f"Next, fill in the column {sheet.label_header}{place}", "and run label on that file."
+    fill, again = f"Next, fill in {sheet.label_place}{place}", "and run label on that file."
     audit, review = (int(marks.waiting(column).sum()) for column in ("audit", "review"))
     if audit or review:
         asked = [
@@ -84,13 +96,26 @@ def next_step(marks: Marks, sheet: Sheet, out: Path | None) -> str:
         ]
         order = " (in order, skipping none)" * bool(audit)
         rows = " and ".join([asked[0] + order, *asked[1:]])
-        return f'{fill} in {rows}, using a class such as "other" where none fits, {again}'
+        return f"{fill} in {rows}, {_how_to_label(sheet.form)}, {again}"
     if not marks.pile.open.any():
         return f"Every row has a label, so nothing is left to fill in; the column {headers['final']} has them all."
     accepted = marks.columns.get("accepted", pd.Series([False]))
     if accepted.any() and (left := int((marks.pile.open & ~accepted).sum())):
         rows = f"the {counted(left, 'unlabelled row')} where {headers['accepted']} is false"
-        if sheet.label_column is None:
+        if not sheet.label_columns:
             return f"Next, check the column {headers['final']}{place} in {rows}."
         return f"{fill} in {rows}."
-    return f"The column {headers['final']}{place} has each row's class; to get rows to label, add --audit or --review."
+    what = "labels" if sheet.form else "class"
+    return f"The column {headers['final']}{place} has each row's {what}; to get rows to label, add --audit or --review."
+
+
+def _how_to_label(form: LabelForm | None) -> str:
+    if form is None:
+        return 'using a class such as "other" where none fits'
+    if form.columns:
+        return "with 1 where a label applies, and a 0 in a row where none does"
+    return (
+        f"joining labels with {form.separator.strip(' ')!r} and writing none where none applies"
+        if form.separator
+        else "with a list of labels"
+    )

@@ -27,6 +27,7 @@ from sstc_bench.models import usage
 from sstc_bench.models.cuts import find_cuts
 from sstc_bench.plugins.calling import controlled
 from sstc_bench.runs.experiment import idle_warnings
+from sstc_bench.targets.calibration import fit_thresholds, rarest_labels
 
 STAND_INS, FEWEST_TO_JUDGE = 10, 30
 
@@ -56,7 +57,7 @@ class Trained:
     def measure(self, evidence: Evidence, familiar: np.ndarray, folds: int) -> None:
         self.evidence, self.shares = evidence, estimate_shares(evidence)
         self.estimate = estimate_accuracy(evidence, folds, self.model.sharpness)
-        self.reliability = reliability_of(evidence, familiar, len(self.model.classes))
+        self.reliability = None if evidence.several else reliability_of(evidence, familiar, len(self.model.classes))
 
 
 def refuse_useless_answers(used: usage.Usage) -> None:
@@ -77,7 +78,7 @@ def train(
 ) -> Trained:
     """Fit the method, cross-validate it, and learn from the pile's random rows how far it can be trusted."""
     rows, profile = pile.training_rows(), method.profile
-    labeled = Labeled([pile.texts[row] for row in rows], corpus.train.labels[rows])
+    labeled = Labeled([pile.texts[row] for row in rows], corpus.target.truth(corpus.train.labels[rows]))
     pool = Unlabeled([pile.texts[row] for row in pile.distinct(pile.open)])
     task = Task(corpus.classes, labeled, pool, seed=seed, profile=profile, described=corpus.described)
     if not len(rows) and method.needs_labels:
@@ -88,7 +89,10 @@ def train(
 
     unfitted = copy.deepcopy(method)
     with controlled(seed, threads), usage.recording() as used:
-        method.fit(task)
+        if task.several_labels:
+            rule, left_out = fit_thresholds(method, task, folds)
+        else:
+            rule, left_out = corpus.target.fit(method, task), None
         refuse_useless_answers(used)
         detector = NoveltyDetector([*labeled.texts, *pool.texts], profile, profile.encoder in used.revisions)
         check_samples(pile, random_labels, functools.partial(detector.vectors, profile=profile))
@@ -97,14 +101,18 @@ def train(
                 profile.trained_tokens, profile.readers[profile.trained_index].max_tokens
             )
             warn(f"The trained part of {cut}. The frozen part reads on." if is_trained else f"{cut}.")
-    model = Model(method, corpus.classes, 1.0, threads, used.precision, used.revisions, detector=detector)
+    model = Model(method, corpus.classes, 1.0, threads, used.precision, used.revisions, detector=detector, rule=rule)
     found, coverage = model.predict_proba(pile.texts), Coverage.of(pile)
     with controlled(seed, threads), model.as_trained():
-        _teach_detector(detector, pile, corpus, found, coverage.sample, method)
+        _teach_detector(detector, pile, labeled.labels, found, coverage.sample, method)
     trained = Trained(model, found, model.survey(pile.texts), coverage, notes=task.journal.notes)
 
-    if folds and len(rows) and (left_out := leave_out(unfitted, task, folds, threads, method)) is not None:
-        _calibrate(trained, pile, left_out, labeled.labels, folds)
+    if folds and len(rows) and not model.several:
+        left_out = leave_out(unfitted, task, folds, threads, method)
+    if folds and left_out is not None:
+        _learn_from_left_out(trained, pile, left_out, labeled.labels, folds)
+    if model.several:
+        return trained
     # A later file's shares rest on the sample, which must then stand for all of this one.
     evidence = trained.evidence
     is_whole = evidence and not evidence.unseen_rows(in_whole_file=True) and (evidence.truth[evidence.drawn] >= 0).all()
@@ -114,11 +122,16 @@ def train(
 
 
 def _teach_detector(
-    detector: NoveltyDetector, pile: Pile, corpus: Corpus, found: np.ndarray, sample: np.ndarray, method: Method
+    detector: NoveltyDetector, pile: Pile, labels: np.ndarray, found: np.ndarray, sample: np.ndarray, method: Method
 ) -> None:
-    """Give the detector the labelled texts. The surest rows of a class that has only a name stand in for its labels."""
+    """Give the detector the labelled texts. The surest rows of a class that has only a name stand in for its labels.
+
+    A text with several labels counts under its rarest.
+    """
     rows, open_rows = pile.training_rows(), pile.distinct(pile.open)
-    labels, predicted = corpus.train.labels[rows], found.argmax(1)
+    predicted = found.argmax(1)
+    if labels.ndim == 2:
+        labels, open_rows = rarest_labels(labels), open_rows[:0]
     surest = open_rows[np.argsort(-found[open_rows].max(1), kind="stable")]
     named = [row for c in set(predicted[surest]) - set(labels) for row in surest[predicted[surest] == c][:STAND_INS]]
     if len(rows):
@@ -126,28 +139,34 @@ def _teach_detector(
         detector.learn(texts, np.array([*labels, *predicted[named]]), fair, method.profile)
 
 
-def _calibrate(trained: Trained, pile: Pile, left_out: np.ndarray, labels: np.ndarray, folds: int) -> None:
+def _learn_from_left_out(trained: Trained, pile: Pile, left_out: np.ndarray, labels: np.ndarray, folds: int) -> None:
     """Scale the model's confidence, and estimate its accuracy and reliability if there is a random sample."""
     model, rows, sample = trained.model, pile.training_rows(), trained.coverage.sample
     place = np.full(pile.copy.max() + 1, -1)
     place[pile.copy[rows]] = np.arange(len(rows))
     place = place[pile.copy]  # of each row's text among the labelled ones
     unseen = np.where(place[:, None] >= 0, left_out[place], trained.found)
-    if len(sample):
-        model.sharpness = best_sharpness(left_out[place[sample]], labels[place[sample]])
-    elif (testable := np.bincount(labels)[labels] > 1).any():  # a class's only label, left out, cannot be predicted
-        # Labels that someone picked may be easy ones, so they can only make the model less sure.
-        model.sharpness = min(1.0, best_sharpness(left_out[testable], labels[testable]))
-        trained.said += _compare_with_commonest(left_out[testable], labels[testable])
-    trained.found, trained.unseen = rescaled(trained.found, model.sharpness), rescaled(unseen, model.sharpness)
+    if not model.several:  # their thresholds came with a calibration
+        _sharpen(trained, left_out, labels, place[sample])
+        trained.found, unseen = rescaled(trained.found, model.sharpness), rescaled(unseen, model.sharpness)
+    trained.unseen = unseen
     if not len(sample):
         return
-    evidence = Evidence(pile, trained.coverage, trained.unseen, model.classes)
+    evidence = Evidence(pile, trained.coverage, unseen, model.classes, model.chosen(unseen))
     familiar = ~np.where(place >= 0, trained.survey.unfamiliar_labeled[place], trained.survey.unfamiliar)
     trained.measure(evidence, familiar, min(folds, len(rows)))
     model.estimate = trained.estimate and estimate_to_save(evidence, trained.estimate)
-    if model.estimate:
+    if model.estimate and not model.several:
         model.reliability = reliability_of(evidence, familiar, len(model.classes), in_whole_file=True)
+
+
+def _sharpen(trained: Trained, left_out: np.ndarray, labels: np.ndarray, sample: np.ndarray) -> None:
+    if len(sample):
+        trained.model.sharpness = best_sharpness(left_out[sample], labels[sample])
+    elif (testable := np.bincount(labels)[labels] > 1).any():  # a class's only label, left out, cannot be predicted
+        # Labels that someone picked may be easy ones, so they can only make the model less sure.
+        trained.model.sharpness = min(1.0, best_sharpness(left_out[testable], labels[testable]))
+        trained.said += _compare_with_commonest(left_out[testable], labels[testable])
 
 
 def _compare_with_commonest(left_out: np.ndarray, labels: np.ndarray) -> list[str]:

@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_limits
 
 from sstc_bench.errors import ContractError, InputError, describe_error
 from sstc_bench.method import Journal
-from sstc_bench.targets import Rule
 
 _one_at_a_time = threading.RLock()  # random numbers and thread counts belong to the process
 
@@ -37,9 +36,6 @@ def controlled(seed: int, threads: int) -> Iterator[None]:
                 yield
             finally:
                 torch.set_num_threads(before)
-
-
-checked_probabilities, decisions = Rule().probabilities, Rule().decide
 
 
 def explain(error: BaseException) -> str:

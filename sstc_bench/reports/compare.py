@@ -16,10 +16,9 @@ from sstc_bench.reports.overview import by_data_set
 from sstc_bench.reports.table import Table
 from sstc_bench.runs.folder import ResultsFolder, load_records
 from sstc_bench.runs.options import DEFAULT_BASELINE
-from sstc_bench.runs.record import METRICS, TITLES, FailedRun, Record
+from sstc_bench.runs.record import TITLES, FailedRun, Record
 from sstc_bench.stats.paired import DEFAULT_TEST, TESTS
-
-SHOWN = ("accuracy", "macro_f1")
+from sstc_bench.targets import ONE_CLASS
 
 
 @dataclass
@@ -103,8 +102,9 @@ def compare(
     known = {*(label for rows in grouped for label in rows), *(record.method for record in records), *expected}
     if baseline not in (None, DEFAULT_BASELINE, *known):
         raise unknown("baseline", str(baseline), known)
-    made = [blocks.make_block(rows, baseline, asked or list(METRICS), test) for rows in grouped]
+    target = next((record.data.target for record in records if record.data.several_labels), ONE_CLASS)
+    made = [blocks.make_block(rows, baseline, asked or target.metrics, test) for rows in grouped]
     blocks.tell_apart(made)
     for block in made:
         block.notes += damaged
-    return Comparison(made, asked or SHOWN, test, overview)
+    return Comparison(made, asked or target.shown, test, overview)

@@ -20,6 +20,7 @@ FILE_FLAGS = {
     "text": "text-column",
     "label": "label-column",
     "sheet": "sheet",
+    "separator": "separator",
     "no_label": "no-label",
     "keep_label": "keep-label",
 }

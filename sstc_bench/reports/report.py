@@ -137,6 +137,13 @@ def _by_progress(curve: Sequence[tuple[int, float]], steps: Any) -> figures.Curv
 def _by_class(cell: Cell) -> Part:
     names, keys = list(cell.records[0].per_class), ("precision", "recall", "f1", "support")
     scores = np.mean([[[r.per_class[name][key] for key in keys] for name in names] for r in cell.records], axis=0)
+    if cell.records[0].data.several_labels:
+        lines = [
+            [name, f"{texts:.0f}", *map(number, rates)] for name, (*rates, texts) in zip(names, scores, strict=True)
+        ]
+        title, header = f"{cell.label}: scores of each label", ["Label", "Texts", "Precision", "Recall", "F1"]
+        table = Table(title, header, [("", lines)], ["Percentages, averaged over the seeds."])
+        return Part("details", [Part("table", table)], title)
     counts = np.sum([record.confusion for record in cell.records], axis=0)
     shares = np.round(100 * counts / counts.sum(1, keepdims=True).clip(min=1)).astype(int)
     shown, mistakes, rows = len(names) * (len(names) <= MOST_CLASSES_IN_MATRIX), counts * (1 - np.eye(len(names))), []

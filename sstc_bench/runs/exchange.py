@@ -1,6 +1,7 @@
 """Hand the exact splits to another code base, and bring its predictions back as ordinary records."""
 
 import csv
+import json
 import logging
 import re
 from collections import Counter
@@ -14,6 +15,7 @@ from filelock import FileLock
 
 from sstc_bench.data.corpus import Corpus
 from sstc_bench.data.files.columns import Columns, cell_text
+from sstc_bench.data.files.label_forms import LabelForm
 from sstc_bench.data.files.read import read_table
 from sstc_bench.data.load import DataLike
 from sstc_bench.data.split import Split
@@ -23,12 +25,13 @@ from sstc_bench.runs.experiment import Planner
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.options import Options, Seeds, seed_list
 from sstc_bench.runs.plan import by_budget
-from sstc_bench.runs.record import FORMAT_VERSION, Predictions, Record
+from sstc_bench.runs.record import Predictions, Record, format_for
 from sstc_bench.runs.run import data_info, protocol_of, split_info
-from sstc_bench.runs.score import as_columns, scored
+from sstc_bench.runs.score import as_columns
 from sstc_bench.runs.tuning_file import load_tuned
 from sstc_bench.storage.digests import digest
 from sstc_bench.storage.writing import atomic, write_text
+from sstc_bench.targets import all_codes, codes_of
 
 MANIFEST, STUDY_MANIFEST = "splits.json", "study.json"
 IMPORTED = "imported"
@@ -83,7 +86,7 @@ def write_splits(
         source=str(Path(str(dataset)).expanduser().absolute()) if is_path and dataset != "demo" else corpus.source,
         text_column=columns.text,
         label_column=columns.label,
-        layout={key: getattr(columns, key) for key in ("no_header", "sheet", "no_label")},
+        layout={key: getattr(columns, key) for key in ("no_header", "sheet", "no_label", "keep_label", "separator")},
         fixed_test=planner.fixed_test or False,
         options=chosen,
         classes=corpus.classes,
@@ -110,8 +113,9 @@ def _write_split(folder: Path, corpus: Corpus, split: Split) -> None:
             csv.writer(stream).writerows([header, *rows])
 
     for name, part, rows in (("labeled", corpus.train, split.labeled), ("dev", corpus.dev_source, split.dev)):
-        lines = ((row, part.texts[row], corpus.classes[part.labels[row]]) for row in rows)
-        write(name, ["row", "text", "label"], lines)
+        labels = corpus.target.named(corpus.target.truth(part.labels[rows]), corpus.classes)
+        cells = [json.dumps(each, ensure_ascii=False) if isinstance(each, list) else each for each in labels]
+        write(name, ["row", "text", "label"], zip(rows, (part.texts[row] for row in rows), cells, strict=True))
     write("unlabeled", ["row", "text"], zip(split.unlabeled, split.pool_texts(corpus), strict=True))
     write("test", ["row", "text"], ((row, split.scored.texts[row]) for row in split.test))
 
@@ -176,10 +180,10 @@ def _scored(
         split = planner.split(corpus, budget, seed)
         if split.digest != manifest.splits[seed]:
             raise InputError(f"{corpus.name} is not the data that {folder} was split from. Give that with --dataset.")
-        predicted = _read_predictions(folder / f"seed-{seed}" / "predictions.csv", split.test, corpus.classes)
-        predictions = Predictions(split.test, split.scored.labels[split.test], predicted)
+        predicted = _read_predictions(folder / f"seed-{seed}" / "predictions.csv", split.test, corpus)
+        predictions = Predictions(split.test, corpus.target.truth(split.scored.labels[split.test]), predicted)
         record = Record(
-            format_version=FORMAT_VERSION,
+            format_version=format_for(corpus.target),
             id=digest(IMPORTED, method, corpus.name, split.digest),
             method=method,
             dataset=corpus.name,
@@ -192,7 +196,7 @@ def _scored(
             train_total=sample.train_total,
             data=data_info(corpus),
             split=split_info(split),
-            **scored(predictions.label, predicted, corpus.classes),
+            **corpus.target.scored(predictions.label, predicted, corpus.classes),
         )
         runs.append((record, predictions))
     return runs
@@ -218,7 +222,7 @@ def _store_new(runs: Sequence[tuple[Record, Predictions]], results: ResultsFolde
             )
     for record, predictions in runs:
         if record.id not in earlier:
-            results.put(record, as_columns(predictions, record.data.classes))
+            results.put(record, as_columns(predictions, record.data))
     return [found for record, _ in runs if (found := results.get(record.id))]
 
 
@@ -231,8 +235,8 @@ def _whole(text: str) -> str:
     return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", text)
 
 
-def _read_predictions(path: Path, test_rows: np.ndarray, classes: list[str]) -> np.ndarray:
-    """Read the class of each test row, in the order of `test_rows`."""
+def _read_predictions(path: Path, test_rows: np.ndarray, corpus: Corpus) -> np.ndarray:
+    """Read the class, or the labels, of each test row, in the order of `test_rows`."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. Write its columns row and predicted, or give other --seeds.")
     table = read_table(path, lambda name: name.strip().lower() in ("row", "predicted"))
@@ -240,18 +244,33 @@ def _read_predictions(path: Path, test_rows: np.ndarray, classes: list[str]) -> 
     if (names.count("row"), names.count("predicted")) != (1, 1):
         raise InputError(f"{path} needs one column named row and one named predicted. It has {_some(names)}.")
     rows = [_whole(cell_text(cell, str(path)).strip()) for cell in table.iloc[:, names.index("row")]]
-    labels = [cell_text(cell, str(path)).strip() for cell in table.iloc[:, names.index("predicted")]]
-    labels = [label if label in classes else _whole(label) for label in labels]
+    classes, labels = (
+        corpus.classes,
+        [_label(cell, corpus, str(path)) for cell in table.iloc[:, names.index("predicted")]],
+    )
     wanted, counts = [str(row) for row in test_rows], Counter(rows)
     blank = [row for row, label in zip(rows, labels, strict=True) if not label]
     strangers, missing = sorted(set(rows) - set(wanted)), [row for row in wanted if row not in counts] + blank
     for found, problem, remedy in (
         (strangers, "has rows that are not in test.csv", "Copy the row numbers from this seed's test.csv."),
         ([row for row, count in counts.items() if count > 1], "repeats rows", "Keep one prediction for each."),
-        (missing, "has no prediction for rows", "Predict every row of test.csv."),
-        (sorted(set(labels) - set(classes)), "has unknown labels", f"Use the class names: {_some(classes)}."),
+        (
+            missing,
+            "has no prediction for rows",
+            "Predict every row of test.csv." + " Write [] for no label." * corpus.target.several,
+        ),
+        (sorted(all_codes(labels) - set(classes)), "has unknown labels", f"Use the class names: {_some(classes)}."),
     ):
         if found:
             raise InputError(f"{path} {problem}: {_some(found)}. {remedy} Nothing was stored.")
-    number, by_row = {name: c for c, name in enumerate(classes)}, dict(zip(rows, labels, strict=True))
-    return np.array([number[by_row[row]] for row in wanted])
+    by_row = {row: codes_of(label) if corpus.target.several else label for row, label in zip(rows, labels, strict=True)}
+    return corpus.target.numbered([by_row[row] for row in wanted], classes)
+
+
+def _label(cell: Any, corpus: Corpus, source: str) -> str:
+    """Read one prediction, or "" for a blank. Several labels are a list, or are joined with semicolons."""
+    if corpus.target.several:
+        form = LabelForm(";")
+        return form.codes(parts) if (parts := form.parts(cell, source)) else ""
+    label = cell_text(cell, source).strip()
+    return label if label in corpus.classes else _whole(label)

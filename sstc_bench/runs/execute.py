@@ -23,7 +23,7 @@ from sstc_bench.runs.cost import cost_of_runs
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.forecast import Forecast
 from sstc_bench.runs.job import Answer, Failure, Job, make_job, work
-from sstc_bench.runs.record import FORMAT_VERSION, FailedRun, Record
+from sstc_bench.runs.record import FORMAT_VERSION, TITLES, FailedRun, Record
 from sstc_bench.runs.run import Run, data_info
 from sstc_bench.runs.score import score
 from sstc_bench.settings import recordable
@@ -184,7 +184,9 @@ class Dispatcher:
                 self.store.put(record, predictions)
                 self.outcome.records[run_id] = record
                 self.forecast.learn(run, record.seconds)
-                logger.info("%s: accuracy %.1f%% in %.0f s", run, 100 * record.metrics.accuracy, record.seconds)
+                metric = run.corpus.target.metrics[0]
+                percent = 100 * (record.score(metric) or 0)
+                logger.info("%s: %s %.1f%% in %.0f s", run, TITLES[metric], percent, record.seconds)
         if isinstance(answer, Failure):
             self.outcome.failures[run_id] = failed = _failed_run(run, answer)
             self.store.put_failure(failed)

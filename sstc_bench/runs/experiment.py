@@ -15,6 +15,7 @@ from sstc_bench.data.split import Budget, Split, make_split, parse_stray, with_f
 from sstc_bench.errors import InputError, NeedsLabelsError
 from sstc_bench.language import detect_language
 from sstc_bench.method import Method
+from sstc_bench.plugins import registry
 from sstc_bench.profiles import Profile, Reading, language_note
 from sstc_bench.runs.options import WHOLE, Options, Sample
 from sstc_bench.runs.record import Tuning
@@ -96,6 +97,9 @@ class Planner:
         corpus = self.corpus(experiment.dataset, experiment.profile, experiment.sample)
         method, budget = experiment.in_language(corpus.language).method, experiment.budget
         assert method
+        if corpus.target.several:
+            registry.check_several_labels(method, corpus.name)
+        corpus.target.check(corpus.name, {f"the figure of {extra}": True for extra in experiment.extras})
         if budget.labels == "0" and method.needs_labels:
             raise NeedsLabelsError(f"{method.name} needs labelled texts, so it cannot run at --labels 0.")
         method.resources()  # reads, and so checks, the files that settings name

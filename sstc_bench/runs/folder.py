@@ -10,14 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pydantic
 from filelock import FileLock
 
 from sstc_bench.errors import InputError
-from sstc_bench.method import NO_ANSWER
 from sstc_bench.runs.parquet import DamagedError, PackedRun, read_packed
 from sstc_bench.runs.record import FORMAT_VERSION, FailedRun, Predictions, Record
 from sstc_bench.storage.writing import atomic, write_text
@@ -51,13 +49,12 @@ def read_predictions(path: Path, record: Record) -> Predictions | None:
     """Read the predictions that lie beside a record's file. Return None if there are none."""
     path = path.with_suffix(".parquet")
     try:
-        with pq.ParquetFile(path, read_dictionary=["label", "predicted"]) as file:
+        with pq.ParquetFile(path) as file:
             table = file.read()
         if table.num_rows != record.split.test:
             raise DamagedError(f"{path} is damaged (rows are missing)")
-        number = {name: c for c, name in enumerate(record.data.classes)} | {"": NO_ANSWER}
-        named = [table[column].combine_chunks() for column in ("label", "predicted")]
-        numbered = [np.array([number[name] for name in each.dictionary.to_pylist()])[each.indices] for each in named]
+        named = (table[column].to_numpy() for column in ("label", "predicted"))
+        numbered = (record.data.target.numbered(each, record.data.classes) for each in named)
         return Predictions(table["row"].to_numpy(), *numbered)
     except FileNotFoundError:
         return None

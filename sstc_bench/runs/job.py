@@ -17,9 +17,10 @@ from sstc_bench.models import pretrained, usage
 from sstc_bench.models.cuts import find_cuts, own_prefixes
 from sstc_bench.models.precision import forcing
 from sstc_bench.plugins import loading, sources
-from sstc_bench.plugins.calling import checked_probabilities, controlled, decisions, explain
+from sstc_bench.plugins.calling import controlled, explain
 from sstc_bench.runs.run import Run
 from sstc_bench.storage import cache
+from sstc_bench.targets import target_of
 
 WATCHED_TEXTS = 1000
 PACKAGES = ("sstc-bench", "torch", "transformers", "scikit-learn", "numpy", "scipy")
@@ -74,7 +75,7 @@ def make_job(run: Run, threads: int) -> Job:
     corpus, split = run.corpus, run.split
 
     def take(part: Part, rows: np.ndarray) -> Labeled:
-        return Labeled([part.texts[row] for row in rows], part.labels[rows])
+        return Labeled([part.texts[row] for row in rows], corpus.target.truth(part.labels[rows]))
 
     labeled, pool = take(corpus.train, split.labeled), split.pool_texts(corpus)
     texts = [split.scored.texts[row] for row in split.test]
@@ -109,8 +110,8 @@ def work(job: Job) -> Answer | Failure:
         ):
             sources.serve(job.helpers)
             start, filled = time.perf_counter(), cache.filling.seconds
-            job.method.fit(task)
-            probabilities = checked_probabilities(job.method, job.texts, len(task.classes))
+            rule = target_of(task).fit(job.method, task)
+            probabilities = rule.probabilities(job.method, job.texts, len(task.classes))
             filled = cache.filling.seconds - filled
             seconds = time.perf_counter() - start - filled
             vectors = job.method.represent(job.projected) if job.projected else None
@@ -118,7 +119,7 @@ def work(job: Job) -> Answer | Failure:
             prefixes = own_prefixes(used, task.profile.reader)
         checkpoint.unlink(missing_ok=True)
         reading = {"cuts": cuts, "prefixes": prefixes, "asked": used.asked}
-        predicted, environment = decisions(job.method, probabilities), _environment(job, used)
+        predicted, environment = rule.decide(job.method, probabilities), _environment(job, used)
         return Answer(predicted, probabilities, task.journal, seconds, filled, environment, vectors, reading)
     except (Exception, SystemExit) as error:
         return Failure(explain(error), traceback.format_exc())

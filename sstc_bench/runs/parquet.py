@@ -35,16 +35,21 @@ def read_packed(path: Path) -> list[PackedRun]:
         columns = [np.split(each.values.to_numpy(), each.offsets.to_numpy())[1:-1] for each in lists]
         plain = [each.to_pylist() for each in (table["id"], table["record"], lists[0].is_valid())]
         rows = zip(*plain, *columns, strict=True)
-        return [PackedRun(run_id, text, Predictions(*parts) if kept else None) for run_id, text, kept, *parts in rows]
+        return [PackedRun(run_id, text, _shaped(*parts) if kept else None) for run_id, text, kept, *parts in rows]
     except (pa.ArrowException, OSError, LookupError, AttributeError):
         raise DamagedError(f"{path} is damaged (it is not a whole file of packed runs)") from None
+
+
+def _shaped(rows: np.ndarray, *labels: np.ndarray) -> Predictions:
+    """Give several labels per text their rows back. They are stored end to end."""
+    return Predictions(rows, *(each if len(each) == len(rows) else each.reshape(len(rows), -1) for each in labels))
 
 
 def write_packed(folder: Path, dataset: str, runs: Sequence[PackedRun]) -> Path:
     """Write a packed file. Its name ends in a digest of its contents, so folders can be merged by copying."""
     columns = {"id": [run.id for run in runs], "record": pa.array([run.text for run in runs], pa.large_binary())}
     for name in Predictions._fields:
-        values = [run.predictions and getattr(run.predictions, name).astype(np.int32) for run in runs]
+        values = [run.predictions and getattr(run.predictions, name).astype(np.int32).ravel() for run in runs]
         columns[name] = pa.array(values, pa.large_list(pa.int32()))
     contents = digest([(run.id, run.text.hex(), run.predictions is not None) for run in runs])
     path = folder / f"{re.sub(r'[^A-Za-z0-9_]+', '-', dataset).strip('-')[:60] or 'runs'}-{contents[:10]}.parquet"

@@ -10,17 +10,26 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 from sstc_bench.language import ENGLISH
 from sstc_bench.models.readers import WORDS
 from sstc_bench.profiles import MASKED
+from sstc_bench.targets import ONE_CLASS, SeveralLabels, Target
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""It adds several labels per text to format 1, whose records it reads as they are."""
 METRICS = {
     "accuracy": "accuracy",
     "macro_f1": "macro-F1",
     "macro_precision": "macro-precision",
     "macro_recall": "macro-recall",
+    "micro_f1": "micro-F1",
+    "exact_match": "exact match",
 }
 CALIBRATION = {"ece": "calibration error", "log_loss": "log loss"}
 """Metrics of the probabilities. Lower is better, and imported or older runs lack them."""
 TITLES = METRICS | CALIBRATION
+
+
+def format_for(target: Target) -> int:
+    """Return the oldest format that can hold a run."""
+    return 2 if target.several else 1
 
 
 class _Part(BaseModel):
@@ -114,10 +123,18 @@ class DataInfo(_Part):
     caveats: list[str] = []
     language: str = ""
     """The card's, or the one detected. Empty in older records."""
+    several_labels: bool = Field(default=False, exclude_if=lambda several: not several)
+
+    @property
+    def target(self) -> Target:
+        return SeveralLabels() if self.several_labels else ONE_CLASS
 
 
 class Metrics(_Part):
     accuracy: float = Field(ge=0, le=1)
+    """Of several labels per text, the exact match."""
+    micro_f1: float | None = Field(default=None, exclude_if=lambda score: score is None)
+    """Of one class per text, it is the accuracy and is not stored."""
     macro_precision: float = Field(ge=0, le=1)
     macro_recall: float = Field(ge=0, le=1)
     macro_f1: float = Field(ge=0, le=1)
@@ -140,7 +157,10 @@ class Projection(_Part):
 
 
 class Predictions(NamedTuple):
-    """Positions in the test file, and classes as positions in `data.classes`. -1 is no answer."""
+    """Positions in the test file, and classes as positions in `data.classes`. -1 is no answer.
+
+    With several labels per text, `label` and `predicted` are [texts, classes], with 1 where a label applies.
+    """
 
     row: np.ndarray
     label: np.ndarray
@@ -255,4 +275,6 @@ class Record(Request):
             return self.projection.silhouette if self.projection else None
         if kind == "error":
             return self.pseudo_labels[name].error if name in self.pseudo_labels else None
+        if metric == "exact_match" or (metric == "micro_f1" and not self.data.several_labels):
+            return self.metrics.accuracy
         return getattr(self.metrics, metric)

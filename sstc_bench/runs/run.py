@@ -12,7 +12,7 @@ from sstc_bench.models.precision import forced_precision
 from sstc_bench.plugins import loading
 from sstc_bench.profiles import Profile, language_warning
 from sstc_bench.runs.options import WHOLE, Sample
-from sstc_bench.runs.record import FORMAT_VERSION, DataInfo, EncoderInfo, Protocol, SplitInfo, Tuning
+from sstc_bench.runs.record import DataInfo, EncoderInfo, Protocol, SplitInfo, Tuning, format_for
 from sstc_bench.settings import recordable
 from sstc_bench.storage.digests import digest
 
@@ -51,7 +51,8 @@ def protocol_of(budget: Budget, default_unlabeled: int | None, tuned: bool = Fal
 
 
 def data_info(corpus: Corpus) -> DataInfo:
-    return DataInfo(**{name: getattr(corpus, name) for name in DataInfo.model_fields})
+    fields = {name: getattr(corpus, name) for name in DataInfo.model_fields if name != "several_labels"}
+    return DataInfo(**fields, several_labels=corpus.target.several)
 
 
 def split_info(split: Split) -> SplitInfo:
@@ -117,7 +118,7 @@ class Run:
         if self.language_warning:
             data.caveats = [*data.caveats, self.language_warning]
         return self.identity | {
-            "format_version": FORMAT_VERSION,
+            "format_version": format_for(self.corpus.target),
             "id": self.id,
             "given": recordable(given),
             "idle": {key: why for key, why in idle.items() if key in given and key not in tuned},

@@ -27,7 +27,7 @@ def codes_of(label: str | None) -> tuple[str, ...]:
 
 
 def all_codes(labels: Iterable[str | None]) -> set[str]:
-    return {code for label in set(labels) for code in codes_of(label)}
+    return {code for label in labels for code in codes_of(label)}
 
 
 def renamed(label: str | None, spelling: Mapping[str, str]) -> str | None:

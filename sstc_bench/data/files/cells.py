@@ -13,6 +13,9 @@ from sstc_bench.data.files.formulas import unguarded
 from sstc_bench.errors import InputError
 
 CHUNK = 50_000
+TRUTH_VALUES = dict.fromkeys(("true", "1", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), "True")
+TRUTH_VALUES |= dict.fromkeys(("false", "0", "no", "falsch", "faux", "falso", "onwaar"), "False")
+"""As spreadsheets in several languages save them."""
 
 
 def cells_of(column: pd.Series) -> Iterator[Any]:
@@ -55,7 +58,7 @@ def cell_text(value: Any, source: str) -> str:
     if isinstance(value, str):
         return value if value.isascii() else value.encode(errors="replace").decode()  # JSON allows half an emoji
     if not pd.api.types.is_scalar(value):
-        raise InputError(f"{source} has the cell {str(value)[:60]}. Each row needs one text and at most one label.")
+        raise InputError(f"{source} has the cell {str(value)[:60]}. A text or a label must be one plain value.")
     if pd.isna(value):
         return ""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)

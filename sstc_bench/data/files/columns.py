@@ -16,9 +16,11 @@ from sstc_bench.data.files import exports, limits, missing
 from sstc_bench.data.files.cells import cell_text, cells_of, class_names, label_names, parsed, single
 from sstc_bench.data.files.choice import holds_texts, report_choice, short_name
 from sstc_bench.data.files.header_rows import first_row_is_data, header_rows
+from sstc_bench.data.files.label_forms import LabelForm, check_joined, check_none, form_of
 from sstc_bench.data.files.paraphrases import is_paraphrase, read_paraphrases
 from sstc_bench.data.files.workbooks import check_computed
 from sstc_bench.errors import InputError
+from sstc_bench.targets import NONE, all_codes
 
 # The first name of each wins outright. Two of the others in one table are ambiguous.
 USUAL = {
@@ -28,7 +30,7 @@ USUAL = {
     "annotations.result.value.choices",
 }
 MOST_LISTED = 30
-KEYWORDS = ("text_column", "label_column", "no_header", "sheet", "no_label", "keep_label")
+KEYWORDS = ("text_column", "label_column", "no_header", "sheet", "no_label", "keep_label", "separator")
 logger = logging.getLogger(__name__)
 
 
@@ -47,12 +49,17 @@ class Columns:
     text: str | None = None
     """Several, with commas, are joined."""
     label: str | None = None
+    """Several, with commas, are a column for each label."""
     no_header: bool = False
     sheet: str | None = None
     no_label: str | None = None
     """The labels, with commas, that mean that a row has none."""
     keep_label: str | None = None
     """The labels, with commas, that are classes although they look like missing values."""
+    separator: str | None = None
+    """What joins several labels in a cell. "none" says that each cell is one class."""
+    form: LabelForm | None = None
+    """The form of a saved model's labels, for a table that shows none."""
     classes: tuple[str, ...] = ()
     """The classes, where a list or a model names them."""
     is_literal: bool = False
@@ -62,7 +69,7 @@ class Columns:
     def take(cls, flags: dict[str, Any]) -> "Columns":
         """Remove the keywords that describe a file from `flags`, and return them as one object."""
         given = {name.removesuffix("_column"): flags.pop(name) for name in KEYWORDS if name in flags}
-        for name in ("no_label", "keep_label"):
+        for name in ("label", "no_label", "keep_label"):
             if (value := given.get(name)) is not None:
                 given[name] = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
         return cls(**given)
@@ -122,10 +129,23 @@ class Columns:
         message = f"In {source}, {problem}. Its {'other ' if matches else ''}columns are {listed}. {remedy}"
         raise (InputError if matches or given else NoColumnError)(message)
 
-    def _text_parts(self, table: pd.DataFrame) -> list["Columns"]:
-        given = str(self.text or "")
-        whole = "," not in given or _plain(given) in map(_plain, table.columns)
-        return [self] if whole else [replace(self, text=each) for each in given.split(",")]
+    def _parts(self, table: pd.DataFrame, role: str) -> list["Columns"]:
+        """Return one for each of the columns that the role's value names with commas."""
+        given = str(getattr(self, role) or "")
+        if "," not in given or _plain(given) in map(_plain, table.columns):
+            return [self]
+        return [replace(self, text=each) if role == "text" else replace(self, label=each) for each in given.split(",")]
+
+    def label_places(self, table: pd.DataFrame, source: str) -> list[int]:
+        return [part.find(table, "label", source) for part in self._parts(table, "label")]
+
+    def label_columns(self, table: pd.DataFrame, source: str) -> list[pd.Series]:
+        return [part._column(table, "label", source) for part in self._parts(table, "label")]
+
+    def label_form(self, columns: list[pd.Series], source: str) -> LabelForm | None:
+        """Return the form in which these label columns hold several labels per text, or None for one class."""
+        found = form_of(columns, self.separator, source)
+        return found or (self.form and replace(self.form, separator=self.form.joiner, columns=()))
 
     def _column(self, table: pd.DataFrame, role: str, source: str) -> pd.Series:
         """Return a column of the table or, failing that, a field of the objects in its cells."""
@@ -138,36 +158,63 @@ class Columns:
 
     def lift_nested(self, table: pd.DataFrame, source: str) -> None:
         """Copy the nested fields that are read into columns of the table, where a person can see and change them."""
-        for part, role in [*((each, "text") for each in self._text_parts(table)), (self, "label")]:
+        for part, role in [*((each, "text") for each in self._parts(table, "text")), (self, "label")]:
             with suppress(InputError):
                 if (column := part._column(table, role, source)).name not in table.columns:
                     table[column.name] = column.array
 
     def texts(self, table: pd.DataFrame, source: str) -> list[str]:
         """Return a text for each row. That of a row which is a further header is empty."""
-        parts = [part._column(table, "text", source) for part in self._text_parts(table)]
+        parts = [part._column(table, "text", source) for part in self._parts(table, "text")]
         return self._read_texts(table, parts, None, source)[0]
 
     def rows(self, table: pd.DataFrame, source: str) -> Rows:
-        parts = [part._column(table, "text", source) for part in self._text_parts(table)]
-        column = self._column(table, "label", source)
-        texts, headers = self._read_texts(table, parts, column, source)
+        parts = [part._column(table, "text", source) for part in self._parts(table, "text")]
+        columns = self.label_columns(table, source)
+        texts, headers = self._read_texts(table, parts, columns[0], source)
+        if form := self.label_form(columns, source):
+            labels = self._several_labels(table, columns, form, headers, source)
+        else:
+            labels = self._classes(table, columns[0], headers, source)
+        refused = exports.rejected(table, columns[0], source, may_ask=not (self.label or self.classes))
+        labels = [None if is_refused else label for label, is_refused in zip(labels, refused, strict=True)]
+        limits.check_labels(names := all_codes(labels), source)
+        if not (self.is_literal or self.separator == NONE):
+            kept = {
+                *self.classes,
+                *missing.listed_classes(table, str(columns[0].name)),
+                *(form.columns if form else ()),
+            }
+            check_joined(names, {*kept, *_listed_labels(self.keep_label, names)}, bool(form), source)
+        return Rows(texts, labels, source, read_paraphrases(table, texts))
+
+    def _classes(self, table: pd.DataFrame, column: pd.Series, headers: list[int], source: str) -> list[str | None]:
         names = label_names(column, source)
         for row in headers:
             names[row] = ""
         if self._is_position(self.label) and class_names([str(column.name)])[0] in set(names) - {""}:
             raise InputError(f"The first row of {source} has a label, so it is no header. Add --no-header.")
-        blank = {""}
-        if not self.is_literal:
-            counts, classes = Counter(names), (*self.classes, *missing.listed_classes(table, str(column.name)))
-            no_label, keep_label = (_listed_labels(given, counts) for given in (self.no_label, self.keep_label))
-            blank = missing.missing_labels(counts, no_label, keep_label, classes, source)
-        refused = exports.rejected(table, column, source, may_ask=not (self.label or self.classes))
-        labels = [
-            None if name in blank or is_refused else name for name, is_refused in zip(names, refused, strict=True)
-        ]
-        limits.check_labels(labels, source)
-        return Rows(texts, labels, source, read_paraphrases(table, texts))
+        blank = self._blank_labels(table, column, Counter(names), source)
+        return [None if name in blank else name for name in names]
+
+    def _several_labels(
+        self, table: pd.DataFrame, columns: list[pd.Series], form: LabelForm, headers: list[int], source: str
+    ) -> list[str | None]:
+        for column in columns:
+            check_computed(table, str(column.name), source)
+        parts = form.read(columns, set(headers), source)
+        counts = Counter(part for own in parts for part in own or [""])
+        blank = self.with_classes([*self.classes, *form.columns])._blank_labels(table, columns[0], counts, source)
+        parts = [[part for part in own if part not in blank] for own in parts]
+        check_none(parts, form, self.is_literal or form.empty in _listed_labels(self.keep_label, counts), source)
+        return [form.codes(own) if own else None for own in parts]
+
+    def _blank_labels(self, table: pd.DataFrame, column: pd.Series, counts: Counter[str], source: str) -> set[str]:
+        if self.is_literal:
+            return {""}
+        classes = (*self.classes, *missing.listed_classes(table, str(column.name)))
+        no_label, keep_label = (_listed_labels(given, counts) for given in (self.no_label, self.keep_label))
+        return missing.missing_labels(counts, no_label, keep_label, classes, source)
 
     def unlabeled_rows(self, table: pd.DataFrame, source: str) -> Rows:
         """Return the rows without reading any label."""

@@ -1,5 +1,6 @@
 """How much of a user's data is accepted."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from sstc_bench.errors import InputError
@@ -26,9 +27,9 @@ def check_texts(texts: list[str], source: str) -> None:
             raise InputError(f"Text {row} of {source} has {size}. Shorten it.")
 
 
-def check_labels(labels: list[str | None], source: str) -> None:
-    if (classes := len(set(labels) - {None})) > MAX_CLASSES:
+def check_labels(labels: Collection[str], source: str) -> None:
+    if (classes := len(labels)) > MAX_CLASSES:
         raise InputError(
             f"{source} has {classes:,} different labels; the limit is {MAX_CLASSES:,}. "
-            "Check that --label-column names the classes, or merge some."
+            "Check that --label-column names the classes, or merge some. If a cell joins several, add --separator."
         )

@@ -70,11 +70,11 @@ def write_copy(
         _write(sheet, number, zip(rows, values, strict=True))
         if number > width:
             sheet.cell(placement.header, number)._style = copy(sheet.cell(placement.header, numbers[0])._style)
-    if form.label is not None:
-        labels = plain_columns(table.iloc[:, [form.label]])[0][1:]
-        _write(sheet, numbers[form.label], ((placement.rows[row], labels[row]) for row in changes.corrected))
+    for column in form.labels:
+        labels = plain_columns(table.iloc[:, [column]])[0][1:]
+        _write(sheet, numbers[column], ((placement.rows[row], labels[row]) for row in changes.corrected))
         for row in form.asked if form.needs_text_cells else ():
-            sheet.cell(placement.rows[row], numbers[form.label]).number_format = "@"
+            sheet.cell(placement.rows[row], numbers[column]).number_format = "@"
     set_widths(sheet, written)
     _extend_filter(sheet, rows, max(numbers), set(written))
     for row in form.asked:

@@ -25,7 +25,8 @@ WIDEST, WIDEST_CODE, ROWS_MEASURED = 70, 24, 200
 class Form:
     """What a person is to fill in. Rows and columns are positions in the table."""
 
-    label: int | None = None
+    labels: list[int] = field(default_factory=list)
+    """The label column, or one for each label."""
     classes: list[Any] = field(default_factory=list)
     asking: list[int] = field(default_factory=list)
     """The columns in which a number asks for a label."""
@@ -66,15 +67,16 @@ def set_up(sheet: Any, form: Form, numbers: Sequence[int], header: int, last: in
         sheet.freeze_panes = f"A{header + 1}"
         sheet.views.sheetView[0].topLeftCell = "A1"
     _remove_earlier(sheet)
-    if form.label is None:
+    if not form.labels:
         return
-    label, first = get_column_letter(numbers[form.label]), header + 1
+    label, first = get_column_letter(numbers[form.labels[0]]), header + 1
     if form.asked:
         asking = ",".join(f"${get_column_letter(numbers[column])}{first}" for column in form.asking)
-        rule = FormulaRule([f'AND(${label}{first}="",COUNT({asking})>0)'], fill=PatternFill("solid", bgColor=HIGHLIGHT))
+        answer = "&".join(f"${get_column_letter(numbers[column])}{first}" for column in form.labels)
+        rule = FormulaRule([f'AND({answer}="",COUNT({asking})>0)'], fill=PatternFill("solid", bgColor=HIGHLIGHT))
         sheet.conditional_formatting.add(f"A{first}:{get_column_letter(max(numbers))}{last}", rule)
     has_own_list = any(
-        cells.min_col <= numbers[form.label] <= cells.max_col and cells.max_row >= first
+        cells.min_col <= numbers[form.labels[0]] <= cells.max_col and cells.max_row >= first
         for each in sheet.data_validations.dataValidation
         for cells in each.sqref.ranges
     )

@@ -6,6 +6,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -30,6 +31,8 @@ def plain_columns(table: pd.DataFrame) -> list[list[Any]]:
     def plain(cell: Any) -> Any:
         if isinstance(cell, str):
             return cell if cell.isascii() else cell.encode(errors="replace").decode()
+        if isinstance(cell, np.ndarray):
+            return cell.tolist()
         return None if pd.api.types.is_scalar(cell) and pd.isna(cell) else cell
 
     return [[str(name), *map(plain, column.tolist())] for name, column in table.items()]
@@ -94,8 +97,8 @@ def _write_excel(columns: list[list[Any]], path: Path, form: Form) -> None:
         cells = [set_value(WriteOnlyCell(sheet), value) for value in values]
         for cell in cells if row < 0 else ():
             cell.font = Font(name="Calibri", size=11, bold=True)
-        if row in asked and form.label is not None and form.needs_text_cells:
-            cells[form.label].number_format = "@"
+        if row in asked and form.labels and form.needs_text_cells:
+            cells[form.labels[0]].number_format = "@"
         sheet.append(cells)
     book.save(path)
 

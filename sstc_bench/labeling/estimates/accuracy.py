@@ -28,16 +28,20 @@ class Estimate:
     covers: str = "the unlabelled rows"
     random: bool = False
     """False in a model of format 1, whose labels nobody vouched for. Such an estimate is kept, and not shown."""
+    several: bool = False
+    """A text has several labels. It counts as right only if all of them are."""
 
     def sentences(self) -> list[str]:
         how = f"each predicted without its own label ({self.folds}-fold cross-validation)"
-        rival = f"always naming the commonest class, which would get {self.commonest:.1%}."
+        guess = f"naming the commonest {'set of labels' if self.several else 'class'}"
+        measure = "exact match (every label of a row right)" if self.several else "accuracy"
+        rival = f"always {guess}, which would get {self.commonest:.1%}."
         if self.low > self.commonest:
-            verdict = f"Always naming the commonest class would get {self.commonest:.1%}."
+            verdict = f"Always {guess} would get {self.commonest:.1%}."
         else:
             verdict = f"This model {'is' if self.accuracy <= self.commonest else 'may be'} no better than {rival}"
         return [
-            f"Estimated accuracy on {self.covers}: {self.accuracy:.1%} "
+            f"Estimated {measure} on {self.covers}: {self.accuracy:.1%} "
             f"(95% interval {self.low:.1%} to {self.high:.1%}).",
             f"It was measured on {self.texts:,} random rows, {how if self.folds else 'which the model never learned'}.",
             verdict,
@@ -115,7 +119,9 @@ def estimate_accuracy(evidence: Evidence, folds: int, sharpness: float, of_like_
     truth = evidence.truth[evidence.drawn]
     commonest = np.bincount(truth[truth >= 0], evidence.weights[truth >= 0]).argmax()
     rival = _combined(tally(evidence, evidence.truth == commonest))[0]
-    return Estimate(accuracy, low, high, rival, len(evidence.coverage.sample), folds, sharpness, covers, random=True)
+    return Estimate(
+        accuracy, low, high, rival, len(evidence.coverage.sample), folds, sharpness, covers, True, evidence.several
+    )
 
 
 def estimate_to_save(evidence: Evidence, shown: Estimate) -> Estimate | None:
@@ -145,14 +151,15 @@ def quality(evidence: Evidence) -> pd.DataFrame:
     A skipped row counts against the precision of the class that was predicted for it. For the intervals, a skipped or
     deleted row may be of any class.
     """
-    rows, members = evidence.drawn, np.eye(len(evidence.classes) + 1)[:, :-1]  # the last row, for -1, is all zeros
-    is_true, is_predicted = members[evidence.truth[rows]], members[evidence.predicted[rows]]
+    rows = evidence.drawn
+    is_true, is_predicted = evidence.members[rows].astype(float), evidence.chosen[rows].astype(float)
+    is_hit = is_true * (is_predicted if evidence.several else evidence.right[rows, None])
     is_skipped, deleted = (evidence.truth[rows] < 0)[:, None], sum(each.deleted for each in evidence.strata)
 
     def weight(marked: np.ndarray) -> np.ndarray:
         return evidence.weights @ marked
 
-    hits, may_hit = weight(is_true * evidence.right[rows, None]), weight(is_predicted * is_skipped)
+    hits, may_hit = weight(is_hit), weight(is_predicted * is_skipped)
     may_miss = weight((1 - is_predicted) * is_skipped)
     cases = {  # the rows behind the measure; and how many it would have if the missing rows were misses, or hits
         ("precision", "predicted"): (is_predicted, weight(is_predicted), weight(is_predicted)),

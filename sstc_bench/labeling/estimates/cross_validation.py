@@ -9,7 +9,8 @@ import scipy
 from sstc_bench import progress
 from sstc_bench.labeling.rows import copy_numbers
 from sstc_bench.method import Journal, Labeled, Method, Task, Unlabeled
-from sstc_bench.plugins.calling import checked_probabilities, controlled
+from sstc_bench.plugins.calling import controlled
+from sstc_bench.targets import Rule
 
 SHARPNESS = (0.05, 20.0)
 
@@ -44,7 +45,7 @@ def leave_out(method: Method, task: Task, folds: int, threads: int, fitted: Meth
             twin.reuse_work_of(fitted)
         with controlled(task.seed, threads):
             twin.fit(replace(task, classes=classes, labeled=labeled, unlabeled=pool, journal=Journal()))
-            found[np.ix_(held, present)] = checked_probabilities(twin, list(texts[held]), len(present))
+            found[np.ix_(held, present)] = Rule().probabilities(twin, list(texts[held]), len(present))
     progress.report("Cross-validating", len(parts), len(parts))
     return found
 

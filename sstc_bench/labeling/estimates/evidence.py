@@ -5,19 +5,33 @@ import pandas as pd
 
 from sstc_bench.labeling.estimates.coverage import Coverage
 from sstc_bench.labeling.rows import Pile
+from sstc_bench.targets import SeveralLabels, all_codes, codes_of
 
 
 class Evidence:
-    """A pile, what its samples cover, and each row's probabilities from a model that did not see that row's label."""
+    """A pile, what its samples cover, and each row's probabilities from a model that did not see that row's label.
 
-    def __init__(self, pile: Pile, coverage: Coverage, found: np.ndarray, classes: list[str]) -> None:
+    With several labels per text, `chosen` marks those that were predicted, and a row is right if all of them are.
+    """
+
+    def __init__(
+        self, pile: Pile, coverage: Coverage, found: np.ndarray, classes: list[str], chosen: np.ndarray | None = None
+    ) -> None:
         self.pile, self.coverage, self.strata = pile, coverage, coverage.strata
-        self.classes = [*classes, *sorted(set(pile.known[pd.notna(pile.known)]) - set(classes))]
+        self.classes = [*classes, *sorted(all_codes(pile.known) - set(classes))]
         self.found = np.pad(found, [(0, 0), (0, len(self.classes) - len(classes))])  # a saved model may lack some
-        self.truth = pd.Index(self.classes).get_indexer(pile.known)
-        """Each row's class, or -1 if that is unknown."""
-        self.predicted = found.argmax(1)
-        self.right = (self.predicted == self.truth) & (np.ptp(found, axis=1) > 0)  # a tie of all is no answer
+        self.several, self.predicted = chosen is not None, found.argmax(1)
+        answers = list(dict.fromkeys(filter(None, pile.known))) if self.several else self.classes
+        self.truth = pd.Index(answers, dtype=object).get_indexer(pile.known)
+        """Each row's class, or a number for its set of labels; -1 if that is unknown."""
+        self.members = SeveralLabels(list(map(codes_of, answers)), self.classes).truth(self.truth) == 1
+        """Marks each row's classes, as `chosen` marks those that were predicted for it."""
+        if chosen is None:
+            self.chosen = self.predicted[:, None] == np.arange(len(self.classes))
+            self.right = (self.predicted == self.truth) & (np.ptp(found, axis=1) > 0)  # a tie of all is no answer
+        else:
+            self.chosen = np.pad(chosen == 1, [(0, 0), (0, len(self.classes) - len(classes))])
+            self.right = (self.chosen == self.members).all(1) & (self.truth >= 0)
 
         self.drawn = np.concatenate([rows for each in self.strata for rows in (each.sample, each.skipped)])
         """The random rows that are still in the file, with or without a label."""

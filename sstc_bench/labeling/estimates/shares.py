@@ -34,16 +34,16 @@ def _open_counts(evidence: Evidence, stratum: Stratum, within: np.ndarray, guess
     Return five rows: the estimate; its least and greatest value, whatever the missing rows were; and how far chance
     may lead below and above those.
     """
-    found, members = evidence.found, np.eye(len(evidence.classes))
-    weight = probability_weights(found[stratum.sample], members[evidence.truth[stratum.sample]])
+    found, members = evidence.found, evidence.members
+    weight = probability_weights(found[stratum.sample], members[stratum.sample])
     parts = (stratum.sample, stratum.skipped, stratum.open, stratum.unanswered, stratum.since)
     sample, skipped, rest, unanswered, since = (rows[within[rows]] for rows in parts)
-    guessed, nothing = found[rest].sum(0) if guess is None else len(rest) * guess, np.zeros(len(members))
+    guessed, nothing = found[rest].sum(0) if guess is None else len(rest) * guess, np.zeros(found.shape[1])
     if len(sample) < FEWEST_FOR_INTERVAL or not len(rest):
         most = nothing + len(rest) + len(unanswered)
         return np.array([guessed + found[unanswered].sum(0), nothing, most, nothing, nothing])
 
-    errors, known_errors = (members[evidence.truth[rows]] - weight * found[rows] for rows in (sample, since))
+    errors, known_errors = (members[rows] - weight * found[rows] for rows in (sample, since))
     base = weight * found[rest].sum(0) - known_errors.sum(0)
     estimate = base + (len(rest) + len(since)) * errors.mean(0)
     if guess is not None:
@@ -74,10 +74,10 @@ def estimate_shares(
     the share itself leans on a `guess` at the mix of the part's open rows.
     """
     rows = evidence.pile.has_text & ~evidence.coverage.uncovered & (True if within is None else within)
-    known = np.bincount(evidence.truth[rows & ~evidence.pile.open], minlength=len(evidence.classes))
-    left = rows.sum() - known.sum()
+    known, left = evidence.members[rows].sum(0), (rows & evidence.pile.open).sum()
     counts, least, most, below, above = np.stack([_open_counts(evidence, s, rows, guess) for s in evidence.strata], 1)
-    share = counts.sum(0).clip(0) * left / max(counts.sum(0).clip(0).sum(), 1e-9)
+    share = counts.sum(0).clip(0)
+    share = share.clip(max=left) if evidence.several else share * left / max(share.sum(), 1e-9)
     low = np.minimum(share, least.sum(0) - np.linalg.norm(below, axis=0)).clip(0)
     high = np.maximum(share, most.sum(0).clip(0) + np.linalg.norm(above, axis=0)).clip(max=left)
     return shares_frame(evidence.classes, *((known + each) / rows.sum() for each in (share, low, high)))

@@ -4,15 +4,18 @@ import functools
 import itertools
 import logging
 import re
+import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from sstc_bench.data.files.cells import cell_text, cells_of, class_names
+from sstc_bench.data.files.cells import TRUTH_VALUES, cell_text, cells_of, class_names
+from sstc_bench.data.files.label_forms import LabelForm
 from sstc_bench.data.files.missing import MAYBE_CLASSES, NEVER_CLASSES
 from sstc_bench.errors import InputError
+from sstc_bench.labeling.per_label import KINDS, in_form
 from sstc_bench.labeling.rounds import format1
 from sstc_bench.labeling.rounds.stamps import (
     COLUMNS,
@@ -30,9 +33,6 @@ from sstc_bench.labeling.wording import counted
 
 LOOKS_STAMPED = re.compile(r"sstc\w*-\w{10,}-", re.IGNORECASE)
 CONFIDENCE = r"[01]|[\d.,]{3,}(e-?\d+)?|[\d.,]+\s?%"
-TRUTH_VALUES = dict.fromkeys(("true", "1", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), "True")
-TRUTH_VALUES |= dict.fromkeys(("false", "0", "no", "falsch", "faux", "falso", "onwaar"), "False")
-"""As spreadsheets in several languages save them."""
 BLANKS = {"", *NEVER_CLASSES, *MAYBE_CLASSES} - {"?", "."}
 MOST_ZEROS = 8
 logger = logging.getLogger(__name__)
@@ -93,6 +93,11 @@ class EarlierRound:
     """Where each of our columns is now, and its cells as text."""
     taken_over: dict[str, int] = field(default_factory=dict)
     """The columns that hold a person's entries and none of ours. They are the user's from now on."""
+
+    @property
+    def number(self) -> int:
+        """The number in the headers of `predicted` and of the columns for each label."""
+        return max((int(names[0], 36) for names in self.stamps.names.dropna().unique()), default=1)
 
     def changed(self, name: str, cells: pd.Series | None = None) -> np.ndarray:
         written = self.stamps.get(name, pd.Series(np.nan, self.stamps.index))
@@ -164,13 +169,25 @@ def _is_taken_over(found: EarlierRound, name: str) -> bool:
     return bool(changed.any() and found.cells[name][~changed].isin(BLANKS).all())
 
 
-def add_columns(table: pd.DataFrame, new: pd.DataFrame, pile: Pile) -> dict[str, str]:
+def header_of(name: str, number: int) -> str:
+    """Return the header of one of our columns. In that of one label, the number stands before the label."""
+    kind, joint, label = name.partition("_")
+    return numbered(kind, number) + joint + label
+
+
+def add_columns(table: pd.DataFrame, new: pd.DataFrame, pile: Pile, form: LabelForm | None = None) -> dict[str, str]:
     """Add the columns and the stamps, and return their headers. A name that the user has taken gets a number."""
-    pair = ("predicted", "confidence")
-    numbers = {name: free_number(pair if name in pair else [name], table.columns) for name in COLUMNS if name in new}
+    written, taken = in_form(new, form) if form else new, set(map(plain_name, table.columns))
+    per_label = sorted(written.columns.difference(COLUMNS), key=lambda name: KINDS.index(name.partition("_")[0]))
+    family = ("predicted", "confidence", *per_label)
+    shared = next(n for n in itertools.count(1) if taken.isdisjoint(plain_name(header_of(name, n)) for name in family))
+    numbers = {
+        name: shared if name in family else free_number([name], table.columns) for name in COLUMNS if name in new
+    }
     stamps = make_stamps({name: as_text(new[name]).tolist() for name in numbers}, numbers, pile)
-    numbers[STAMP_COLUMN] = free_number([STAMP_COLUMN], table.columns)
-    headers = {name: numbered(name, number) for name, number in numbers.items()}
-    for name, header in headers.items():
-        table[header] = stamps if name == STAMP_COLUMN else new[name].array
+    headers = {name: header_of(name, number) for name, number in (numbers | dict.fromkeys(per_label, shared)).items()}
+    headers[STAMP_COLUMN] = numbered(STAMP_COLUMN, free_number([STAMP_COLUMN], table.columns))
+    with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):  # about many columns
+        for name, header in headers.items():
+            table[header] = stamps if name == STAMP_COLUMN else written[name].array
     return headers

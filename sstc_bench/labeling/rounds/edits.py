@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from sstc_bench.data.audit import same_spelling
+from sstc_bench.data.files.cells import TRUTH_VALUES
 from sstc_bench.errors import InputError
-from sstc_bench.labeling.rounds.columns import BLANKS, TRUTH_VALUES, EarlierRound, is_spelling
+from sstc_bench.labeling.rounds.columns import BLANKS, EarlierRound, is_spelling
 from sstc_bench.labeling.rounds.stamps import GUESSES, STAMP_COLUMN
 from sstc_bench.labeling.wording import counted, listed
 

@@ -12,10 +12,11 @@ from sstc_bench.labeling.drift.novelty import Survey
 from sstc_bench.labeling.estimates.sampling import draw_audit
 from sstc_bench.labeling.rounds import review
 from sstc_bench.labeling.rows import Pile
-from sstc_bench.labeling.saved.model import typed
+from sstc_bench.labeling.saved.model import Model, typed
 from sstc_bench.labeling.training import Trained
+from sstc_bench.targets import SeveralLabels, codes_of
 
-EXAMPLES = 3
+EXAMPLES, UNFAMILIAR_DOUBT = 3, 0.7
 logger = logging.getLogger(__name__)
 
 
@@ -40,16 +41,20 @@ class Marks:
         self._doubts = np.ones(size)
 
     def predict(self, trained: Trained) -> None:
-        pile, model, columns = self.pile, trained.model, self.columns
-        columns[["predicted", "confidence"]] = model.as_columns(pile.texts, trained.found).round(4)
+        pile, model = self.pile, trained.model
+        new = model.as_columns(pile.texts, trained.found).round(4)
+        self.columns = columns = new.join(self.columns.drop(columns=["predicted", "confidence"]))
         guesses = columns.predicted[pile.open] if pile.open.sum() >= 5 else columns.predicted.dropna()
         if len(guesses) >= 5 and guesses.nunique() == 1:
             logger.warning("The rows all got one class, %r. The method may not read these texts.", guesses.iloc[0])
         columns.loc[self.copies, "predicted"], columns.loc[self.copies, "confidence"] = pile.known[self.copies], 1.0
         columns["unfamiliar"] = self.survey.unfamiliar & pile.open
-        self._doubts = review.doubt(trained.found, columns.unfamiliar.to_numpy())
+        doubts = 1 - columns.confidence.fillna(1).to_numpy() if model.several else review.doubt(trained.found)
+        self._doubts = np.maximum(doubts, UNFAMILIAR_DOUBT * columns.unfamiliar.to_numpy())
         self._group_unfamiliar()
-        if trained.unseen is not None:
+        if trained.unseen is not None and model.several:
+            self._mark_suspect_sets(trained.unseen, model)
+        elif trained.unseen is not None:
             self._mark_suspects(trained.unseen, model.classes)
 
     def _group_unfamiliar(self) -> None:
@@ -66,6 +71,15 @@ class Marks:
         suspect = (labels >= 0) & (sizes[labels] > 1) & review.suspects(unseen, labels)
         self.columns["suspect"] = suspect
         self.columns.loc[suspect, "suggested"] = np.array(classes, object)[unseen[suspect].argmax(1)]
+
+    def _mark_suspect_sets(self, unseen: np.ndarray, model: Model) -> None:
+        """Mark the rows with a label that looks wrong or missing, and suggest the set with that put right."""
+        rows = np.flatnonzero([label and set(codes_of(label)) <= set(model.classes) for label in self.pile.labels])
+        applies = SeveralLabels().numbered([codes_of(label) for label in self.pile.labels[rows]], model.classes) == 1
+        doubted = review.doubted_labels(unseen[rows], applies)
+        suspect = doubted.any(1)
+        self.columns.loc[rows[suspect], "suspect"] = True
+        self.columns.loc[rows[suspect], "suggested"] = model.named((applies ^ doubted)[suspect]).to_numpy()
 
     def ask(self, audit: int | None, count: int | None, sought: np.ndarray | None = None) -> None:
         """Number the rows to audit, and then others to review. Copies of a text are offered once.

@@ -9,6 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 CLUSTERED_WIDTH, MOST_CANDIDATES = 64, 10_000
 MOST_GROUPS = 5
 SUSPECT_ODDS = 0.3
+UNLIKELY, LIKELY = 0.01, 0.9
+"""Of several labels, one that was given is doubted below the first, and one that was not above the second."""
 
 
 def _clusters(places: np.ndarray, weights: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
@@ -22,10 +24,10 @@ def _clusters(places: np.ndarray, weights: np.ndarray, count: int, seed: int) ->
     return sorted(clusters, key=lambda rows: -weights[rows].sum())
 
 
-def doubt(found: np.ndarray, unfamiliar: np.ndarray) -> np.ndarray:
-    """Return how close the two likeliest classes are, from 0 to 1. An unfamiliar row is doubtful in any case."""
+def doubt(found: np.ndarray) -> np.ndarray:
+    """Return how close the two likeliest classes are, from 0 to 1."""
     second, best = np.sort(found, axis=1)[:, -2:].T
-    return np.maximum(1 - (best - second), 0.7 * unfamiliar)
+    return 1 - (best - second)
 
 
 def worth_labelling(places: np.ndarray, doubts: np.ndarray, count: int, seed: int) -> np.ndarray:
@@ -46,3 +48,8 @@ def groups(places: np.ndarray, seed: int) -> list[np.ndarray]:
 def suspects(found: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Return whether a model that did not see a text's label finds another class far likelier."""
     return found[np.arange(len(labels)), labels] < SUSPECT_ODDS * found.max(1)
+
+
+def doubted_labels(found: np.ndarray, applies: np.ndarray) -> np.ndarray:
+    """Mark, of several labels per text, those that look wrongly given or left out. A label's only text cannot tell."""
+    return np.where(applies, (found < UNLIKELY) & (applies.sum(0) > 1), found > LIKELY)

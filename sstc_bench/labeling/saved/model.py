@@ -12,12 +12,14 @@ import pandas as pd
 
 from sstc_bench import __version__
 from sstc_bench.data.files.cells import cell_text
+from sstc_bench.data.files.label_forms import LabelForm
 from sstc_bench.errors import InputError, first_line
 from sstc_bench.labeling.drift.mix import Mix
 from sstc_bench.labeling.drift.novelty import NoveltyDetector, Survey
 from sstc_bench.labeling.estimates.acceptance import Reliability
 from sstc_bench.labeling.estimates.accuracy import Estimate
 from sstc_bench.labeling.estimates.cross_validation import rescaled
+from sstc_bench.labeling.per_label import in_form, probability_columns
 from sstc_bench.labeling.saved.archive import read_archive, write_archive
 from sstc_bench.language import ENGLISH
 from sstc_bench.method import NO_ANSWER, Method
@@ -27,11 +29,12 @@ from sstc_bench.models.precision import forced_precision, forcing
 from sstc_bench.models.readers import Reader
 from sstc_bench.models.usage import COARSEST_FIRST
 from sstc_bench.plugins import registry
-from sstc_bench.plugins.calling import checked_probabilities, controlled, decisions
+from sstc_bench.plugins.calling import controlled
 from sstc_bench.plugins.loading import code_version
 from sstc_bench.profiles import PROFILES
 from sstc_bench.runs.options import as_list
 from sstc_bench.storage import cache
+from sstc_bench.targets import Codes, Rule, Thresholds
 
 logger = logging.getLogger(__name__)
 
@@ -91,6 +94,13 @@ class Model:
     """`label` uses these two unless it is given others."""
     endpoint: str = ""
     """The address at which a saved model's remote models were asked in training."""
+    rule: Rule = field(default_factory=Rule)
+    form: LabelForm | None = None
+    """For several labels per text: their thresholds, and how the training file held them."""
+
+    @property
+    def several(self) -> bool:
+        return isinstance(self.rule, Thresholds)
 
     @property
     def language(self) -> str:
@@ -113,22 +123,39 @@ class Model:
         if not (texts := as_texts(texts)):
             return np.zeros((0, len(self.classes)))
         with controlled(0, self.threads), self.as_trained():
-            return rescaled(checked_probabilities(self.method, texts, len(self.classes)), self.sharpness)
+            found = self.rule.probabilities(self.method, texts, len(self.classes))
+        return found if self.several else rescaled(found, self.sharpness)
+
+    def chosen(self, found: np.ndarray) -> np.ndarray | None:
+        """Mark the labels that apply, if a text has several."""
+        return self.rule.decide(self.method, found) if self.several else None
+
+    def named(self, chosen: np.ndarray) -> pd.Series:
+        return pd.Series([Codes.of(self.classes[c] for c in np.flatnonzero(row)) for row in chosen], dtype=object)
 
     def predict(self, texts: Sequence[str]) -> pd.DataFrame:
         """Return a row per text: `predicted` and `confidence`. Both are blank for an empty text.
 
-        A Series or a DataFrame keeps its index.
+        Several labels come in the form that they had in training, with a probability for each. A Series or a DataFrame
+        keeps its index.
         """
         plain = as_texts(texts)
         table = self.as_columns(plain, self.predict_proba(plain))
-        table["predicted"] = typed(table.predicted, self.class_values())
+        if self.form:
+            table = in_form(table, self.form)
+        else:
+            table["predicted"] = typed(table.predicted, self.class_values())
         return table.set_axis(texts.index) if isinstance(texts, pd.Series | pd.DataFrame) else table
 
     def as_columns(self, texts: Sequence[str], found: np.ndarray) -> pd.DataFrame:
-        table = pd.DataFrame({"predicted": [self.classes[c] for c in found.argmax(1)], "confidence": found.max(1)})
         has_text = np.array([bool(text.strip()) for text in texts], bool)
-        return table.where(pd.Series(has_text & (decisions(self.method, found) != NO_ANSWER)), axis=0)
+        if (chosen := self.chosen(found)) is not None:
+            table = pd.DataFrame(
+                {"predicted": self.named(chosen), "confidence": np.where(chosen, found, 1 - found).prod(1)}
+            )
+            return table.where(pd.Series(has_text), axis=0).join(probability_columns(found, self.classes, has_text))
+        table = pd.DataFrame({"predicted": [self.classes[c] for c in found.argmax(1)], "confidence": found.max(1)})
+        return table.where(pd.Series(has_text & (self.rule.decide(self.method, found) != NO_ANSWER)), axis=0)
 
     def detector_for(self, texts: Sequence[str]) -> NoveltyDetector:
         """Return its detector. A model that was saved without one gets one for these texts, which marks none."""
@@ -169,6 +196,8 @@ class Model:
             "estimate": self.estimate and asdict(self.estimate),
             "reliability": self.reliability and asdict(self.reliability),
         }
+        if isinstance(self.rule, Thresholds):
+            about["several_labels"] = {"rule": asdict(self.rule), "form": asdict(self.form or LabelForm())}
         write_archive(
             Path(path).expanduser(), method, about, {"detector": self.detector, "mix": self.mix and vars(self.mix)}
         )
@@ -192,6 +221,8 @@ def load_model(path: str | Path, plugins: Iterable[str | Path] = (), encoder: st
         model.precision, model.revisions, model.detector = about["precision"], about["revisions"], saved.get("detector")
         model.estimate = about["estimate"] and Estimate(**about["estimate"])
         model.reliability = about["reliability"] and Reliability(**about["reliability"])
+        if several := about.get("several_labels"):
+            model.rule, model.form = Thresholds(**several["rule"]), LabelForm(**several["form"])
         model.mix = Mix(**saved["mix"]) if saved.get("mix") else None
         model.values, model.text_column = list(about["values"]), about["text_column"]
         model.target_precision, model.endpoint = about["target_precision"], about["endpoint"]
