@@ -69,6 +69,12 @@ def test_a_row_and_its_quoted_line_share_a_page():
     assert [page.count("row ") for page in pages] == [page.count("quoted") for page in pages]
 
 
+def test_a_panel_has_no_empty_quoted_line():
+    rows = [["row", "1.0", "2.0"], [Attached("  quoted"), "1.0", ""]]
+    panels = as_latex(Table("T", ["Method", "A" * 25, "B" * 25], [("", rows)], [])).split(r"\midrule")[1:]
+    assert [panel.count("quoted") for panel in panels] == [1, 0]
+
+
 def test_a_paper_leaves_out_advice_and_nothing_else():
     notes = [Advised.of("A fact.", "See --baseline."), "The author's --flag stays."]
     latex = as_latex(Table("T", ["Method", "Score"], [("", [["a", "1.0"]])], notes))

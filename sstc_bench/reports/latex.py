@@ -152,8 +152,10 @@ def _tabulars(table: Table, mathematics: Collection[str], paper: Paper) -> Itera
         *(_column(column, c, wrapped.get(c), mathematics) for c, column in enumerate(columns)), strict=True
     )
     headings = [heading for heading, group in table.groups for _ in group]
-    unbroken = _together([row[0] for row in rows], range(len(rows)))
+    names = [row[0] for row in rows]
     for panel in _panels(widths, table.header, paper):
+        kept = (r for r, row in enumerate(rows) if not isinstance(row[0], Attached) or any(row[c] for c in panel))
+        unbroken = _together(names, kept)
         shown = [0, *panel]
         kinds = "".join(f"p{{{widths[c] / 10:.1f}em}}" if c in wrapped else "r" if c else "l" for c in shown)
         heights = [max(_lines(row[c], widths[c]) if c in wrapped else 1 for c in shown) for row in rows]

@@ -41,6 +41,11 @@ def _texts(entries: Sequence[Entry], spread: bool = True) -> dict[tuple[str, str
     return texts
 
 
+def _with_minus(figure: str) -> str:
+    """Give a negative figure the minus sign that ours have."""
+    return "−" + figure[1:] if figure.startswith("-") else figure
+
+
 def _quoted_beside(outline: Outline, entries: Sequence[Entry], corner: str, down: str, across: str) -> Table:
     """Lay out a table in which a column that has published figures is followed by a column of them."""
     has_quoted = {name: any(each.quoted for each in part) for name, part in grouped(entries, across).items()}
@@ -52,7 +57,7 @@ def _quoted_beside(outline: Outline, entries: Sequence[Entry], corner: str, down
         texts, lines = _texts(part), []
         for name, members in grouped(part, down).items():
             ours = {getattr(each, across): texts[each.row, each.column] for each in members}
-            theirs = {getattr(each, across): each.quoted for each in members}
+            theirs = {getattr(each, across): _with_minus(each.quoted) for each in members}
             line = [name]
             for heading in has_quoted:
                 line.append(ours.get(heading, ""))
@@ -73,7 +78,7 @@ def _quoted_below(outline: Outline, entries: Sequence[Entry]) -> Table:
                 lines.append([name, NOT_RUN, *("" for _ in columns[1:])])
             else:
                 lines.append([name, *(texts.get((name, column), "") for column in columns)])
-            theirs = {each.column: each.quoted for each in members}
+            theirs = {each.column: _with_minus(each.quoted) for each in members}
             if any(theirs.values()):
                 lines.append([Attached(f"  {QUOTED}"), *(theirs.get(column, "") for column in columns)])
         groups.append((dataset, lines))

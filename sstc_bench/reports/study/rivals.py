@@ -25,7 +25,7 @@ def rivals_table(outline: Outline, entries: Sequence[Entry], test: str) -> Table
     if outline.baseline:
         said.append(f"The marks against {outline.baseline} are the first table's. The others are corrected together.")
     header = [f"{outline.claim} against", *grouped(rivals, "column")]
-    return Table(f"{outline.title}: {outline.claim} against each rival", header, groups, said)
+    return Table(f"{outline.title} ({outline.claim} against each rival)", header, groups, said)
 
 
 def _text(entry: Entry) -> str:
