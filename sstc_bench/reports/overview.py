@@ -19,8 +19,8 @@ def by_data_set(blocks: Sequence[Block], metrics: Sequence[str], test: str) -> l
     """
     parts = defaultdict(list)
     for block in blocks:
-        facts = notes.circumstances(block.sample)
-        parts[facts["profile"], facts["tuned"], facts["holdout"]].append(replace(block, distinction=""))
+        made = notes.circumstances(block.sample)
+        parts[made["profile"], made["tuned"], made["holdout"]].append(replace(block, distinction=""))
     tables = []
     for facts, part in parts.items():
         differing = [fact for place, fact in enumerate(facts) if len({other[place] for other in parts}) > 1]
