@@ -22,7 +22,7 @@ PARTS = (
     "marks",
     "table",
 )
-PARTS += ("reading", "language_models", "teachers", "tolerance")
+PARTS += ("reading", "language_models", "teachers", "tolerance", "several_labels")
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):

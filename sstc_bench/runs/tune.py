@@ -200,7 +200,7 @@ def tune(
             outcome = executor.execute([run for runs in planned.values() for run in runs])
             failures += len(outcome.failures)
             for search, runs in planned.items():
-                scores = [getattr(outcome.records[run.id].metrics, metric) for run in runs if run.id in outcome.records]
+                scores = [outcome.records[run.id].score(metric) or 0.0 for run in runs if run.id in outcome.records]
                 search.learn(proposals[search], float(np.mean(scores)) if len(scores) == len(runs) else None)
         progress.report("Trials", trials, trials)
 
