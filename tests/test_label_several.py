@@ -6,6 +6,8 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from toys import TOPICS, coded_frame
 
 from sstc_bench import TextClassifier, label, load_model
@@ -86,6 +88,32 @@ def test_one_changed_cell_is_that_row_s_labels(results, form, typed):
     sheet, pile = read_again(table, form)
     assert (pile.labeled.sum(), pile.labels[row].names) == (KNOWN + 1, ("sport", "weather"))
     assert sheet.table.iloc[row, 2:].tolist() == (["sport|weather"] if form == "joined" else [0, 1, 1])
+
+
+STEPS = ["sort", "delete", "rename", "merge", "label", "final", "predicted"]
+
+
+@settings(max_examples=15)
+@given(st.lists(st.sampled_from(STEPS), max_size=4), st.integers(0, 1000))
+def test_after_any_edits_just_what_was_typed_is_a_label_or_the_command_stops(results, steps, seed):
+    random, table = np.random.default_rng(seed), results["joined"].table.astype(object)
+    meant, guesses = table.label.copy(), ["label", "predicted", "final", "suggested"]
+    for step in steps:
+        if step in ("sort", "delete"):
+            table = table.sample(frac=1 if step == "sort" else 0.7, random_state=random)
+        elif step in ("rename", "merge"):
+            new = "athletics" if step == "rename" else "weather"
+            table[guesses], meant = (each.replace("sport", new, regex=True) for each in (table[guesses], meant))
+        else:
+            row = random.choice(table.index[meant[table.index].isna() & (table.final != "cooking|weather")])
+            table.at[row, step] = meant[row] = "cooking|weather"
+    try:
+        labels = read_again(table.reset_index(drop=True))[1].labels
+    except InputError:
+        assert "merge" in steps or ("rename" in steps and {"final", "predicted"} & set(steps))
+    else:
+        expected = [set(cell.split("|")) - {"none"} if pd.notna(cell) else None for cell in meant[table.index]]
+        assert [own and set(own.names) for own in labels] == expected
 
 
 def test_a_rename_or_another_spacing_makes_no_guess_a_label(results):
