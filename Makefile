@@ -6,7 +6,7 @@ INSTALL = $(BIN)/python -m pip install --quiet --no-compile -c constraints.txt -
 # pip compiles nothing, which is quicker than compiling everything; Python must then keep what it compiles itself.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test docs tables benchmarks
+.PHONY: demo test docs tables outputs benchmarks
 
 demo: $(VENV)/.core
 	$(BIN)/sstc-bench run --methods pgpl,cotrain --profile quick
@@ -23,6 +23,9 @@ docs: $(VENV)/.test
 
 tables: $(VENV)/.core
 	$(BIN)/python -m tools.tables
+
+outputs: $(VENV)/.test
+	$(BIN)/python -m tools.outputs
 
 benchmarks: $(VENV)/.test
 	$(BIN)/python -m benchmarks
