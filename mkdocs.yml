@@ -35,6 +35,7 @@ nav:
   - For analysts:
       - docs/analysts.md
       - docs/own-data.md
+      - docs/languages.md
   - For contributors:
       - docs/own-method.md
       - docs/architecture.md

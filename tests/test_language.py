@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 from toys import toy_frame
 
-from sstc_bench import TextClassifier, load_dataset, load_model, plan, profiles
+from sstc_bench import TextClassifier, load_dataset, load_model, plan, profiles, reproduce
 from sstc_bench.errors import InputError
+from sstc_bench.features import make_view
 from sstc_bench.features.views import fit_views, list_views
 from sstc_bench.features.words import Lexicon
 from sstc_bench.language import detect_language
@@ -56,6 +57,7 @@ def test_the_readers_follow_the_language_and_the_flags_override_them():
     assert get_profile("laptop", language="zh").trained_reader.encoder == MULTILINGUAL_MINILM
     assert [r.encoder for r in get_profile("strong", language="mul").readers if r.masks] == [XLM_ROBERTA]
     assert get_profile("paper", language="de").readers == get_profile("paper").readers
+    assert make_view("sbert", get_profile(language="de")).model == MULTILINGUAL_MINILM
     named = get_profile("laptop", views=f"{MINILM},{E5}", language="pt-BR")
     assert (named.encoders, named.trained_reader.encoder, named.language) == ([MINILM, E5], E5, "pt")
     assert [list_views(each.readers)[-1].weight for each in (named, get_profile())] == [0.6, 0.25]
@@ -121,3 +123,10 @@ def test_a_saved_model_holds_the_choice(german, cli):
     assert model.language == fitted.model_.language == "de"
     assert np.allclose(model.predict_proba(frame.text), fitted.predict_proba(frame.text), atol=1e-5)
     assert TextClassifier("tfidf+svm", language="en").fit(frame.text, frame.label).model_.language == "en"
+
+
+def test_a_study_finds_its_stored_runs_again(german):
+    Path("study.toml").write_text(f'title = "Post"\ndatasets = ["{german}"]\nrows = [{{ method = "majority" }}]\n')
+    tables = [reproduce("study.toml", run=run, profile="quick", seeds=1, out="out") for run in (True, False)]
+    assert [each.undone for each in tables] == ["", ""]
+    assert [record.language for record in load_records("out")[0]] == ["de"]

@@ -14,9 +14,9 @@ from sstc_bench.features.words import FEW_TEXTS, WORD
 from sstc_bench.method import Task
 from sstc_bench.models import pretrained, use
 from sstc_bench.models.precision import forcing
-from sstc_bench.models.readers import Reader, unit
+from sstc_bench.models.readers import CHARACTERS, Reader, unit
 from sstc_bench.models.readout import own_length
-from sstc_bench.profiles import MINILM, Profile
+from sstc_bench.profiles import MINILM, MULTILINGUAL_MINILM, Profile
 from sstc_bench.storage import cache
 from sstc_bench.storage.digests import digest, texts_digest
 from sstc_bench.storage.text_cache import cached_vectors
@@ -154,6 +154,11 @@ class SentenceBert(Featurizer):
     """A sentence-transformers model with its own pooling, length and further layers, in fp32."""
 
     name, default_model = "sbert", MINILM
+
+    def __init__(self, model: str, profile: Profile) -> None:
+        if not model and self.default_model == MINILM and profile.reader.lexical == CHARACTERS:  # not English
+            model = MULTILINGUAL_MINILM
+        super().__init__(model, profile)
 
     def check(self) -> None:
         Reader(self.model).check()

@@ -53,23 +53,36 @@ def _keep_to_card(number: int) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = visible.split(",")[number].strip() if visible else str(number)
 
 
+def _forwarder(worker: Any) -> progress.Listener:
+    """Send a worker's progress to the caller: each activity's start and end, and otherwise a report a second.
+
+    Each activity has its own clock. With one for all, small jobs within a long one would use up its turns.
+    """
+    sent_at: dict[str, float] = {}
+
+    def forward(activity: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if done >= total:
+            sent_at.pop(activity, None)
+        elif activity in sent_at and now - sent_at[activity] < 1:
+            return
+        else:
+            sent_at[activity] = now
+        worker.log_event(TOPIC, [f"{activity} (worker {worker.name})", done, total])
+
+    return forward
+
+
 def _on_worker(payload: bytes, version: str, gpus: int) -> Answer | Failure:
     from distributed import get_worker
 
     if version != __version__:
         return Failure(f"A worker has sstc-bench {__version__}, the caller {version}. Install the same on both.")
-    worker, last = get_worker(), 0.0
+    worker = get_worker()
     logging.getLogger(progress.__name__).setLevel(logging.INFO)
     if gpus:
         _keep_to_card(int(worker.name) % gpus)
-
-    def forward(activity: str, done: int, total: int) -> None:
-        nonlocal last
-        if done >= total or time.monotonic() - last > 1:
-            last = time.monotonic()
-            worker.log_event(TOPIC, [f"{activity} (worker {worker.name})", done, total])
-
-    with progress.listening(forward):
+    with progress.listening(_forwarder(worker)):
         helpers, job = cloudpickle.loads(payload)
         sources.serve(helpers)  # the job may refer to them
         return work(cloudpickle.loads(job))

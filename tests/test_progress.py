@@ -1,0 +1,22 @@
+"""Progress in a log file, with a clock that the test moves."""
+
+import time
+from types import SimpleNamespace
+
+from sstc_bench.cli.console import _lines
+from sstc_bench.runs.cluster import _forwarder
+
+
+def test_workers_long_activities_get_lines_among_their_short_ones(monkeypatch, capsys):
+    with _lines() as show:
+        workers = [SimpleNamespace(name=name, log_event=lambda _, event: show(*event)) for name in (0, 1)]
+        reports = list(map(_forwarder, workers))
+        for step in range(1, 201):
+            monkeypatch.setattr(time, "monotonic", lambda step=step: step / 2)
+            for report in reports:
+                report("Encoding", 0, 8)
+                report("Encoding", 8, 8)
+                report("Training", step, 200)
+    lines = capsys.readouterr().err.splitlines()
+    assert len(lines) == 4  # one in every 30 of the 100 seconds, from the sixth on
+    assert lines[0] == "Training (worker 0): 13 of 200, about 94 s left"
