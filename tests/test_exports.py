@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from itertools import zip_longest
 from pathlib import Path
 
 import openpyxl
@@ -30,7 +31,7 @@ QUESTION = "Please tell us what went wrong, in your own words."
 
 
 def written(rows, name="data.csv"):
-    table = pd.DataFrame(list(map(list, rows)))
+    table = pd.DataFrame(list(zip_longest(*rows))).T
     (table.to_excel if name.endswith("xlsx") else table.to_csv)(name, header=False, index=False)
     return name
 
