@@ -103,7 +103,8 @@ class Reproduction:
             overrides.encoder = reference_encoder(self.study.reference, self.profile)
             if overrides.encoder:
                 logger.info("The stored rows read %s alone, so the added rows do too.", overrides.encoder)
-            if not overrides.language and (names := read_as_english(self.study.reference, self.profile, self.datasets)):
+            names = read_as_english(self.study.reference, self.profile, self.datasets)
+            if names and not overrides.language and set(added) - {row.name for row in self.study.rows}:
                 overrides.language = ENGLISH
                 logger.info("The stored rows read %s as English, so the added rows do too.", notes.listing(names))
         if tuned is not None:
