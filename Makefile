@@ -9,7 +9,8 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test docs tables outputs benchmarks
 
 demo: $(VENV)/.core
-	$(BIN)/sstc-bench run --methods pgpl,cotrain --profile quick
+	$(BIN)/sstc-bench run --methods pgpl,cotrain,protograph --labels 2 --seeds 10 --profile quick --max-tokens 128 --out sstc-results/demo
+	$(BIN)/sstc-bench report sstc-results/demo
 
 test: $(VENV)/.test docs
 	$(BIN)/ruff check .
