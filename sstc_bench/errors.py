@@ -10,15 +10,26 @@ from pathlib import Path
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the remedy; the command line prints it and exits with 2."""
+    """Raised for bad input, with a message that names the cause and the remedy.
+
+    The command line prints the message and exits with status 2.
+
+    Examples:
+        >>> import sstc_bench
+        >>> try:
+        ...     sstc_bench.load_dataset("missing.csv")
+        ... except sstc_bench.InputError as error:
+        ...     print(error)
+        There is no file or folder missing.csv...
+    """
 
 
 class UnavailableError(InputError):
-    """A data set, model or optional package cannot be had here. A study marks its cells "not run" and goes on."""
+    """A data set, model or optional package is not available. A study marks its cells "not run" and goes on."""
 
 
 class TooFewError(InputError):
-    """The data cannot give the budget that was asked for."""
+    """The data has too few texts for the split that was asked for."""
 
 
 class NeedsLabelsError(TooFewError):
@@ -30,11 +41,14 @@ class ContractError(Exception):
 
 
 class MethodError(RuntimeError):
-    """A method broke outside a run, where there is no table to mark it in. The command line exits with 1."""
+    """A method failed outside a benchmark run, as in `label`. The command line exits with status 1."""
 
 
 def unknown(kind: str, name: str, valid: Iterable[str], hint: str = "", shown: Iterable[str] = ()) -> InputError:
-    """Make the error for an invalid name, with the nearest valid ones. `shown` is a shorter list to print."""
+    """Make the error for an unknown name, suggesting the closest valid ones.
+
+    The message lists all the `valid` names, or only those in `shown` if that is given.
+    """
     names = sorted(valid)
     nearest = difflib.get_close_matches(name.lower(), names, n=3, cutoff=0.6)
     guess = f" Did you mean {' or '.join(nearest)}?" if nearest else ""
@@ -43,7 +57,7 @@ def unknown(kind: str, name: str, valid: Iterable[str], hint: str = "", shown: I
 
 
 def require(module: str, extra: str, purpose: str) -> None:
-    """Stop unless an optional package is installed. It is not imported."""
+    """Raise `UnavailableError` unless an optional package is installed. The package is not imported."""
     spec = importlib.util.find_spec(module)
     if spec is None or spec.origin is None:  # a plain folder of that name has a spec, but no origin
         raise UnavailableError(f'{purpose} needs {module}. In the sstc-bench folder, run: pip install ".[{extra}]"')

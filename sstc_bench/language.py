@@ -14,15 +14,21 @@ from sstc_bench.storage.digests import digest, text_key, texts_digest
 
 ENGLISH, MIXED = "en", "mul"
 SAMPLED, CHARACTERS = 400, 300
-"""How many texts are looked at, and how much of each."""
+"""Detection looks at this many texts, and at this many characters of each."""
 ODDS = 30
-"""A text is foreign if another language is this much likelier than English. A word or a line of code seldom is."""
+"""A text is foreign if another language is this many times likelier than English.
+
+A lone word or a line of code seldom reaches that.
+"""
 FOREIGN_SHARE = 0.25
-"""From this share of foreign texts on, a multilingual encoder is chosen."""
+"""If at least this share of the texts is foreign, a multilingual encoder is chosen."""
 MAIN_SHARE = 0.7
-"""Texts count as mixed unless one language has this share of those that can be told."""
+"""Texts count as mixed unless one language has this share of those whose language is clear."""
 READ_AS_ENGLISH = (ENGLISH, "pcm", "zxx")
-"""Informal English is often taken for Nigerian Pidgin. zxx is numbers, markup and identifiers."""
+"""The detector's codes that count as English.
+
+It often takes informal English for Nigerian Pidgin (pcm), and it gives zxx to numbers, markup and identifiers.
+"""
 
 
 def language_code(given: str) -> str:

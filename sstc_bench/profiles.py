@@ -1,4 +1,4 @@
-"""A profile says what reads the texts and how much of it trains. `Reading` holds a user's changes to one."""
+"""Profiles, which say what encoders read the texts and how much of them trains; and a user's changes to one."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,34 +22,43 @@ XLM_ROBERTA = "FacebookAI/xlm-roberta-base"
 POOLINGS = ("mean", "cls", "last")
 KEEPS = ("start", "end", "ends")
 FROZEN_TOKENS, WINDOW = 512, 128
-"""How much of a text a frozen encoder reads, and in what passes. Sentence encoders were trained on short texts."""
+"""A frozen encoder reads this many tokens of a text, in windows of this many tokens.
+
+Sentence encoders were trained on short texts, hence the windows.
+"""
 DEFAULT_PROFILE, LABELING_PROFILE = "laptop", "quick"
-"""The papers' methods are ways to fine-tune an encoder. An analyst's round must take seconds."""
+"""`run` trains layers by default, as the papers' methods do. `label` trains none, so that it takes seconds."""
 MASKED = "mask:"
-"""In `--views`, it marks a masked language model, which is read at the masks of a template."""
+"""In `--views`, this prefix marks a masked language model. Its vectors are its states at a template's masks."""
 SUFFIX = "{text} Category: {mask}. It is a {mask}. Overall, it was {mask}."
-"""Its masks draw out a text's topic, kind and tone. It names no class, and is the same for all data."""
+"""The default template.
+
+Its three masks ask for a text's topic, kind and tone. It names no class, so it suits any data.
+"""
 SUFFIX_TOKENS = 384
 
 
 @dataclass(frozen=True)
 class Profile:
+    """The encoders that read the texts, and the part of them that trains. All methods in a table share one."""
+
     name: str
     readers: tuple[Reader, ...]
+    """The frozen encoders, each with its length limit, template and pooling."""
     trained_layers: int | None
     """How many of the top layers train. 0 trains an adapter on frozen vectors; None trains everything."""
     defaults: tuple[str, ...]
     """The entries of a method's `profile_defaults` that apply, each overriding the one before."""
     gigabytes: float
-    """The memory that one run needs."""
+    """The memory that one run needs, in GB."""
     version: int = 1
     """Raise it when results change in this profile alone, so that its stored runs are not reused."""
     trained_tokens: int = 0
     """How many tokens of a text the trained layers read."""
     layer_share: float = 0.0
-    """The trained layers' share of a feature vector's squared length. The shared inputs have the rest."""
+    """The trained layers' share of a feature vector's squared length. The frozen vectors (`Inputs`) have the rest."""
     trained_index: int = 0
-    """Which of the readers has the layers that train."""
+    """The position in `readers` of the encoder whose layers train."""
     language: str = ENGLISH
     """The code of the texts' language, for which the readers were chosen."""
 
@@ -75,7 +84,7 @@ class Profile:
 
     @property
     def max_tokens(self) -> int:
-        """The tokens of one pass of the first reader."""
+        """How many tokens the first reader takes in one pass."""
         return self.reader.one_pass.max_tokens
 
     @property
@@ -121,7 +130,7 @@ MULTILINGUAL = {
 
 
 class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
-    """How the user wants texts read. None leaves a choice to the profile."""
+    """The user's flags for how texts are read, such as `--encoder`. None leaves a choice to the profile."""
 
     encoder: str | None = None
     template: str | None = None
@@ -135,7 +144,7 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
 
     @classmethod
     def of(cls, **flags: Any) -> Self:
-        """Make one from keywords, raising `InputError` for one that is unknown or has a wrong value."""
+        """Make a `Reading` from keywords. Raise `InputError` for one that is unknown or has a wrong value."""
         for name in set(flags) - set(cls.model_fields):
             raise unknown("option", name, cls.model_fields)
         flags |= {name: str(value) for name, value in flags.items() if isinstance(value, Path)}
@@ -178,13 +187,13 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
         return replace(profile, trained_index=index, trained_tokens=self.max_tokens or base.trained_tokens)
 
     def _cut(self, reader: Reader) -> Reader:
-        """Apply the limits on length. A reader whose window holds all that it reads has none."""
+        """Apply the user's limits on length to a reader. It needs no window if all its tokens fit in one."""
         tokens, window = self.max_tokens or reader.max_tokens, reader.window and (self.window or reader.window)
         window = window if window and window < tokens and not is_remote(reader.encoder) else None
         return replace(reader, keep=self.keep or reader.keep, max_tokens=tokens, window=window)
 
     def _encoders(self, base: Profile) -> list[Reader]:
-        """Change all of a profile's readers alike, or keep one for `--encoder`."""
+        """Apply the flags to each of a profile's readers. With `--encoder`, only the first reader is kept."""
         plain: dict[str, Any] = {"pooling": self.pooling or OWN_POOLING, "prefix": self.prefix}
         readers = [
             replace(each, template=self.template, **plain) for each in base.readers[: 1 if self.encoder else None]
@@ -192,14 +201,20 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
         if not self.template:
             return readers
         if readers[0].masks > 1 and base.trained_layers != 0:
-            raise InputError(f"{base.name} reads one mask. Leave the others out, or choose --profile quick.")
+            raise InputError(
+                f"{base.name} takes one {{mask}} in a template. Remove the others, or use --profile quick."
+                "Remove the others, or choose --profile quick."
+            )
         if self.pooling in POOLINGS:
-            raise InputError("A template reads the state at its mask, so it has no pooling. Leave out --pooling.")
+            raise InputError("With a template, a text's vector is the state at the mask. Leave out --pooling.")
         keep = "end" if self.template.index("{mask}") > self.template.index("{text}") else "start"  # next to the mask
         return [replace(reader, keep=keep, window=None) for reader in readers]
 
     def _views(self, base: Profile) -> list[Reader]:
-        """Change several readers. The template goes to the masked models; the pooling and the prefix, to the others."""
+        """Apply the flags to readers that may include masked models.
+
+        Those get the template, and the others the pooling and the prefix.
+        """
         readers = list(base.readers)
         if self.views is not None:
             if base.layer_share == 1:
@@ -211,15 +226,17 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
                 raise InputError(f"--views is {self.views!r}. Name each model once, as in {MPNET},{MASKED}{ROBERTA}.")
             readers = list(map(_named_reader, names))
         if self.template and not any(reader.masks for reader in readers):
-            raise InputError(f"No view would read the template. Add one, as in --views {MASKED}{ROBERTA}.")
+            raise InputError(f"A template needs a masked language model. Add one, as in --views {MASKED}{ROBERTA}.")
         if (self.pooling in POOLINGS or self.prefix) and all(reader.masks for reader in readers):
-            raise InputError("Every view is read at its masks, so none has pooling. Leave out --pooling and --prefix.")
+            raise InputError(
+                "Every model in --views is read at its masks, without pooling. Leave out --pooling and --prefix."
+            )
         plain: dict[str, Any] = {"pooling": self.pooling or OWN_POOLING, "prefix": self.prefix}
         return [replace(r, template=self.template or r.template) if r.masks else replace(r, **plain) for r in readers]
 
 
 def language_note(profile: Profile) -> str | None:
-    """Say what was chosen to read texts that are not English."""
+    """Return a sentence on the encoders that were chosen for texts that are not English, or None for English."""
     if profile.reader.lexical != CHARACTERS:
         return None
     models = ", ".join(Path(name).name for name in profile.encoders)
@@ -227,7 +244,7 @@ def language_note(profile: Profile) -> str | None:
 
 
 def language_warning(profile: Profile, language: str) -> str | None:
-    """Return a warning if the texts are not English, and the profile's encoders know nothing else."""
+    """Return a warning if the texts are not English, and the profile's encoders know only English."""
     english = {name for each in PROFILES.values() for name in each.encoders}
     if language == ENGLISH or not english.issuperset(profile.encoders):
         return None
@@ -235,5 +252,16 @@ def language_warning(profile: Profile, language: str) -> str | None:
 
 
 def get_profile(name: str = DEFAULT_PROFILE, encoder: str | None = None, **reading: Any) -> Profile:
-    """Return a named profile. The other arguments are the fields of `Reading`."""
+    """Return a profile by its name, for use outside a run. Inside one, use `task.profile`.
+
+    Args:
+        name: "quick", "laptop", "strong" or "paper".
+        encoder: A Hub name, a folder or `api:NAME`, in place of the profile's encoders.
+        **reading: The keywords of `run` that say how texts are read, such as `max_tokens`.
+
+    Examples:
+        >>> from sstc_bench.profiles import get_profile
+        >>> get_profile("paper").encoders
+        ['google-bert/bert-base-uncased']
+    """
     return Reading.of(encoder=encoder, **reading).to_profile(name)

@@ -1,4 +1,4 @@
-"""Long work reports here; whoever started it decides what to show."""
+"""Progress reports. Slow code calls `report`, and a listener, such as the command line's bar, shows it."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -23,11 +23,11 @@ def duration(seconds: float) -> str:
 
 
 def estimate_time(activity: str, texts: int, seconds: float) -> None:
-    """Say how long work on the cache will take, if that is long."""
+    """Log how long filling the cache will take, if that is a minute or more."""
     if seconds >= LONG_SECONDS:
         logger.info(
-            f"{activity}: {texts:,} texts will take about {duration(seconds)}, which workers share. "
-            "They are cached as they go, so an interrupted command goes on from there."
+            f"{activity}: {texts:,} texts will take about {duration(seconds)}, less with several jobs. "
+            "Each result is cached, so an interrupted command loses no work."
         )
 
 

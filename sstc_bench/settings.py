@@ -28,11 +28,21 @@ Defaults = Mapping[str, Mapping[str, Any]]
 
 @dataclass(frozen=True)
 class Range:
-    """The values that tuning may give a setting: whole numbers if both ends are, and evenly spread unless `log`."""
+    """The interval in which `tune` searches for a setting's value. It tries whole numbers if both ends are whole.
+
+    Examples:
+        >>> from sstc_bench.settings import Range
+        >>> search_space = {"rounds": Range(1, 20), "rate": Range(1e-4, 1e-1, log=True)}
+        >>> search_space["rounds"]
+        Range(low=1, high=20, log=False)
+    """
 
     low: float
+    """The least value to try."""
     high: float
+    """The greatest value to try."""
     log: bool = False
+    """Whether to search on a logarithmic scale, as suits a learning rate."""
 
 
 SearchSpace = Mapping[str, Range | Sequence[Any]]
@@ -40,7 +50,7 @@ SearchSpace = Mapping[str, Range | Sequence[Any]]
 
 @functools.cache
 def schema(owner: type) -> type[pydantic.BaseModel]:
-    """Build the model of a class's settings: its public attributes that have both an annotation and a default."""
+    """Build the pydantic model of a class's settings: its public attributes with an annotation and a default."""
     fields: dict[str, Any] = {}
     constants = set()
     for base in reversed(owner.__mro__):

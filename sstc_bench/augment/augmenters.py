@@ -17,7 +17,7 @@ NOISE = "noise"
 class Augmenter:
     description = ""
     turns = 1
-    """How many of its variants take turns, step by step, where a method asks for one."""
+    """How many variants are used in turn, one per training step."""
 
     def check(self) -> None:
         """Stop if it cannot run here."""
@@ -29,7 +29,7 @@ class Augmenter:
         return []
 
     def fit(self, corpus: Sequence[str]) -> None:
-        """See the training texts."""
+        """Learn what it needs from the training texts, such as word frequencies."""
 
     def __call__(self, texts: Sequence[str], variant: int = 0) -> list[str]:
         """Return one rewriting of each text. Each variant gives another; the same variant, always the same."""
@@ -125,7 +125,7 @@ class Paraphrases(Augmenter):
 
 
 class Given(Augmenter):
-    """The training files' own columns of paraphrases: those that are named, or else all with a usual name."""
+    """Takes paraphrases from the training files: from the named columns, or else from all with a usual name."""
 
     def __init__(self, names: str = "") -> None:
         from sstc_bench.data.files.paraphrases import plain_name
@@ -150,7 +150,7 @@ class Given(Augmenter):
         )
 
     def take(self, paraphrases: Mapping[str, Mapping[str, str]]) -> None:
-        """Keep its columns of a task's paraphrases."""
+        """Keep the columns that it uses from a task's paraphrases."""
         if not paraphrases:
             raise InputError("The augmenter given is for run and tune. Here, give the path of a file of paraphrases.")
         self.known = [paraphrases[name] for name in self.columns(list(paraphrases))]

@@ -1,4 +1,4 @@
-"""UDA's TF-IDF word replacement: uninformative words give way to other uninformative words."""
+"""UDA's TF-IDF word replacement, which swaps uninformative words for other uninformative words."""
 
 import math
 from collections import Counter

@@ -16,7 +16,7 @@ ADDRESS = "https://wordnetcode.princeton.edu/3.0/WNdb-3.0.tar.gz"
 SHA256 = "658b1ba191f5f98c2e9bae3e25c186013158f30ef779f191d2a44e5d25046dc8"
 FILES = ("data.adj", "data.adv", "data.noun", "data.verb")
 SHARE = 0.3
-"""Of the words that have a synonym, and are no stop words."""
+"""The share of words that are replaced, among those that have a synonym and are not stop words."""
 Synonyms = dict[str, list[str]]
 
 

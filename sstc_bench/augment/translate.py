@@ -23,7 +23,7 @@ BATCH = 32
 
 @dataclass(frozen=True)
 class Route:
-    """Out of English and back. `language` is put in the prompt of models that need one (the T5 family)."""
+    """A translation from English and back. `language` goes into the prompt of models that need one (the T5 family)."""
 
     out: str
     back: str
@@ -104,7 +104,7 @@ def _translate(sentences: list[str], name: str, prompt: str, seed: int) -> list[
 
 
 class Sampler:
-    """Samples from the whole vocabulary with random numbers of each sentence's own, so its batch has no say."""
+    """Samples each next token with the sentence's own random numbers, so the result does not depend on its batch."""
 
     def __init__(self, sentences: list[str], seed: int, limits: Any, end: int) -> None:
         import torch

@@ -30,14 +30,14 @@ def _print_version(asked: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
-    """Which semi-supervised text classifier is really better, and did the unlabelled text help?
+    """Compare semi-supervised text classifiers with significance tests, or label a file of your own.
 
     Exit status: 0 done, 1 some runs failed, 2 bad input. SSTC_BENCH_DEBUG=1 shows a failed run's traceback.
     """
 
 
 def main() -> None:
-    # Searching the libraries' objects for cycles, while they load and at exit, is a fifth of a short command.
+    # Collect garbage less often. While libraries load and at exit, it would take a fifth of a short command's time.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
     app(prog_name="sstc-bench")

@@ -20,6 +20,7 @@ from sstc_bench.errors import InputError, MethodError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 SECONDS_BETWEEN_LINES, SECONDS_TO_JUDGE = 30, 5
+"""In a log file: the least time between two progress lines, and how long work runs before its speed is estimated."""
 
 
 def say(message: str) -> None:
@@ -114,6 +115,8 @@ def _explain(error: OSError) -> tuple[str, int]:
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a command so that it shows progress, and ends with a message and an exit status, not a traceback."""
+
     @functools.wraps(command)
     def wrapper(*arguments: Any, **options: Any) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
@@ -122,7 +125,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
             with _reporting():
                 command(*arguments, **options)
         except KeyboardInterrupt:
-            say("Interrupted. Finished work is kept; the same command goes on from here.")
+            say("Interrupted. Finished work is kept; repeat the command to continue.")
             raise typer.Exit(INTERRUPTED) from None
         except BrokenPipeError:  # as from `| head`, which Typer ends quietly
             raise

@@ -1,4 +1,4 @@
-"""The commands that hand splits out and bring predictions back."""
+"""The commands `split` and `import`, which let another code base run on the same splits."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,12 +15,14 @@ def split(
     out: Annotated[Path, Option(metavar="SPLITS", help="The folder to write.")],
     dataset: Annotated[str | None, Option(help="A name, a file, a folder or hf:NAME. The default is demo.")] = None,
     study: Annotated[str | None, Option(help="Write the splits that a new row of this study needs.")] = None,
-    profile: Annotated[str | None, Option(help="With --study: whose budgets, where they differ by profile.")] = None,
-    labels: Annotated[str | None, Option(help="Labels per class: 10, 10% or all; or total:100.")] = None,
-    seeds: Annotated[str | None, Option(help="N, or A,B or A-B. The default is 6, or the study's.")] = None,
+    profile: Annotated[str | None, Option(help="With --study: the profile whose splits to write.")] = None,
+    labels: Annotated[str | None, Option(help="Labelled texts: 10 per class, 10%, total:100, all or given.")] = None,
+    seeds: Annotated[
+        str | None, Option(help="A count (6), a list (3,7) or a range (10-19). The default is 6, or the study's.")
+    ] = None,
     holdout: flag.Holdout = False,
-    train_sample: Annotated[int | None, Option(help="As in a study: training texts per class.")] = None,
-    test_sample: Annotated[int | None, Option(help="As in a study: test texts in all.")] = None,
+    train_sample: Annotated[int | None, Option(help="Use at most this many training texts per class.")] = None,
+    test_sample: Annotated[int | None, Option(help="Use at most this many test texts in all.")] = None,
     tuned: Annotated[Path | None, Option(metavar="FILE", help="Split as `run --tuned FILE` does.")] = None,
     **flags: Any,
 ) -> None:
@@ -32,12 +34,17 @@ def split(
 
 def import_(
     splits: Annotated[Path, Argument(metavar="SPLITS", help="The --out folder of `split`.")],
-    method: Annotated[str, Option(help="The name of the new row.")],
-    out: Annotated[Path | None, Option(metavar="DIR", help="The default is sstc-results, or results/STUDY.")] = None,
-    seeds: Annotated[str | None, Option(help="N, or A,B or A-B. The default is all that were split.")] = None,
+    method: Annotated[str, Option(help="What tables are to call the imported method.")],
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where to store the runs. The default is sstc-results, or results/STUDY."),
+    ] = None,
+    seeds: Annotated[
+        str | None, Option(help="A count (6), a list (3,7) or a range (10-19). The default is all that were split.")
+    ] = None,
     dataset: Annotated[str | None, Option(help="Where the data is, if it has moved.")] = None,
 ) -> None:
-    """Score SPLITS/seed-S/predictions.csv and store them as a row that is paired and tested like the others."""
+    """Score another program's predictions, SPLITS/seed-S/predictions.csv, and store them as a method's runs."""
     from sstc_bench.runs.exchange import read_study_manifest
     from sstc_bench.runs.options import command_line
 

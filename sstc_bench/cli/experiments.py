@@ -23,14 +23,16 @@ def run(
     profile: flag.Profile = DEFAULT_PROFILE,
     out: Annotated[Path, Option(metavar="DIR", help="Where results are stored.")] = Path("sstc-results"),
     format: flag.Format = "text",
-    control: Annotated[bool, Option("--control", help="Also run each method with no pool, and test the pair.")] = False,
+    control: Annotated[
+        bool, Option("--control", help="Also run each method without unlabelled texts, and test the difference.")
+    ] = False,
     holdout: flag.Holdout = False,
     tuned: flag.Tuned = None,
     classes: flag.Classes = None,
     dry_run: flag.DryRun = False,
     **flags: Any,
 ) -> None:
-    """Run methods on the same splits and print a tested table."""
+    """Run methods on the same splits, and print their scores with significance tests."""
     from sstc_bench.reports.compare import check_options
     from sstc_bench.runs.execute import execute
 
@@ -88,13 +90,20 @@ def report(folder: flag.Results, **flags: Any) -> None:
 @flag.taking(flag.MethodOptions, flag.Reading, flag.Workers, flag.Paper)
 def reproduce(
     study: Annotated[str, Argument(help="A name that `list` shows, or a study file of your own.")],
-    profile: Annotated[str | None, Option(help="quick, laptop, strong or paper. Each study has its default.")] = None,
+    profile: Annotated[
+        str | None, Option(help="quick, laptop, strong or paper. Each study has its own default.")
+    ] = None,
     dataset: Annotated[str | None, Option(help="Data sets, with commas, in place of the study's.")] = None,
     labels: Annotated[str | None, Option(help="Keep only these label budgets of the study.")] = None,
-    seeds: Annotated[str | None, Option(help="N, or A,B or A-B. The default is 6; with --no-run, all stored.")] = None,
+    seeds: Annotated[
+        str | None,
+        Option(help="A count (6), a list (3,7) or a range (10-19). The default is 6; with --no-run, all stored."),
+    ] = None,
     methods: Annotated[str | None, Option(help="Further methods, with commas, as new rows.")] = None,
-    dev: Annotated[str | None, Option(help="Dev labels per class, or all, in place of the study's.")] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="The default is results/STUDY.")] = None,
+    dev: Annotated[str | None, Option(help="Validation texts per class, or all, in place of the study's.")] = None,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="Where results are stored. The default is results/STUDY.")
+    ] = None,
     format: flag.Format = "text",
     test: flag.Test = "crossed",
     tuned: flag.Tuned = None,
@@ -102,7 +111,7 @@ def reproduce(
     dry_run: flag.DryRun = False,
     **flags: Any,
 ) -> None:
-    """Rebuild a published table or figure, with the published numbers beside ours."""
+    """Run a study, such as a paper's table or figure, and print our scores beside any published ones."""
     from sstc_bench.reports.compare import check_options
     from sstc_bench.studies.reproduce import Reproduction
 
@@ -129,16 +138,21 @@ def tune(
     out: Annotated[Path, Option(metavar="DIR", help="Where tuned.toml and the trials' runs go.")],
     dataset: flag.Datasets = "demo",
     labels: flag.Labels = None,
-    trials: Annotated[int, Option(help="For each method, the baseline included. The first is untuned.")] = 20,
-    seeds: Annotated[int, Option(help="How many seeds score a trial. They are none that `run` uses.")] = 2,
-    metric: Annotated[str, Option(help="accuracy, macro_f1, macro_precision or macro_recall.")] = "macro_f1",
+    trials: Annotated[
+        int, Option(help="How many settings to try for each method. The first are its untuned ones.")
+    ] = 20,
+    seeds: Annotated[int, Option(help="How many seeds score a trial. They differ from those of `run`.")] = 2,
+    metric: Annotated[
+        str,
+        Option(help="What to maximise: accuracy, macro_f1, micro_f1, exact_match, macro_precision or macro_recall."),
+    ] = "macro_f1",
     profile: flag.Profile = DEFAULT_PROFILE,
     baseline: flag.Baseline = "supervised",
     train_sample: Annotated[int | None, Option(help="Use at most this many training texts per class.")] = None,
     classes: flag.Classes = None,
     **flags: Any,
 ) -> None:
-    """Give every method the same number of trials on held-out training rows, and write DIR/tuned.toml."""
+    """Search for each method's best settings on held-out training rows, and write them to DIR/tuned.toml."""
     flags.update(labels=labels, profile=profile, baseline=baseline, train_sample=train_sample, classes=classes)
     print(result := sstc_bench.tune(methods, dataset, out=out, trials=trials, seeds=seeds, metric=metric, **flags))
     hint = shlex.join(["sstc-bench", "run", "--tuned", str(result.path), "--profile", profile])
@@ -147,7 +161,7 @@ def tune(
 
 
 def pack(folder: flag.Results) -> None:
-    """Move DIR/runs into DIR/packed, one compressed file per data set."""
+    """Compress the runs in DIR/runs into DIR/packed, with one file per data set."""
     say(str(result := sstc_bench.pack(folder)))
     if result.damaged:
         raise typer.Exit(FAILED)

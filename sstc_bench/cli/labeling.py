@@ -17,37 +17,50 @@ def label(
     file: Annotated[Path, Argument(help="A table whose rows with a blank label are to be labelled.")],
     out: Annotated[Path, Option(metavar="FILE", help="The copy to write: .xlsx, .csv, .tsv, .jsonl or .parquet.")],
     method: Annotated[str | None, Option(help="The method to train. The default is chorus.")] = None,
-    profile: Annotated[str | None, Option(help="quick (the default), laptop, strong or paper.")] = None,
-    save_model: Annotated[Path | None, Option(metavar="FILE", help="Keep the trained model.")] = None,
+    profile: Annotated[
+        str | None, Option(help="Which encoders to use: quick (the default), laptop, strong or paper.")
+    ] = None,
+    save_model: Annotated[Path | None, Option(metavar="FILE", help="Save the trained model here.")] = None,
     model: Annotated[
         Path | None, Option(metavar="FILE", help="Apply a saved model. If its encoder has moved, add --encoder.")
     ] = None,
-    folds: Annotated[int, Option(help="Folds of the cross-validation; 0 skips it, and every estimate.")] = 5,
-    seed: Annotated[int, Option(help="Of the folds and the training.")] = 0,
+    folds: Annotated[int, Option(help="Cross-validation folds. 0 is faster, but estimates no accuracy.")] = 5,
+    seed: Annotated[int, Option(help="The seed for training and for drawing rows.")] = 0,
     classes: flag.Classes = None,
-    review: Annotated[int | None, Option(metavar="N", help="Number the N rows most worth labelling next.")] = None,
+    review: Annotated[
+        int | None, Option(metavar="N", help="Pick the N rows whose labels would teach the model most.")
+    ] = None,
     find: Annotated[
-        str | None, Option(metavar="CLASS", help="Spend --review on the rows most likely to be of this class.")
+        str | None, Option(metavar="CLASS", help="Have --review pick the rows most likely to be of this class.")
     ] = None,
     audit: Annotated[
-        int | None, Option(metavar="N", help="Number N rows at random. Once labelled, they give the estimates.")
+        int | None, Option(metavar="N", help="Pick N rows at random for you to label. They measure the accuracy.")
     ] = None,
     random_labels: Annotated[
         bool, Option("--random-labels", help="Declare that the labels already there were drawn at random.")
     ] = False,
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Give the shares for each value of a column, or each month.")
+        str | None,
+        Option(metavar="COLUMN", help="Give the classes' shares for each value of a column; for dates, each month."),
     ] = None,
-    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page of the findings.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write the findings as a web page.")] = None,
     target_precision: Annotated[
-        float | None, Option(metavar="P", help="Accept as many rows as can be at this precision, such as 0.95.")
+        float | None,
+        Option(
+            metavar="P",
+            help="Mark as many predictions as possible as accepted, while this share of them, such as 0.95, is right.",
+        ),
     ] = None,
     teacher: Annotated[
-        str | None, Option(metavar="MODEL", help="A model to ask about some rows, api:NAME, or a table of answers.")
+        str | None,
+        Option(
+            metavar="MODEL",
+            help="A language model that labels some rows first: a Hub name, api:NAME, or a table of its answers.",
+        ),
     ] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Count the requests to the endpoint. Write nothing.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only count the requests that would go to api: models.")] = False,
     force: Annotated[
-        bool, Option("--force", help="Replace a file although it is not an untouched output of this command.")
+        bool, Option("--force", help="Overwrite an existing file, even if someone may have worked in it.")
     ] = False,
     threads: flag.Threads = 1,
     **flags: Any,

@@ -10,21 +10,31 @@ from typer import Argument, Option
 
 from sstc_bench.errors import InputError
 
-Profile = Annotated[str, Option(help="quick, laptop, strong or paper.")]
+Profile = Annotated[
+    str, Option(help="Which encoders to use, and how much of them trains: quick, laptop, strong or paper.")
+]
 Plugins = Annotated[list[Path] | None, Option("--plugin", metavar="FILE.py", help="A file of your own methods.")]
 Seeds = Annotated[str, Option(metavar="N|A,B|A-B", help="Seeds 0 to N-1, or a list of seeds and ranges.")]
-Methods = Annotated[str, Option(help="Names with commas, as `list` shows them.")]
-Datasets = Annotated[str, Option(help="Names, files, folders or hf:NAME, with commas.")]
-Labels = Annotated[str | None, Option(help="Per class: 0, 10, 10% or all; or total:100, or given. Commas for several.")]
-Holdout = Annotated[bool, Option("--holdout", help="Score on held-out training rows, not on the test.")]
+Methods = Annotated[str, Option(help="Methods as `list` names them, separated by commas.")]
+Datasets = Annotated[str, Option(help="Built-in data sets, files, folders or hf:NAME, separated by commas.")]
+Labels = Annotated[
+    str | None,
+    Option(
+        help="How many texts keep their label: 10 per class, 10%, total:100, all, or given for the "
+        "data's own labelled set. Commas separate several."
+    ),
+]
+Holdout = Annotated[
+    bool, Option("--holdout", help="Score on rows held out from the training data, and leave the test set unused.")
+]
 Classes = Annotated[Path | None, Option(metavar="FILE", help="A table with the columns label and description.")]
 Tuned = Annotated[Path | None, Option(metavar="FILE", help="The tuned.toml that `tune` wrote.")]
 Results = Annotated[Path, Argument(metavar="DIR", help="The --out folder of earlier runs.")]
 Threads = Annotated[int, Option(help="Threads that one run trains with.")]
-DryRun = Annotated[bool, Option("--dry-run", help="List the runs and their requests to the endpoint. Do none.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Only list the runs, and count their requests to api: models.")]
 Format = Annotated[str, Option(help="text, csv, latex or markdown.")]
 Baseline = Annotated[str, Option(help="The method that the others are tested against, or none.")]
-Test = Annotated[str, Option(help="The test behind the marks: crossed (seeds and test texts), ttest or wilcoxon.")]
+Test = Annotated[str, Option(help="The significance test: crossed (over seeds and test texts), ttest or wilcoxon.")]
 TextColumn = Annotated[str | None, Option(help="The column of texts, by name or position; commas join several.")]
 
 
@@ -32,27 +42,52 @@ class Reading:
     """How texts are read."""
 
     language: Annotated[
-        str | None, Option(metavar="CODE", help="Of the texts, such as en or de, in place of the one detected.")
+        str | None, Option(metavar="CODE", help="The texts' language, such as en or de. By default it is detected.")
     ] = None
-    encoder: Annotated[str | None, Option(help="A Hub name, a folder or api:NAME, in place of the profile's.")] = None
-    template: Annotated[str | None, Option(help='Read each text at a mask: "{text} Overall, it was {mask}."')] = None
+    encoder: Annotated[
+        str | None, Option(help="An encoder in place of the profile's: a Hub name, a folder or api:NAME.")
+    ] = None
+    template: Annotated[
+        str | None, Option(help='A prompt whose mask gives the vector of a text: "{text} Overall, it was {mask}."')
+    ] = None
     keep: Annotated[str | None, Option(help="The part of a long text to keep: start, end or ends.")] = None
     max_tokens: Annotated[int | None, Option(help="The most tokens to read of each text.")] = None
-    window: Annotated[int | None, Option(help="Tokens in each pass of a frozen sentence encoder.")] = None
+    window: Annotated[int | None, Option(help="How many tokens a frozen sentence encoder reads in one pass.")] = None
     pooling: Annotated[str | None, Option(help="mean, cls or last, in place of the model's own pooling.")] = None
     prefix: Annotated[str | None, Option(help='Put before each text, such as "query: " for E5.')] = None
-    views: Annotated[str | None, Option(metavar="MODEL,mask:MODEL", help="Frozen encoders, side by side.")] = None
+    views: Annotated[
+        str | None,
+        Option(
+            metavar="MODEL,mask:MODEL",
+            help="Several frozen encoders to use together. mask: marks a masked language model.",
+        ),
+    ] = None
 
 
 class Budget:
     """What a split holds besides its labels."""
 
-    unlabeled: Annotated[str | None, Option(help="Unlabelled texts per class, or all; or all+labeled.")] = None
-    dev: Annotated[str, Option(help="Dev labels per class, or all of a dev file.")] = "0"
-    imbalance: Annotated[str, Option(help="Thin some classes in: labeled, unlabeled or both.")] = "none"
-    imbalance_ratio: Annotated[float | None, Option(metavar="R", help="Of --imbalance. The default is 2.")] = None
-    imbalance_shape: Annotated[str | None, Option(help="step thins half of the classes; tail, each more.")] = None
-    stray: Annotated[str | None, Option(metavar="DATASET:SHARE", help="Put its texts into the pool.")] = None
+    unlabeled: Annotated[
+        str | None,
+        Option(help="Unlabelled texts per class, or all. all+labeled adds the labelled texts, without labels."),
+    ] = None
+    dev: Annotated[str, Option(help="Labelled validation texts per class, or all of the data's dev file.")] = "0"
+    imbalance: Annotated[str, Option(help="Make the classes imbalanced in this set: labeled, unlabeled or both.")] = (
+        "none"
+    )
+    imbalance_ratio: Annotated[
+        float | None,
+        Option(metavar="R", help="With --imbalance, the smallest class gets R times fewer texts. The default is 2."),
+    ] = None
+    imbalance_shape: Annotated[
+        str | None, Option(help="step shrinks half of the classes; tail shrinks each more than the last.")
+    ] = None
+    stray: Annotated[
+        str | None,
+        Option(
+            metavar="DATASET:SHARE", help="Replace this share of the unlabelled texts with texts of another data set."
+        ),
+    ] = None
 
 
 class Columns:
@@ -60,14 +95,18 @@ class Columns:
 
     text_column: TextColumn = None
     label_column: Annotated[
-        str | None, Option(help="The column of labels, by name or position; a,b,c for a 0/1 column each.")
+        str | None,
+        Option(help="The column of labels, by name or position. For a column of 0 and 1 per label, give a,b,c."),
     ] = None
     separator: Annotated[
-        str | None, Option(metavar="TEXT", help="What joins several labels in a cell, such as ';'; or none.")
+        str | None,
+        Option(
+            metavar="TEXT", help="What joins several labels in a cell, such as ';'. none reads a cell as one class."
+        ),
     ] = None
     no_header: Annotated[bool, Option("--no-header", help="The first row is data; columns go by position.")] = False
     sheet: Annotated[str | None, Option(help="The sheet of a workbook to read.")] = None
-    no_label: Annotated[str | None, Option(metavar="VALUE", help="Labels that mean none, such as NA.")] = None
+    no_label: Annotated[str | None, Option(metavar="VALUE", help="Labels that mean 'unlabelled', such as NA.")] = None
     keep_label: Annotated[
         str | None, Option(metavar="VALUE", help="Labels such as NA that are classes, not missing values.")
     ] = None
@@ -76,7 +115,9 @@ class Columns:
 class Workers:
     """Where runs are done."""
 
-    jobs: Annotated[int | None, Option(help="Runs side by side. The default suits the cores and the memory.")] = None
+    jobs: Annotated[
+        int | None, Option(help="How many runs to do at once. The default suits the cores and the memory.")
+    ] = None
     threads: Threads = 1
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on an existing Dask cluster.")] = None
 
@@ -86,7 +127,10 @@ class Testing:
 
     metric: Annotated[
         str | None,
-        Option(help="accuracy, micro_f1, macro_f1, exact_match, macro_precision, macro_recall, ece, log_loss."),
+        Option(
+            help="One or more of accuracy, micro_f1, macro_f1, exact_match, macro_precision, "
+            "macro_recall, ece and log_loss."
+        ),
     ] = None
     baseline: Baseline = "supervised"
     test: Test = "crossed"
@@ -104,7 +148,10 @@ class MethodOptions:
     """Methods' settings, and files of further methods."""
 
     settings: Annotated[
-        list[str] | None, Option("--set", metavar="METHOD.KEY=VALUE", help="A setting; all.KEY reaches every method.")
+        list[str] | None,
+        Option(
+            "--set", metavar="METHOD.KEY=VALUE", help="Change a method's setting. all.KEY changes it for every method."
+        ),
     ] = None
     plugins: Plugins = None
 

@@ -68,12 +68,14 @@ def list_(
 
 @flag.taking(flag.MethodOptions, flag.Reading)
 def check(
-    names: Annotated[list[str] | None, Argument(help="The default is the plug-ins' methods, or else all.")] = None,
-    methods: Annotated[str | None, Option(help="The same, with commas.")] = None,
+    names: Annotated[
+        list[str] | None, Argument(help="Methods or .py files. The default is the plug-ins' methods, or else all.")
+    ] = None,
+    methods: Annotated[str | None, Option(help="Methods to check, separated by commas.")] = None,
     profile: flag.Profile = "quick",
     **flags: Any,
 ) -> None:
-    """Test methods against the contract, on toy data."""
+    """Check on toy data that methods train, give valid probabilities, and repeat under a seed."""
     from sstc_bench.plugins import registry
     from sstc_bench.plugins.contract import check_method
     from sstc_bench.runs.options import as_list, settings_by_method
@@ -105,13 +107,19 @@ def augment(
     augmenter: Annotated[
         str, Option(help="tfidf[:PROBABILITY], synonyms, backtranslation, given or a file.")
     ] = "tfidf",
-    translators: Annotated[str, Option(help="For back-translation: de, or MODEL, or OUT+BACK; with commas.")] = "de",
+    translators: Annotated[
+        str,
+        Option(
+            help="For back-translation: a language such as de, a model, or two models as OUT+BACK. "
+            "Commas separate several."
+        ),
+    ] = "de",
     variants: Annotated[int, Option("--views", min=1, help="Variants of each text.")] = 1,
     show: Annotated[int, Option(min=0, help="How many texts to show.")] = 5,
     fill: Annotated[bool, Option("--all", help="Augment every training text, which fills the cache.")] = False,
     text_column: flag.TextColumn = None,
 ) -> None:
-    """Show texts beside their augmentations, and fill the cache."""
+    """Show texts beside their augmented versions. With --all, cache those of every training text."""
     from sstc_bench.augment import Given, get_augmenter
     from sstc_bench.data.load import load_dataset, load_texts
 
@@ -140,7 +148,11 @@ def augment(
 def cache(
     action: Annotated[str, Argument(help="show or clear.")] = "show",
     section: Annotated[
-        str, Argument(help="features, paraphrases, checkpoints, downloads; all of those; answers.")
+        str,
+        Argument(
+            help="What to clear: features, paraphrases, checkpoints, downloads or answers. "
+            "all keeps the answers, which were paid for."
+        ),
     ] = "all",
 ) -> None:
     """Show the cache's place, size and limit, or clear it."""

@@ -1,1 +1,1 @@
-"""Cards, corpora and the split protocol."""
+"""Load data sets, built in or a user's own, and split them into labelled, unlabelled, dev and test texts."""

@@ -1,4 +1,4 @@
-"""What is odd about a user's data, in sentences."""
+"""Warnings about a user's data, such as repeated texts and labels that look alike."""
 
 import re
 import shlex
@@ -30,7 +30,7 @@ def _letters(label: str) -> str:
 
 
 def same_spelling(names: Iterable[str], classes: Iterable[str]) -> dict[str, str]:
-    """Return the class that each name is, or the only one from which it differs just in case or spacing."""
+    """Map each name to the class that it equals, or to the only one that differs just in case or spacing."""
     alike = defaultdict(set)
     for label in classes:
         alike[_letters(label)].add(label)

@@ -1,4 +1,4 @@
-"""A card: the TOML file that says where a public data set lies, how it is laid out, and whose it is."""
+"""A card is the TOML file that describes a public data set: where to download it, its layout, and its credit."""
 
 import importlib
 import tomllib
@@ -16,9 +16,11 @@ class File(pydantic.BaseModel, extra="forbid"):
 
 
 class Portion(pydantic.BaseModel, extra="forbid"):
+    """One part of a data set, such as its training rows."""
+
     rows: int
     files: list[File] = []
-    """None for a test portion that we draw from the training files."""
+    """Empty for a test portion that is drawn from the training files."""
     folder: str = ""
     """In an archive: the folder that holds a folder per class."""
     key: str = ""
@@ -26,7 +28,7 @@ class Portion(pydantic.BaseModel, extra="forbid"):
     lines: tuple[int, int] | None = None
     """The first and last row, from 1, of a file that holds both portions."""
     format: dict[str, Any] = {}
-    """Keys of the card, such as `address` and `layout`, that are otherwise for this portion's files."""
+    """Keys of the card, such as `address` and `layout`, that have another value for this portion's files."""
 
 
 class Card(pydantic.BaseModel, extra="forbid"):
@@ -62,7 +64,7 @@ class Card(pydantic.BaseModel, extra="forbid"):
     header: list[str] = []
     """The columns' names, where rows are lists and the file has no header."""
     pattern: str = ""
-    """Of a line, with the groups `text` and `label`."""
+    """A regular expression for one line, with the groups `text` and `label`."""
     text_columns: list[str] = ["text"]
     label_column: str = "label"
     paraphrase_columns: list[str] = []
@@ -82,7 +84,7 @@ class Card(pydantic.BaseModel, extra="forbid"):
 
     @property
     def portions(self) -> dict[str, Portion]:
-        """Those that it has, by their names in `Parts`."""
+        """The portions that it has, by their names in `Parts`."""
         return {name: each for name in ("train", "test", "labeled", "dev") if (each := getattr(self, name))}
 
     def of(self, portion: Portion) -> "Card":

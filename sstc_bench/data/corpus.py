@@ -14,6 +14,7 @@ from sstc_bench.targets import NO_LABEL as NO_LABEL
 from sstc_bench.targets import ONE_CLASS, Codes, SeveralLabels, Target, all_codes, codes_of
 
 FEWEST_SAMPLED = 20
+"""The fewest texts that a class keeps when a total of training texts is sampled."""
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,13 @@ class Rows:
 class Part:
     texts: list[str]
     labels: np.ndarray
-    """Integers into the corpus's classes, or NO_LABEL. Of several labels, `corpus.target.truth` gives the matrix."""
+    """Positions in the corpus's classes, or NO_LABEL. With several labels, `corpus.target.truth` gives the matrix."""
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
+    """A data set: its classes, its training and test texts, and the defaults for splitting it."""
+
     name: str
     classes: list[str]
     train: Part
@@ -61,7 +64,7 @@ class Corpus:
     classes_file: str = ""
     """Where those came from, if not from a card."""
     given: int = 0
-    """The first so many training rows are the labelled set that the data's authors fixed, for `--labels given`."""
+    """How many training rows, from the first, are the labelled set that the data's authors fixed (`--labels given`)."""
     dev: Part | None = None
     """The data's own dev rows. Without them, `--dev` takes rows of `train`."""
     paraphrases: Paraphrases = field(default_factory=Paraphrases)
@@ -86,10 +89,11 @@ class Corpus:
         return digest(self.classes, rows, *self.target.identity())
 
     def sampled(self, train: int | None = None, test: int | None = None, total: int | None = None) -> "Corpus":
-        """Keep at most `train` rows of each class and `test` rows in all, the same for every seed.
+        """Return a smaller corpus, the same for every seed, to save the time of encoding the rest.
 
-        It saves encoding the rest. Test rows keep their positions, and a larger sample contains a smaller one.
-        `total` training rows keep the classes' shares, except that a class keeps at least FEWEST_SAMPLED.
+        It keeps at most `train` training rows of each class, and `test` test rows in all. `total` limits the training
+        rows in all, at the classes' own shares but with at least FEWEST_SAMPLED of each. Test rows keep their
+        positions, and a larger sample contains a smaller one.
         """
         self.target.check(self.name, {"--train-sample": train})
         corpus, said = self, []

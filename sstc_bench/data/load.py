@@ -1,4 +1,4 @@
-"""From whatever names a data set to a `Corpus`."""
+"""Load a `Corpus` from a name, a file, a folder or a DataFrame."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -25,10 +25,25 @@ DataLike: TypeAlias = str | Path | pd.DataFrame | Corpus
 def load_dataset(
     source: DataLike, *, test: pd.DataFrame | None = None, name: str | None = None, **flags: Any
 ) -> Corpus:
-    """Load a built-in data set by name, a file, a folder, `hf:NAME`, or a DataFrame with an optional `test` frame.
+    """Load a data set, to look at it or to pass it to `run`.
 
-    `flags` describe a file: `text_column`, `label_column`, `no_header`, `sheet`, `no_label`, `keep_label`
-    and `separator`.
+    Args:
+        source: A built-in name, a file, a folder, `hf:NAME` for the Hugging Face Hub, or a DataFrame.
+        test: The test rows, if `source` is a DataFrame. Without them, each seed draws its own from `source`.
+        name: What tables are to call a data set that is not built in.
+        **flags: The keywords of `run` that describe a file: `text_column`, `label_column`, `separator`, `no_header`,
+            `sheet`, `no_label` and `keep_label`.
+
+    Returns:
+        A corpus with `classes`, `train` and `test`. Each part has `texts`, and `labels` as positions in `classes`. The
+        label of an unlabelled text is -1.
+
+    Examples:
+        >>> import pandas as pd, sstc_bench
+        >>> table = pd.DataFrame({"text": ["late parcel", "wrong invoice", "hi"], "label": ["post", "bill", None]})
+        >>> corpus = sstc_bench.load_dataset(table)
+        >>> corpus.classes, corpus.train.labels.tolist()
+        (['bill', 'post'], [1, 0, -1])
     """
     columns = Columns.take(flags)
     for stranger in flags:
@@ -95,6 +110,7 @@ def own_corpus(name: str, parts: Parts) -> Corpus:
         / (10 if corpus.target.several else len(corpus.classes))
         * (1 if parts.test else 1 - TEST_SHARE)
     )
-    # With blank labels, the labelled rows are the few. Otherwise some must be hidden to have unlabelled texts.
+    # If some labels are blank, those rows are the pool and all labels are used. Otherwise labels must be hidden to make
+    # a pool.
     labels = GIVEN if corpus.given else "all" if None in train.labels else "10%" if per_class >= 50 else "50%"
     return replace(corpus, default_labels=labels, caveats=[*corpus.caveats, *audit(train, parts.test)])

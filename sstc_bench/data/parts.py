@@ -48,7 +48,7 @@ class Parts(NamedTuple):
         )
 
     def _without_repeats(self) -> tuple["Parts", list[str]]:
-        """Keep given labels away from every row that may be scored."""
+        """Drop pool texts that are in the given labelled set, and dev texts that may be test texts. Say how many."""
         train, dev, said = self.train, self.dev, []
         if self.labeled:
             _check_labeled(self.labeled, self.test)

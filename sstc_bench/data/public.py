@@ -20,6 +20,7 @@ from sstc_bench.storage.download import fetch
 from sstc_bench.targets import all_codes
 
 OWN_TEST_EVERY = 5
+"""In a data set with no published split, one text in this many of each class is a test text."""
 
 
 def mirror(name: str) -> Path | None:

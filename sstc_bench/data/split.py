@@ -13,8 +13,11 @@ from sstc_bench.errors import InputError, TooFewError, unknown
 from sstc_bench.storage.digests import digest, text_key, texts_digest
 
 TEST_SHARE = 0.3
+"""The share of each class that is tested on, where the data has no test file."""
 HOLDOUT_SHARE = 0.25
+"""The share of each class's training rows that `--holdout` scores on."""
 HOLDOUT_MOST = 500
+"""The most rows per class that `--holdout` scores on."""
 USUAL_RATIO = 2.0
 IMBALANCES, SHAPES = ("none", "labeled", "unlabeled", "both"), ("step", "tail")
 TOTAL, GIVEN, WITH_LABELED = "total:", "given", "+labeled"
@@ -22,7 +25,7 @@ TOTAL, GIVEN, WITH_LABELED = "total:", "given", "+labeled"
 
 @dataclass(frozen=True)
 class Budget:
-    """Counts are per class. None stands for the data set's default."""
+    """How many labelled, unlabelled and dev texts a split has. Counts are per class; None is the data set's default."""
 
     labels: str | None = None
     unlabeled: str | None = None
@@ -37,9 +40,9 @@ class Budget:
     stray: str | None = None
     """`DATASET:SHARE`: that share of the pool is replaced with texts of that data set."""
     control: bool = False
-    """The same split with an empty pool."""
+    """Whether this is a control: the same split, with no unlabelled texts."""
     imbalance_shape: str = "step"
-    """A step thins half of the classes by the ratio. In a tail they fall off geometrically, the last by the ratio."""
+    """"step" shrinks half of the classes by the ratio. "tail" shrinks them geometrically, the last by the ratio."""
 
     def __post_init__(self) -> None:
         if self.labels is not None:
@@ -106,7 +109,7 @@ def parse_labels(labels: str | int) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Row numbers. `test` points into `scored`, `dev` into any dev file, and the others into the training file."""
+    """The rows that one seed draws. `test` indexes `scored`, `dev` any dev file, and the others the training file."""
 
     labeled: np.ndarray
     unlabeled: np.ndarray
@@ -117,9 +120,9 @@ class Split:
     """If each seed draws its own test rows: their number over that of the other labelled rows. Otherwise 0."""
     digest: str
     pairing: str = ""
-    """Of the labelled and test rows alone. Runs that share it can be paired, whatever their members."""
+    """A hash of the labelled and test rows alone. Runs that share it can be paired, even if their pools differ."""
     strays: Sequence[str] = ()
-    """Another corpus's texts. In `unlabeled`, -1 is the first of them, -2 the second, and so on."""
+    """Texts from another data set, for `--stray`. In `unlabeled`, -1 is the first of them, -2 the second, and so on."""
 
     def pool_texts(self, corpus: Corpus) -> list[str]:
         return [corpus.train.texts[row] if row >= 0 else self.strays[-1 - row] for row in self.unlabeled.tolist()]
@@ -129,11 +132,11 @@ class Split:
 
 
 def make_split(corpus: Corpus, budget: Budget, seed: int, strays: Sequence[str] = ()) -> Split:
-    """Shuffle each class once. Labels come off the front; dev and unlabelled texts, off the back.
+    """Draw one seed's split.
 
-    So the 10 labels of a seed are among its 30, and a capped unlabelled set is the same for both.
-    Texts with several labels are shuffled as one class.
-    `strays` are the texts of the data set that `budget.stray` names.
+    Each class is shuffled once. Labelled texts are taken from the front, and dev and unlabelled texts from the back. So
+    a seed's 10 labels are among its 30, and a pool of limited size is the same for both. Texts with several labels are
+    shuffled as one class. `strays` are the texts of the data set that `budget.stray` names.
     """
     _check_suits_target(corpus, budget)
     members, test, scored, overlap = _set_test_aside(corpus, budget.holdout, seed)
@@ -209,7 +212,7 @@ def _with_strays(split: Split, corpus: Corpus, budget: Budget, seed: int, strays
     """Replace a share of the pool with stray texts. A larger share replaces what a smaller one does, and more."""
     source, share = parse_stray(budget.stray)
     count = round(share * len(split.unlabeled))
-    # A test or dev text must not come in by the back door.
+    # Leave out strays that are also this corpus's own texts, or a test or dev text could get into the pool.
     own = {*corpus.train.texts, *split.scored.texts, *(corpus.dev.texts if corpus.dev else ())}
     foreign = [text for text in strays if text not in own]
     if len(foreign) < count:
@@ -224,10 +227,10 @@ def _with_strays(split: Split, corpus: Corpus, budget: Budget, seed: int, strays
 
 
 def with_fixed_test(corpus: Corpus, rule: str = "content") -> Corpus:
-    """Give a corpus that has no test file the same test rows at every seed, so that tuning can keep clear of them.
+    """Give a corpus that has no test file the same test rows at every seed, so that tuning never sees them.
 
-    A text's own digest decides, so sorting the file, or adding to it, moves no text that tuning saw into the test.
-    Tuning files of format 1 had rows drawn by their "position".
+    With the rule "content", a hash of each text decides. So sorting the file, or adding to it, never moves a text that
+    tuning saw into the test. The rule "position" draws rows by their position, for tuning files of format 1.
     """
     if corpus.test is not None:
         return corpus

@@ -1,4 +1,4 @@
-"""Texts as cached numbers, and the graph of their neighbours. Importing this package does not import torch."""
+"""Turn texts into cached vectors, and link nearest neighbours. Importing this package does not import torch."""
 
 from sstc_bench.features.featurizers import FEATURIZERS, Featurizer, make_view
 from sstc_bench.features.frozen import check_encoder, embed, embed_views, token_states, view_names

@@ -1,4 +1,4 @@
-"""A profile whose encoders have gone on learning masked words from some texts. Each is cached as a model folder."""
+"""Adapt a profile's encoders to some texts by masked language modelling. Each is cached as a model folder."""
 
 import shutil
 from collections.abc import Callable, Sequence
@@ -56,7 +56,10 @@ def with_weights(profile: Profile, weights: Sequence[Weights]) -> Profile:
 
 
 def _cached(reader: Reader, name: str, build: Callable[[], Any]) -> Reader:
-    """Cache new weights with the original's tokenizer and pooling. The seal tells a whole folder from a pruned one."""
+    """Cache a model folder with new weights, and the original's tokenizer and pooling.
+
+    A `.seal` file holds the folder's hash, which shows whether pruning the cache has removed a part of it.
+    """
     folder = cache.root() / "features" / f"adapted-{name}"
     seal = folder.with_suffix(".seal")
     folder.mkdir(parents=True, exist_ok=True)

@@ -23,7 +23,10 @@ from sstc_bench.storage.text_cache import cached_vectors
 
 
 class Featurizer:
-    """A featurizer that writes only `embed` gives vectors centred on the labelled texts and of unit length."""
+    """Turns texts into vectors.
+
+    If a subclass writes only `embed`, they are centred on the labelled texts and scaled to length 1.
+    """
 
     name: ClassVar[str]
     default_model: ClassVar[str] = ""
@@ -133,7 +136,7 @@ class Bert(Featurizer):
 
 
 class SharedInputs(Featurizer):
-    """The profile's shared inputs."""
+    """The vectors of `Inputs`, which all methods on a profile share."""
 
     name = "inputs"
 

@@ -13,7 +13,7 @@ from sstc_bench.models.readers import Reader, unit
 
 
 class CentredVectors:
-    """Stands for `Inputs`: the readers' vectors side by side, each centred and of equal length."""
+    """Format 1's equivalent of `Inputs`: the readers' vectors joined, each centred and of equal length."""
 
     readers: Sequence[Reader]
     centre: np.ndarray
@@ -25,7 +25,7 @@ class CentredVectors:
 
 
 class ViewsWithTfidf:
-    """Stands for `Views`: each reader's own views and, with a lexicon, LSA and sparse TF-IDF."""
+    """Format 1's equivalent of `Views`: each reader's own views and, with a lexicon, LSA and sparse TF-IDF."""
 
     lexicon: Lexicon | None
     spaces: dict[str, Principal]

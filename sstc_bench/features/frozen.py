@@ -1,4 +1,4 @@
-"""The vectors of a profile's frozen readers."""
+"""The vectors that a profile's frozen encoders give."""
 
 from collections.abc import Sequence
 
@@ -10,9 +10,21 @@ from sstc_bench.profiles import Profile
 
 
 def embed(texts: Sequence[str], profile: Profile) -> np.ndarray:
-    """Return one cached vector per text: the model's own, or its state at the template's mask.
+    """Return an array with one vector per text, from the profile's frozen encoders. The vectors are cached.
 
-    Several readers' vectors stand side by side, each of unit length. Several masks give their mean.
+    A vector is the model's own sentence vector or, with a template, its mean state at the masks. The vectors of several
+    encoders are each scaled to length 1, and joined.
+
+    Args:
+        texts: The texts to encode.
+        profile: Says which encoders to use. In a method, pass `task.profile`.
+
+    Examples:
+        >>> from sstc_bench.features import embed
+        >>> from sstc_bench.profiles import get_profile
+        >>> texts, width = embed(["rain and wind", "garlic soup"], get_profile("quick")).shape
+        >>> texts
+        2
     """
     return joined_vectors(texts, profile.readers)
 
@@ -24,7 +36,19 @@ def joined_vectors(texts: Sequence[str], readers: Sequence[Reader]) -> np.ndarra
 
 
 def embed_views(texts: Sequence[str], profile: Profile) -> dict[str, np.ndarray]:
-    """Return the unit vectors of each view, by its name."""
+    """Return the vectors of each view separately, by the view's name. A view is one encoder, or one mask of one.
+
+    Args:
+        texts: The texts to encode. Each gets a vector of length 1 in every view.
+        profile: Says which encoders to use. In a method, pass `task.profile`.
+
+    Examples:
+        >>> from sstc_bench.features import embed_views
+        >>> from sstc_bench.profiles import get_profile
+        >>> views = embed_views(["rain and wind", "garlic soup"], get_profile("quick"))
+        >>> {len(vectors) for vectors in views.values()}
+        {2}
+    """
     views = [view for reader in profile.readers for view in reader.views(texts)]
     return dict(zip(view_names(profile), views, strict=True))
 

@@ -7,9 +7,10 @@ import scipy
 
 
 def nearest(queries: np.ndarray, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each query's `count` highest cosines, and their nodes.
+    """Return each query's `count` highest cosines, and the positions of those nodes.
 
-    They must lie in the `count` groups of nodes with the highest maxima, and a maximum costs far less than a ranking.
+    For speed, nodes are split into groups, and only the `count` groups with the highest maxima are ranked. The result
+    is exact, since the best nodes must lie in those groups.
     """
     import torch
 
@@ -27,9 +28,10 @@ def nearest(queries: np.ndarray, nodes: np.ndarray, count: int) -> tuple[np.ndar
 
 
 def links(queries: np.ndarray, nodes: np.ndarray, count: int, skip: int = 0) -> Any:
-    """Return a sparse [queries, nodes] matrix of the nearest nodes, after the first `skip`.
+    """Return a sparse matrix [queries, nodes] that links each query to its nearest nodes, after the first `skip`.
 
-    A link fades to nothing at the next nearest node, so rounding cannot change a prediction by swapping the two.
+    A link's weight falls towards zero as its cosine nears that of the first node left out. So if rounding swaps the
+    two, the prediction hardly changes.
     """
     cosines, columns = (found[:, skip:] for found in nearest(queries, nodes, skip + count + 1))
     weights = ((cosines[:, :-1] - cosines[:, -1:]) / 0.01).clip(1e-3, 1)

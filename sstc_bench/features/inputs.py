@@ -1,4 +1,4 @@
-"""The one vector of a text that every method on a frozen profile reads."""
+"""The frozen vector of a text that all methods on a profile share."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -12,9 +12,12 @@ from sstc_bench.method import Task
 from sstc_bench.models.readers import Reader
 
 SPREAD = 1.0
-"""How far the labels are expected to move a view's log weight."""
+"""The standard deviation of the prior on each view's log weight."""
 TRUST = 0.5
-"""The share of that move that is made. Weights that are best for a regression on few labels overshoot."""
+"""How far the weights move from their prior towards the best fit to the labels.
+
+With few labels, that fit overshoots.
+"""
 WEIGHING_LABELS, CHUNK = 200, 8192
 
 
@@ -23,10 +26,24 @@ def input_width(readers: Sequence[Reader]) -> int:
 
 
 class Inputs:
-    """The inputs that all methods on a profile share. Fit with `inputs = Inputs(task)`; then call `inputs(texts)`.
+    """The frozen vectors that the built-in methods read. Use them to compare with those methods on equal terms.
 
-    The encoders' views and a lexical one are fitted on the training texts and weighed by the labels. Keep the object
-    as an attribute of your method, and a saved model holds it.
+    A vector joins several views of a text: one from each encoder, and one from its words (LSA). Each view is reduced to
+    its principal components on the training texts, and weighted by how well it predicts the labels. Keep the object as
+    an attribute of your method, and a saved model will hold it.
+
+    Args:
+        task: The task to fit the views and their weights to.
+
+    Examples:
+        >>> import numpy as np
+        >>> from sstc_bench.features import Inputs
+        >>> from sstc_bench.method import Labeled, Task
+        >>> from sstc_bench.profiles import get_profile
+        >>> labeled = Labeled(["rain and wind", "garlic soup", "snow storm", "roast dinner"], np.array([0, 1, 0, 1]))
+        >>> inputs = Inputs(Task(["weather", "cooking"], labeled, profile=get_profile("quick")))
+        >>> np.linalg.norm(inputs(["rain today", "soup recipe"]), axis=1).round(2)
+        array([1., 1.], dtype=float32)
     """
 
     def __init__(self, task: Task) -> None:
@@ -50,16 +67,20 @@ class Inputs:
         return self  # it never changes once fitted, and its vocabulary is large
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        """Return a vector of length 1 for each text."""
+        """Return an array with a vector of length 1 for each text.
+
+        Args:
+            texts: Any texts, whether or not they were in the task.
+        """
         vectors = np.zeros((len(texts), sum(self.widths)), np.float32)
         for start in range(0, len(texts), CHUNK):
             vectors[start : start + CHUNK] = self._join(self.views(texts[start : start + CHUNK], self.readers))
         return vectors
 
     def _join(self, views: dict[str, np.ndarray]) -> np.ndarray:
-        """Set the views side by side, and rotate them so that each main direction is spread over all features.
+        """Join the weighted views, and rotate the result so that each principal component is spread over all features.
 
-        Otherwise dropout would remove whole directions, and Adam would learn the least as fast as the largest.
+        Otherwise dropout would remove whole components, and Adam would learn the smallest as fast as the largest.
         """
         parts = zip(views.values(), self.weights, self.widths, strict=True)
         padded = [np.pad(weight**0.5 * view, [(0, 0), (0, width - view.shape[1])]) for view, weight, width in parts]

@@ -1,4 +1,4 @@
-"""How well each class's description fits each text, by any kind of pretrained model. Cached like other features."""
+"""Score how well each class's description fits each text, with any kind of pretrained model. Scores are cached."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -30,7 +30,7 @@ def _reader(model: str, profile: Profile) -> Reader:
 
 
 def judge_kind(model: str, profile: Profile) -> str:
-    """Return a key of LOADERS, or CHAT. A model behind the endpoint chats, unless the profile reads its vectors."""
+    """Return the kind of model: a key of LOADERS, or CHAT. A remote model is CHAT unless it is a profile's encoder."""
     if is_remote(model):
         return "encoder" if model in profile.encoders else CHAT
     return kind_of(model)

@@ -1,4 +1,4 @@
-"""Nearest neighbours in time that grows with the number of texts, not with its square."""
+"""Approximate nearest neighbours, in time that grows with the number of texts and not with its square."""
 
 from typing import Any
 
@@ -44,9 +44,10 @@ def _k_means(points: Any, cells: int) -> np.ndarray:
 
 
 class NeighbourIndex:
-    """Dense or sparse points in cells of about CELL_SIZE. A query searches its PROBES nearest cells.
+    """An inverted-file index: dense or sparse points, in k-means cells of about CELL_SIZE points.
 
-    Up to CELL_SIZE * PROBES points, that is all of them, and the search is exact.
+    A query searches its PROBES nearest cells. With up to CELL_SIZE * PROBES points that is all of them, and the search
+    is exact.
     """
 
     def __init__(self, points: Any) -> None:

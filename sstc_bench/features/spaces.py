@@ -1,4 +1,4 @@
-"""A view in the main directions of the training texts, and smoothed over their neighbour graph."""
+"""Reduce vectors to their principal components, and smooth them over a graph of nearest neighbours."""
 
 from typing import Any
 
@@ -9,10 +9,11 @@ from sstc_bench.models.readers import unit
 
 WIDTH, SEARCH_WIDTH = 256, 128
 BORROWED, ROUNDS, OWN_LINK = 0.9, 4, 0.3
+"""In smoothing: the neighbours' share of a vector, the number of rounds, and the weight of a text's link to itself."""
 
 
 class Principal:
-    """Centres vectors, turns them to their main directions, the largest first, and gives them unit length."""
+    """PCA: centres vectors, projects them on their principal components, and scales them to length 1."""
 
     def __init__(self, vectors: np.ndarray, standardise: bool, width: int = WIDTH, emphasis: float = 0.0) -> None:
         """Fit it. Each direction is multiplied by its variance to the power `emphasis`."""
@@ -30,9 +31,10 @@ class Principal:
 
 
 class Smoother:
-    """H = 0.1 X + 0.9 W H, four times, where W averages a text's nearest training texts.
+    """Smooths values over the neighbour graph of the training texts.
 
-    `vectors` find the neighbours, and `values` are what is smoothed. A new text borrows from training texts only.
+    It applies H = 0.1 X + 0.9 W H four times, where W averages over a text's neighbours. `vectors` find the neighbours,
+    and `values` are X. A new text's neighbours are training texts only.
     """
 
     def __init__(self, vectors: np.ndarray, values: np.ndarray, neighbours: int) -> None:

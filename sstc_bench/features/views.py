@@ -1,4 +1,7 @@
-"""The views that methods on a profile share: each encoder's and a lexical one. They are fitted without labels."""
+"""The views that all methods on a profile share. They are fitted without labels.
+
+A view is one vector per text: from an encoder, or from the text's words (latent semantic analysis, LSA).
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,11 +25,11 @@ LSA = "LSA"
 class View(NamedTuple):
     name: str
     width: int
-    """The most main directions that it keeps."""
+    """The most principal components that it keeps."""
     emphasis: float
-    """Each direction is multiplied by its variance to this power, since a few labels can only tell the large ones."""
+    """Each component is multiplied by its variance to this power, since few labels can only fit the large ones."""
     weight: float
-    """What it counts for before the labels have their say."""
+    """The view's prior weight, before it is adjusted to the labels."""
     standardise: bool = False
 
 
@@ -35,7 +38,7 @@ MASKS = View("", 288, 0.15, 1.0, standardise=True)
 """The masks of a template share this width and weight."""
 TOKENS = View("", 64, 0.0, 0.5, standardise=True)
 LEXICAL = {WORDS: View(LSA, 192, 0.25, 0.25), CHARACTERS: View(LSA, 192, 0.25, 0.6)}
-"""Characters count for more, since the encoder may hardly know the language."""
+"""The view of character n-grams has the higher weight, since the encoder may hardly know the language."""
 
 
 def list_views(readers: Sequence[Reader]) -> list[View]:
@@ -57,7 +60,7 @@ def encoder_vectors(texts: Sequence[str], readers: Sequence[Reader]) -> list[np.
 
 
 class Views:
-    """Gives each view of a text as a unit vector, in the main directions of the training texts."""
+    """Gives each view of a text as a vector of length 1, in the principal components of the training texts."""
 
     def __init__(self, texts: Sequence[str], readers: Sequence[Reader]) -> None:
         self.lexicon = Lexicon()

@@ -48,7 +48,10 @@ def locate(source: str) -> Path:
 
 
 def word_vectors(words: Sequence[str], source: str, profile: Profile, width: int) -> np.ndarray:
-    """Return [words, width] in their main directions, with a mean square of 1. An unknown word gets zeros."""
+    """Return the words' vectors, [words, width], reduced by PCA and scaled to a mean square of 1.
+
+    An unknown word gets zeros.
+    """
 
     def build() -> np.ndarray:
         table = _from_file(words, locate(source)) if source else _from_encoder(words, profile.encoder)

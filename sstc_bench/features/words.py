@@ -1,4 +1,4 @@
-"""What counts as a word, and the lexical views: TF-IDF and its main directions."""
+"""What counts as a word, and the views made from words: TF-IDF and its truncated SVD (LSA)."""
 
 import re
 from collections.abc import Sequence
@@ -14,10 +14,11 @@ _LETTER = rf"[^\W{_ALONE}{_UNSPACED}]"
 WORD = rf"(?=((?<!{_LETTER}){_LETTER}{{2,}}|[{_ALONE}]|[{_UNSPACED}]{{1,2}}))"
 """Two or more letters or digits; one Han character or emoji; or overlapping pairs of a script without spaces."""
 MOST_WORDS, MOST_CHARACTERS, TOPICS = 50_000, 4000, 200
-CHARACTERS_PER_WORD = 16  # so many are read for each word wanted, which bounds the work on a huge text
+CHARACTERS_PER_WORD = 16  # characters read for each word wanted, which bounds the work on a huge text
 NGRAMS = (1, 4)
-VOCABULARY_CHARACTERS = 1_000_000  # n-grams are listed from so much text. In Chinese most are new, and fill the memory
-FEW_TEXTS = 1000  # below this, a word that occurs once is kept
+# N-grams are collected from at most this many characters. In Chinese most are new, and would fill the memory.
+VOCABULARY_CHARACTERS = 1_000_000
+FEW_TEXTS = 1000  # with fewer texts than this, a word that occurs once is kept
 
 
 def words_of(text: str) -> list[str]:

@@ -18,12 +18,17 @@ from sstc_bench.labeling.training import Trained
 from sstc_bench.labeling.wording import counted
 
 FEWEST_TO_COMPARE = 20
+"""A file with fewer distinct texts than this is not compared with the training texts."""
 MOST_NEW_TOPICS = 0.12
+"""If a larger share of a file's texts is on new topics, the file is taken to have new classes."""
 DIFFERS = "This file differs from the training texts"
 
 
 def apply_model(model: Model, pile: Pile, random_labels: bool) -> Trained:
-    """Predict a new file, adapted to its mix if that has changed. Its labels test the model and never train it."""
+    """Predict a new file, allowing for any change in the classes' shares.
+
+    Its labels test the model, and never train it.
+    """
     detector = model.detector_for(pile.texts)
     with model.as_trained():
         check_samples(pile, random_labels, functools.partial(detector.vectors, profile=model.method.profile))
@@ -48,6 +53,7 @@ def apply_model(model: Model, pile: Pile, random_labels: bool) -> Trained:
 
 
 def _withhold(trained: Trained) -> None:
+    """Drop the saved model's accuracy estimate and class shares, since they do not apply to this file."""
     trained.estimate = trained.reliability = trained.shares = None
     trained.said = [f"{DIFFERS}."] * trained.changed
 
@@ -68,7 +74,7 @@ def _test_on_labels(trained: Trained, pile: Pile, rows: np.ndarray) -> None:
 
 
 def _compare(trained: Trained, pile: Pile) -> None:
-    """Compare the file with the training pile. If its mix is another, adapt the predictions to that."""
+    """Compare the file with the training texts. If the classes' shares have changed, adjust the predictions to them."""
     model, rows, new_topics, said = trained.model, pile.distinct(pile.has_text), trained.survey.new_topics, trained.said
     if len(rows) < FEWEST_TO_COMPARE:
         said.append("This file has too few texts to compare with the training texts.")
@@ -101,7 +107,10 @@ def _compare(trained: Trained, pile: Pile) -> None:
 
 
 def _has_drifted(model: Model, survey: Survey, rows: np.ndarray) -> bool:
-    """Compare the texts' vectors. LSA cannot tell, since it fits its own training texts better than any others."""
+    """Test whether the mean vector has moved.
+
+    It is skipped for LSA, which fits its training texts better than any others.
+    """
     if not (detector := model.detector) or detector.lexicon:
         return False
     new = survey.vectors[np.random.default_rng(0).permutation(rows)[:KEPT_ROWS]]

@@ -65,7 +65,7 @@ def _sort_keys(values: pd.Series) -> pd.Series:
 
 
 def shares_by(parts: pd.Categorical, pile: Pile, trained: Trained) -> pd.DataFrame | None:
-    """Return the shares within each part, with the `rows` that they are of and the `random` rows behind them."""
+    """Return the classes' shares for each value, with its number of `rows` and how many of them are `random` ones."""
     if trained.shares is None:
         return None
     evidence, tables = trained.evidence, {}

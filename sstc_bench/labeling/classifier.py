@@ -36,20 +36,37 @@ PARAMETERS = {
     r"--(profile|encoder|views|language) (\S*[^\s.,])(?=[.,]?$)": r'\1="\2"',
     r"--(?=[a-z])": "",
 }
-"""How the messages of the command line read in Python."""
+"""Patterns that rewrite a message's command-line flags as Python parameters."""
 logger = logging.getLogger(__name__)
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
-    """`fit(texts, y)` takes None, NaN and `unlabeled` in `y` as no label. With `unlabeled=None`, -1 is a class.
+    """Any method as a scikit-learn classifier of raw texts, which learns from unlabelled texts too.
 
-    `settings` are the method's own, as in {"neighbors": 10}. `descriptions` maps a class to plain words; with them,
-    `y` need have no label. `folds` above 1 calibrates the probabilities, and sets `model_.estimate` if
-    `random_labels` says that the labelled texts were drawn at random. `language` is a code such as "de"; without it,
-    the texts' language is detected.
+    After `fit`, `classes_` holds the classes, and `model_` is the trained model, which can be saved.
 
-    For several labels per text, `y` holds lists, or strings that `separator` joins, or is a matrix of 0 and 1 in which
-    an unlabelled row is all NaN or -1. `predict` returns the same form, and `score` is the exact match.
+    Args:
+        method: A name, or a subclass or an instance of `Method`.
+        profile: Which encoders read the texts, and how much of them trains.
+        encoder: A Hub name, a folder or `api:NAME`, in place of the profile's encoders.
+        views: Several frozen encoders to use side by side, separated by commas.
+        language: The code of the texts' language, such as "de". By default it is detected.
+        settings: The method's settings, as in `{"neighbors": 10}`.
+        descriptions: Plain words for each class. With them, the default method needs no labelled text.
+        plugins: Python files that define methods of your own.
+        folds: With 2 or more, cross-validation calibrates the probabilities. 0 skips it.
+        seed: The seed for training and for the folds.
+        unlabeled: The value in `y` that marks an unlabelled text, as None and NaN do. Give None if -1 is a class.
+        random_labels: Whether the labelled texts were drawn at random. If so, and with `folds`, `model_.estimate` holds
+            an estimate of the accuracy.
+        separator: What joins several labels in one string of `y`, such as ";".
+
+    Examples:
+        >>> from sstc_bench import TextClassifier
+        >>> texts = ["invoice is wrong", "refund my invoice", "parcel is late", "lost parcel", "another invoice"]
+        >>> classifier = TextClassifier("tfidf+svm").fit(texts, ["billing", "billing", "delivery", "delivery", None])
+        >>> classifier.predict(["my parcel"]).tolist()
+        ['delivery']
     """
 
     def __init__(
@@ -75,6 +92,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.folds, self.seed, self.unlabeled, self.random_labels = folds, seed, unlabeled, random_labels
 
     def fit(self, texts: Any, y: Any) -> Self:
+        """Train on labelled and unlabelled texts.
+
+        Args:
+            texts: A list or a Series of texts, or a table whose columns are joined.
+            y: Each text's class, or None if it is unlabelled. Several labels per text are lists, strings that
+                `separator` joins, or a matrix of 0 and 1 in which an unlabelled row is all NaN or -1.
+        """
         try:
             return self._fit(texts, y)
         except InputError as error:
@@ -113,6 +137,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, texts: Any) -> np.ndarray:
+        """Return the probabilities, [texts, classes], in the order of `classes_`.
+
+        Args:
+            texts: The texts to classify.
+        """
         check_is_fitted(self)
         return self._ordered(self.model_.predict_proba(texts))
 
@@ -120,6 +149,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return np.pad(columns, [(0, 0), (0, 1)])[:, self._order]
 
     def predict(self, texts: Any) -> np.ndarray:
+        """Return each text's class. Several labels per text come in the form that `y` had.
+
+        Args:
+            texts: The texts to classify.
+        """
         check_is_fitted(self)
         model, found = self.model_, self.model_.predict_proba(texts)
         if (chosen := model.chosen(found)) is None or not model.form:
@@ -129,7 +163,13 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return np.fromiter(map(model.form.cell, model.named(chosen)), object)
 
     def score(self, texts: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy on the rows that have a label."""
+        """Return the accuracy on the texts that have a label. With several labels, all of a text's must be right.
+
+        Args:
+            texts: The texts to classify.
+            y: Their true labels, in the same form as for `fit`.
+            sample_weight: Each text's weight in the mean.
+        """
         check_is_fitted(self)
         given, model = self._read(y, self.model_.form)[1], self.model_
         known = np.array([value is not None for value in given])

@@ -70,11 +70,42 @@ def label(
     plugins: Iterable[str | Path] = (),
     **flags: Any,
 ) -> Labelling:
-    """Train on a table's labelled rows and predict every row. The arguments are the flags of `sstc-bench label`.
+    """Train on a table's labelled rows, and predict every row. A row with a blank label is unlabelled.
 
-    With `model`, nothing is trained and no labels are needed. `classes` may also be a list of names, a dict of their
-    descriptions, or a DataFrame. `flags` are those that say how to read the file and its texts: `text_column`,
-    `label_column`, `separator`, `no_header`, `sheet`, `no_label`, `keep_label`, `language`, `encoder` and the like.
+    Args:
+        source: A file or a DataFrame, with a column of texts and one of labels.
+        out: Where to write a copy with the predictions: .xlsx, .csv, .tsv, .jsonl or .parquet. None writes nothing.
+        method: A name, or a subclass or an instance of `Method`. The default is "chorus".
+        profile: Which encoders read the texts, and how much of them trains.
+        save_model: A file to save the trained model in.
+        model: A saved model, or its file, to apply. Nothing is then trained, and no labels are needed.
+        classes: The classes: a list of names, a dict of their descriptions, or a table with the columns `label` and
+            `description`.
+        review: Pick this many rows whose labels would teach the model most, and number them in the column `review`.
+        find: A class. `review` then picks the rows that are most likely to be of it.
+        audit: Pick this many rows at random, and number them in the column `audit`. Once they are labelled, the next
+            call estimates the accuracy from them.
+        random_labels: Declare that the rows that are already labelled were drawn at random, so they serve as an audit.
+        by: A column. The classes' shares are then also given for each of its values or, for dates, each month.
+        report: An .html file to write the findings to.
+        teacher: A language model that labels some rows first: a Hub name, `api:NAME`, or a table of its answers.
+        dry_run: Only count the requests that would go to remote models.
+        target_precision: A share such as 0.95. As many predictions as possible are marked `accepted`, while that share
+            of them is very likely right.
+        force: Overwrite an existing file, even if someone may have worked in it. An input is never overwritten.
+        folds: The number of cross-validation folds. 0 is faster, but estimates no accuracy.
+        seed: The seed for training and for drawing rows.
+        threads: How many CPU threads to use.
+        settings: The method's settings, as in `{"chorus.neighbors": 10}`.
+        plugins: Python files that define methods of your own.
+        **flags: The keywords of `run` that say how a file and its texts are read, such as `text_column` and `encoder`.
+
+    Examples:
+        >>> import pandas as pd, sstc_bench
+        >>> texts = ["invoice is wrong", "refund my invoice", "parcel is late", "lost parcel", "another invoice"]
+        >>> table = pd.DataFrame({"text": texts, "label": ["billing", "billing", "delivery", "delivery", None]})
+        >>> sstc_bench.label(table, method="tfidf+svm").table.final.tolist()
+        ['billing', 'billing', 'delivery', 'delivery', 'billing']
     """
     _check_numbers(folds if model is None else 2, seed, threads, review, audit, target_precision, random_labels)
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
@@ -170,7 +201,7 @@ def label(
 
 @contextmanager
 def _failures_explained() -> Iterator[None]:
-    """Turn a method's errors into ours, and count the answers of language models that could not be used."""
+    """Raise a method's own errors as `MethodError`, and report language models' answers that could not be used."""
     try:
         with usage.recording() as used:
             yield
@@ -204,7 +235,7 @@ def _sought(find: Any, classes: Collection[str]) -> int | None:
 
 
 def _survey(method: Method, pile: Pile) -> Survey:
-    """Place the texts without a model, so that rows can be picked."""
+    """Embed the texts without training a model, so that rows can be picked for labelling."""
     method.prepare()
     detector = NoveltyDetector(pile.texts, method.profile, reads_encoder(method))
     check_samples(pile, False, functools.partial(detector.vectors, profile=method.profile))

@@ -13,7 +13,10 @@ KINDS = ("predicted", "final", "probability")
 
 
 def probability_columns(found: np.ndarray, classes: Sequence[str], has_text: np.ndarray) -> pd.DataFrame:
-    """Return a column for each label. None holds 0 or 1, so such a cell is known to be a person's."""
+    """Return a column of probabilities for each label.
+
+    They are never exactly 0 or 1, so such a cell must be a person's edit.
+    """
     shown = np.where(has_text[:, None], found.clip(0.001, 0.999).round(3), np.nan)
     return pd.DataFrame(shown, columns=[f"probability_{name}" for name in classes])
 

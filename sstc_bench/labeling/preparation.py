@@ -1,4 +1,4 @@
-"""From a user's choices and rows to the method and the corpus that are trained."""
+"""Build the method and the corpus to train, from a user's options and rows."""
 
 import logging
 from collections.abc import Callable, Iterable, Mapping
@@ -54,7 +54,7 @@ def chosen_method(
 
 
 def _anchored(reader: Reader) -> Reader:
-    """Give a reader the whole path of its folder, so that a saved model finds it from anywhere."""
+    """Make the path of a reader's folder absolute, so that a saved model finds it from any working directory."""
     folder = Path(reader.encoder).expanduser()
     return replace(reader, encoder=str(folder.absolute())) if folder.is_dir() else reader
 

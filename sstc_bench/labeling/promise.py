@@ -1,4 +1,4 @@
-"""Accept a pile's rows at a target precision, and say what the accepted rows are expected to hide."""
+"""Accept the predictions that reach a target precision, and estimate the mistakes that remain among them."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,9 @@ from sstc_bench.labeling.wording import counted
 
 
 def candidates(marks: Marks, trained: Trained) -> np.ndarray:
-    """Mark the open rows that a promise can be about: familiar ones, with an answer, that the sample stands for."""
+    """Mark the unlabelled rows that may be accepted: those that are familiar, have a prediction, and are covered by the
+    random sample.
+    """
     rows = marks.pile.open & ~marks.columns.unfamiliar.to_numpy() & marks.columns.predicted.notna().to_numpy()
     if trained.evidence:
         rows &= ~trained.coverage.uncovered
@@ -23,7 +25,7 @@ def accept_rows(marks: Marks, trained: Trained | None, target: float) -> tuple[l
     """Fill the column `accepted`. Return what to tell the user, and each class's rows that were accepted as another."""
     marks.columns["accepted"] = accepted = np.zeros(len(marks.pile.texts), bool)
     if not (trained and trained.reliability):
-        return ["No row is accepted, since a promise needs an accuracy that was measured for these rows."], None
+        return ["No row is accepted, since the accuracy on these rows has not been measured."], None
     rows = candidates(marks, trained)
     accepted[rows], said = accept(trained.found[rows], trained.model.classes, trained.reliability, target)
     if not accepted.any():
@@ -42,7 +44,7 @@ def _hidden(marks: Marks, trained: Trained, accepted: np.ndarray, error_rate: fl
         found, classes, rows = evidence.found, evidence.classes, pile.has_text & ~trained.coverage.uncovered
         sample = found[evidence.drawn], evidence.truth[evidence.drawn], evidence.weights
     else:
-        assert mix is not None  # a model that can promise has one
+        assert mix is not None  # a model with a reliability curve also has a mix
         found, classes, rows = trained.found, trained.model.classes, pile.has_text
         sample = mix.sample, mix.labels, np.ones(len(mix.labels))
     counts = hidden_classes(found[accepted], error_rate, *sample).set_axis(pd.Index(classes, name="class"))

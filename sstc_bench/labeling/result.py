@@ -16,28 +16,47 @@ PRINTED_ROWS = 25
 
 @dataclass
 class Labelling:
-    """The labelled table, and what is known of it. A figure that no random sample supports is None."""
+    """What `label` returns: the labelled table, and the estimates. Print it for a summary in words.
+
+    An estimate is None unless some rows were labelled at random, through `audit` or `random_labels`.
+
+    Examples:
+        >>> import pandas as pd, sstc_bench
+        >>> texts = ["invoice is wrong", "refund my invoice", "parcel is late", "lost parcel", "another invoice"]
+        >>> table = pd.DataFrame({"text": texts, "label": ["billing", "billing", "delivery", "delivery", None]})
+        >>> result = sstc_bench.label(table, method="tfidf+svm")
+        >>> result.model.classes, result.estimate
+        (['billing', 'delivery'], None)
+    """
 
     table: pd.DataFrame
-    """Every row and column that came in, then `predicted`, `confidence`, `final` and the marks."""
+    """Every row and column that came in, then `predicted`, `confidence`, `final`, and columns that flag rows."""
     model: Model | None
-    """None if there was nothing to learn from, and only rows to label were picked."""
+    """The trained model. It is None if there was nothing to learn from, and rows were only picked for labelling."""
     estimate: Estimate | None = None
-    """The `accuracy` on the rows that it `covers`, with a 95% interval from `low` to `high`."""
+    """The estimated `accuracy`, with a 95% interval from `low` to `high`. `covers` says which rows it is about."""
     shares: pd.DataFrame | None = None
     """Each class's `share` of the rows, with a 95% interval from `low` to `high`."""
     shares_by: pd.DataFrame | None = None
-    """With `by`: the same for each value of that column, with the `rows` that it has and its `random` rows."""
+    """With `by`: the shares for each value of that column, with its number of `rows` and of `random` labelled rows."""
     quality: pd.DataFrame | None = None
-    """Each class's `precision` and `recall`, from `predicted` and from `labeled` random rows. Their 95% intervals are
-    `precision_low`, `precision_high`, `recall_low` and `recall_high`."""
+    """Each class's `precision` and `recall`, and the numbers of random rows behind them, `predicted` and `labeled`.
+
+    Their 95% intervals are `precision_low`, `precision_high`, `recall_low` and `recall_high`.
+    """
     confusion: pd.DataFrame | None = None
-    """The random sample's rows by their label, down, and their prediction, across."""
+    """The confusion matrix of the random rows, with true classes as rows and predicted classes as columns."""
     curve: pd.DataFrame | None = None
-    """For each `cut` of confidence: the `coverage`, and the `expected` precision with its likely `floor`."""
+    """For each confidence `cut`: the share of rows above it (`coverage`), their `expected` precision, and its lower
+    bound (`floor`).
+
+    It is computed with `report` or `target_precision`.
+    """
     hidden: pd.DataFrame | None = None
-    """For each class, its rows that were accepted as another class: the number `expected`, the `most` that is likely,
-    and the estimated number of its `unlabeled` rows."""
+    """For each class, how many of its rows were accepted as another class: the number `expected`, and at `most`.
+
+    `unlabeled` is the estimated number of its unlabelled rows. It is computed with `target_precision`.
+    """
     groups: list[Group] = field(default_factory=list)
     changed: bool = False
     """Whether a saved model found the file unlike its training texts."""
@@ -50,7 +69,7 @@ class Labelling:
     findings: list[str] = field(default_factory=list)
     unfamiliar: list[str] = field(default_factory=list)
     next_step: str = ""
-    """These six are sentences for a person to read."""
+    """This and the five fields above it are the sentences of the printed summary."""
 
     def __str__(self) -> str:
         examples = [

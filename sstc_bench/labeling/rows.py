@@ -13,10 +13,15 @@ from sstc_bench.targets import all_codes
 
 @dataclass
 class Frame:
-    """A sampling frame: rows that were put in a random order, of which the first are the sample."""
+    """A sampling frame: the rows that an audit is drawn from.
+
+    They are in a random order, and the first are the sample.
+    """
 
     size: int
+    """How many rows the frame had when it was made."""
     drawn: int
+    """How many of them, from the first, are in the sample."""
     is_counted: bool = True
     """False if `size` is only the number of rows that came back, so that deleted rows would go unnoticed."""
 
@@ -32,7 +37,7 @@ class History:
     audit: np.ndarray
     """Its number in the audit column, or 0."""
     reviewed: np.ndarray
-    """Whether it was picked, by the model or by a person, and so not at random."""
+    """Whether it was picked for review, by the model or by a person, and so not at random."""
     frames: dict[str, Frame] = field(default_factory=dict)
     problem: str = ""
     """Why a sample had to be given up, if one was."""
@@ -63,7 +68,10 @@ def copy_numbers(texts: Sequence[str]) -> np.ndarray:
 
 
 class Pile:
-    """The texts of a table, with their labels. A row is open if neither it nor a copy of its text has a label."""
+    """The texts of a user's table, with their labels.
+
+    A row is "open" if it still needs a label: it has a text, and neither it nor a copy of that text is labelled.
+    """
 
     def __init__(self, rows: Rows, history: History | None = None) -> None:
         self.texts, self.history = rows.texts, history or History.blank(len(rows.texts))

@@ -15,7 +15,7 @@ class Table(NamedTuple):
     rows: list[list[str]]
     notes: list[str]
     names: int = 1
-    """So many columns, from the first, hold names and not numbers."""
+    """How many columns, from the first, hold names and not numbers."""
 
 
 def _with_interval(value: float, low: float, high: float, digits: int = 0) -> str:
@@ -61,7 +61,7 @@ def breakdown(shares: pd.DataFrame | None, by: str) -> Table | None:
 
 
 def hidden(counts: pd.DataFrame | None, every_class: bool = False) -> Table | None:
-    """Tabulate the classes that lose rows to others among the accepted rows, the worst hit first."""
+    """Tabulate how many rows of each class were accepted as another class, the worst affected first."""
     if counts is None:
         return None
     order = (counts.expected / counts.unlabeled.clip(lower=1)).sort_values(ascending=False, kind="stable").index

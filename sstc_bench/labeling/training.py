@@ -30,22 +30,26 @@ from sstc_bench.runs.experiment import idle_warnings
 from sstc_bench.targets.calibration import fit_thresholds, rarest_labels
 
 STAND_INS, FEWEST_TO_JUDGE = 10, 30
+"""How many predicted rows stand in for a class with no labels, and the fewest labels that can show a model to be
+useless.
+"""
 
 
 @dataclass
 class Trained:
-    """A model, what it makes of each row of a pile, and what is known of how often that is right."""
+    """A model, its predictions for a table's rows, and the estimates of how often they are right."""
 
     model: Model
     found: np.ndarray
+    """Each row's probabilities, [rows, classes]."""
     survey: Survey
     coverage: Coverage
     unseen: np.ndarray | None = None
-    """As `found`, but a labelled row's probabilities are from a model that did not see its label."""
+    """The same as `found`, but a labelled row's probabilities come from a model that did not see its label."""
     unadapted: np.ndarray | None = None
-    """As `found`, before a saved model allowed for the pile's mix of classes."""
+    """The same as `found`, before a saved model adjusted it to this file's class shares."""
     evidence: Evidence | None = None
-    """From the pile's own random rows. Without it, the next three can only be a saved model's."""
+    """The labelled random rows of this file. Without them, the next three fields can only come from a saved model."""
     estimate: Estimate | None = None
     shares: pd.DataFrame | None = None
     reliability: Reliability | None = None
@@ -113,7 +117,7 @@ def train(
         _learn_from_left_out(trained, pile, left_out, labeled.labels, folds)
     if model.several:
         return trained
-    # A later file's shares rest on the sample, which must then stand for all of this one.
+    # Estimating a later file's shares uses this sample, so the sample must represent all of this file.
     evidence = trained.evidence
     is_whole = evidence and not evidence.unseen_rows(in_whole_file=True) and (evidence.truth[evidence.drawn] >= 0).all()
     unseen = found if trained.unseen is None else trained.unseen
@@ -161,6 +165,7 @@ def _learn_from_left_out(trained: Trained, pile: Pile, left_out: np.ndarray, lab
 
 
 def _sharpen(trained: Trained, left_out: np.ndarray, labels: np.ndarray, sample: np.ndarray) -> None:
+    """Fit the model's sharpness (1 / temperature) to its cross-validated probabilities."""
     if len(sample):
         trained.model.sharpness = best_sharpness(left_out[sample], labels[sample])
     elif (testable := np.bincount(labels)[labels] > 1).any():  # a class's only label, left out, cannot be predicted

@@ -1,4 +1,4 @@
-"""The contract of a method, tested on toy data in seconds."""
+"""Check on toy data, in seconds, that a method behaves as the benchmark requires."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -57,8 +57,25 @@ def check_method(
     plugins: Iterable[str | Path] = (),
     **reading: Any,
 ) -> None:
-    """Raise `AssertionError` unless the method fits, gives valid probabilities, repeats under a seed, and
-    predicts a text the same whatever else is in its batch. `reading` takes the flags that say how texts are read."""
+    """Fit a method on toy data, and check that it behaves as the benchmark requires.
+
+    It must give valid probabilities, repeat them under a seed, and predict a text the same whatever else is in its
+    batch. A neural method must also predict the same after saving.
+
+    Args:
+        method: A name, or a subclass or an instance of `Method`.
+        profile: The profile to fit it in.
+        settings: Values for its settings, as in `{"steps": 5}`.
+        plugins: Python files that define methods of your own.
+        **reading: The keywords of `run` that say how texts are read, such as `encoder`.
+
+    Raises:
+        AssertionError: A check failed. The message says which, and how to mend the method.
+
+    Examples:
+        >>> from sstc_bench import check_method
+        >>> check_method("tfidf+svm")  # prints nothing if all is well
+    """
     known = registry.discover(plugins)
     chosen = registry.create(method, known, settings or {})
     brief = {key: value for key, value in chosen.brief.items() if key not in chosen.given}

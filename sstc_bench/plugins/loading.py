@@ -1,4 +1,4 @@
-"""Load a plug-in file, tell one version of a method's code from another, and pickle a method for a worker."""
+"""Load a plug-in file, identify the version of a method's code, and pickle a method for a worker."""
 
 import inspect
 import io
@@ -57,7 +57,10 @@ def load_plugin(path: Path) -> list[type[Method]]:
 
 
 def _movable(helpers: Sources, folder: Path) -> Sources:
-    """Leave out packages from elsewhere that are imported already, since they may not bear a second import."""
+    """Return the helpers that can be imported afresh.
+
+    A package from another folder that is already imported is left out, since a second import may break it.
+    """
     imported = {name for name in helpers if name.partition(".")[0] in sys.modules}
     return {name: each for name, each in helpers.items() if each.path.is_relative_to(folder) or name not in imported}
 
@@ -79,13 +82,13 @@ def plugin_file(kind: type) -> str:
 
 
 def helpers(kind: type) -> Sources:
-    """Return what a plug-in's method may import while it runs."""
+    """Return the user's own files that a plug-in's method may import while it runs."""
     modules = [sys.modules.get(base.__module__) for base in kind.__mro__]
     return {name: source for module in modules for name, source in getattr(module, "_sstc_helpers", {}).items()}
 
 
 def code_version(kind: type[Method]) -> str:
-    """Return a built-in method's version number, or a digest of the source of anyone else's and of its helper files."""
+    """Return a built-in method's version number. For any other method, hash its source and the files it imports."""
     foreign = [base for base in kind.__mro__ if issubclass(base, Method) and not _is_own(base)]
     if not foreign:
         return str(kind.version)

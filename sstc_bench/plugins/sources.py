@@ -1,6 +1,6 @@
-"""The user's own files that a method imports: find them, name them by their contents, and import them as they were.
+"""Find the user's own files that a method imports, take a snapshot of them, and import from that snapshot.
 
-A run's ID is made from a snapshot of these files, and the same snapshot is what the run imports, on any machine.
+A run's ID is made from the snapshot, and the run imports the same snapshot on any machine.
 """
 
 import ast
@@ -23,7 +23,7 @@ OWN_PACKAGES = ("sstc_bench", "sstc_methods")
 @dataclass(frozen=True)
 class Source:
     path: Path
-    """Of a file, or of a package's folder that has no __init__.py."""
+    """A file, or the folder of a package that has no __init__.py."""
     code: bytes
 
     @property
@@ -32,7 +32,7 @@ class Source:
 
 
 Sources = Mapping[str, Source]
-"""By the module's dotted name."""
+"""The source of each module, by its dotted name."""
 
 
 def is_library(path: Path) -> bool:
@@ -144,7 +144,7 @@ def adopt(sources: Sources) -> None:
 
 
 def withdraw() -> None:
-    """Forget all that was served, so that the files on disk count again."""
+    """Forget the snapshot, so that imports read the files on disk again."""
     for name in _served:
         sys.modules.pop(name, None)
     _served.clear()

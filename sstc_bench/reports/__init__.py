@@ -1,6 +1,5 @@
-"""Tables, figures and pages, from stored runs alone.
+"""Tables, figures and web pages, built from stored runs alone.
 
-A folder of results (`blocks`) and a study (`studies.filling`) both become a list of `entries`. From there every
-table takes one way: `marks` tests the entries, `layouts` arranges them, `sentences` writes the notes, and `render`
-gives the result a format.
+A folder of results (`blocks`) and a study (`studies.filling`) both become a list of `entries`. Then `marks` tests the
+entries, `layouts` arranges them, `sentences` writes the notes, and `render` formats the result.
 """

@@ -22,6 +22,7 @@ class Block:
     """Runs on one data set with one budget, protocol, profile and encoder."""
 
     sample: Record
+    """Any one of its runs, for the facts that they all share."""
     baseline: str
     entries: list[Entry]
     """Each row's score, with a column for each metric."""
@@ -29,7 +30,7 @@ class Block:
     """The same for each row's difference from its control, where one was run."""
     notes: list[str]
     distinction: str = ""
-    """What tells it from other blocks of the same data set and budget."""
+    """The words that distinguish its title from other blocks of the same data set and budget."""
 
     @property
     def setting(self) -> str:
@@ -46,7 +47,7 @@ class Block:
 
     @property
     def cells(self) -> dict[str, list[Cell]]:
-        """By metric."""
+        """Its cells, by metric."""
         return {metric: [each.cell for each in part] for metric, part in grouped(self.entries, "column").items()}
 
 
@@ -65,7 +66,7 @@ class RowRuns:
 
 
 Rows = dict[str, RowRuns]
-"""By the row's label."""
+"""The runs of each row, by the row's name."""
 
 
 def budget_order(labels: str) -> tuple[int, float]:
@@ -79,7 +80,7 @@ def _reading(run: Request) -> str:
 
 
 def _block_key(run: Request) -> tuple[str, bool, str, tuple[int, float], str]:
-    """Return what the runs of one block share. A control is in the block of the run that it controls."""
+    """Return what the runs of one block share. A control run is in the same block as its run with a pool."""
     setting = digest(run.data.digest, dict(run.protocol) | {"control": False}, run.encoder.model_dump(), run.described)
     return run.dataset, run.imported, run.profile, budget_order(run.labels), setting
 

@@ -27,7 +27,9 @@ REMARKS = {
 
 
 def collapsed(record: Record) -> bool:
-    """Return whether nearly all predictions are one class, while the others got under half of their due."""
+    """Return whether a run collapsed: nearly all its predictions are one class, and the other classes together are
+    predicted less than half as often as they occur.
+    """
     if not np.any(record.confusion):
         return False
     counts = np.array(record.confusion)
@@ -50,6 +52,8 @@ def number(value: float, percent: bool = True, signed: bool = False) -> str:
 
 @dataclass
 class Cell:
+    """One method's runs on one metric, with their test against a baseline."""
+
     label: str
     metric: str
     records: list[Record]
@@ -57,9 +61,9 @@ class Cell:
     paired: Paired | None = None
     p_holm: float | None = None
     failures: list[FailedRun] = field(default_factory=list)
-    """Of seeds that have no record."""
+    """The failed runs, for seeds that have no finished one."""
     untested: str = ""
-    """Why it has no test, though there is a baseline."""
+    """Why it was not tested, although there is a baseline."""
     control: Cell | None = None
     """The same method's runs with an empty pool."""
     over_control: Cell | None = None
@@ -102,7 +106,7 @@ class Cell:
 
     @property
     def mark(self) -> str:
-        """* is significantly ahead of the baseline, and † significantly behind."""
+        """* if it is significantly better than the baseline, † if significantly worse, and otherwise empty."""
         return "" if not (self.significant and self.paired) else "*" if self.is_ahead else "†"
 
     @functools.cached_property
@@ -111,7 +115,7 @@ class Cell:
 
     @property
     def absence(self) -> str:
-        """What stands in place of a score."""
+        """The words to print if it has no score, such as "not run"."""
         return "" if self.records else FAILED if self.failures else NOT_KEPT if self.lacking else NOT_RUN
 
     def pair_with(self, other: Cell, test: str = DEFAULT_TEST) -> None:
@@ -184,7 +188,7 @@ def _crossed(pairs: Sequence[tuple[Record, Record]], metric: str) -> crossed.Cro
 def correct(family: Sequence[Cell]) -> None:
     """Set each cell's `p_holm`, by Holm's correction over the family.
 
-    A cell that is identical to its reference can never be marked, so it does not weigh on the others.
+    A cell that is identical to its reference can never be significant, so it is not counted as a comparison.
     """
     pairs = [cell.paired for cell in family]
     corrected = holm([pair.p if pair and not pair.is_identical else None for pair in pairs])
@@ -193,7 +197,10 @@ def correct(family: Sequence[Cell]) -> None:
 
 
 def run_tests(comparisons: Iterable[tuple[Cell, Cell]], test: str) -> None:
-    """Test each cell against the one beside it, and correct over them all. Every table's marks come from here."""
+    """Test each cell against its reference, with one Holm correction over them all.
+
+    Every table's marks come from here.
+    """
     family = []
     for cell, reference in comparisons:
         cell.pair_with(reference, test)

@@ -23,6 +23,16 @@ from sstc_bench.targets import ONE_CLASS
 
 @dataclass
 class Comparison:
+    """What `compare` returns: each method's scores, tested against the baseline. It prints as a table.
+
+    Examples:
+        >>> import sstc_bench
+        >>> _ = sstc_bench.run("tfidf+svm", seeds=2, baseline=None, out="results")
+        >>> comparison = sstc_bench.compare("results", baseline=None)
+        >>> "toprule" in comparison.render("latex", columns=2)
+        True
+    """
+
     blocks: list[Block]
     shown: Sequence[str]
     test: str
@@ -34,7 +44,7 @@ class Comparison:
         return [{"dataset": s.dataset, "labels": s.labels, **cell.columns(), **context(s, cell)} for s, cell in cells]
 
     def frame(self) -> pd.DataFrame:
-        """Return the rows of the CSV format."""
+        """Return a row for each method and metric, with the unrounded mean, difference, interval and p-values."""
         return pd.DataFrame(self.rows())
 
     def tables(self) -> list[Table]:
@@ -46,7 +56,13 @@ class Comparison:
         return by_data_set(self.blocks, self.shown, self.test)
 
     def render(self, format: str = "text", **paper: Any) -> str:
-        """Write the tables in a format. `paper` is for LaTeX: `columns`, `wide` and `bare`."""
+        """Return the tables as a string.
+
+        Args:
+            format: "text", "csv", "markdown" or "latex".
+            **paper: For LaTeX, `columns=2` fits one column of a two-column page. With it, `wide=True` spans both.
+                `bare=True` gives the `tabular` alone.
+        """
         if format == "csv":
             return render.render([], self.rows(), format, **paper)
         if self.overview:
@@ -64,7 +80,10 @@ class Comparison:
         return table
 
     def control_table(self, block: Block) -> Table | None:
-        """Return each method beside its twin with an empty pool, if any was run."""
+        """Return the table of each method beside its control run, which had no unlabelled texts.
+
+        None if there are none.
+        """
         return differences.from_controls(block.title, self._shown(block.gains), self.test) if block.gains else None
 
 
@@ -89,9 +108,27 @@ def compare(
     *,
     overview: bool = False,
 ) -> Comparison:
-    """Return the table of a results folder. A method in `expected` that has no run there gets a row that says so.
+    """Test each method in a folder of results against a baseline.
 
-    With `overview`, it renders as one table of methods by data sets, in place of a table for each data set.
+    Runs are compared only if they share their data set, label budget, profile and splits.
+
+    Args:
+        results: The `out` folder of earlier runs, or a list of their records.
+        baseline: The method, or the row's name, that the others are tested against. None tests nothing.
+        metric: One or more metrics, separated by commas. The default is "accuracy,macro_f1"; with several labels per
+            text, it is "micro_f1,macro_f1,exact_match".
+        test: "crossed" treats both the seeds and the test texts as samples. "ttest" and "wilcoxon" are paired tests
+            over the seeds alone.
+        expected: Methods that get a row, marked "not run", even if they have no runs.
+        failures: Failed runs to show, besides those that the folder records.
+        overview: Whether to render one table of methods by data sets, in place of a table for each data set.
+
+    Examples:
+        >>> import sstc_bench
+        >>> _ = sstc_bench.run("tfidf+svm", seeds=2, baseline="majority", out="compared")
+        >>> table = sstc_bench.compare("compared", baseline="majority", metric="accuracy").frame()
+        >>> table[["method", "n", "baseline"]].values.tolist()
+        [['majority', 2, ''], ['tfidf+svm', 2, 'majority']]
     """
     asked, baseline = check_options(metric, test), None if baseline == "none" else baseline
     if isinstance(results, str | Path):

@@ -32,7 +32,7 @@ def from_baseline(outline: Outline, entries: Sequence[Entry], test: str) -> Tabl
 
 
 def from_controls(title: str, entries: Sequence[Entry], test: str) -> Table:
-    """Lay out each method beside its twin with an empty pool, which is its entry's one reference."""
+    """Lay out each method beside its control run, which had no unlabelled texts. That is its entry's only reference."""
     tests, groups = _printed_tests([each.cell for each in entries], test), []
     for column in grouped(entries, "column").values():
         lines = [

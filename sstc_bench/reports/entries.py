@@ -1,4 +1,4 @@
-"""What every table is made of. Nothing here knows how the runs were planned or found."""
+"""The description of a table, and its entries. Nothing here knows how the runs were planned or found."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,7 +15,7 @@ class Outline:
 
     title: str
     layout: str = "beside"
-    """One of a study's, or a folder's: `differences`, which gives each row's test in full, and `overview`."""
+    """A study's layout, or one of two for a folder of results: `differences` (each test in full) and `overview`."""
     baseline: str = ""
     claim: str = ""
     groups: Mapping[str, list[str]] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Entry:
     gap: float | None = None
     """The difference, once all references have been run."""
     lead: Cell | None = None
-    """The runs of the outline's `claim`, tested against these."""
+    """The runs of the row that the study's `claim` names, tested against this entry's runs."""
 
     @property
     def row(self) -> str:
@@ -82,6 +82,6 @@ def grouped(entries: Sequence[Entry], by: str) -> dict[str, list[Entry]]:
 
 
 def families(outline: Outline, entries: Sequence[Entry]) -> list[list[Entry]]:
-    """Return the entries that each Holm correction covers: a column of a data set or, in `classes`, all of it."""
+    """Group the entries that share a Holm correction: each column of a data set or, in `classes`, a whole data set."""
     parts = list(grouped(entries, "dataset").values())
     return parts if outline.layout == "classes" else [f for part in parts for f in grouped(part, "column").values()]

@@ -113,7 +113,7 @@ def differences(axes: Axes, cells: Sequence[Cell]) -> None:
 
 
 def ranks(axes: Axes, ranking: Ranking) -> None:
-    """Plot the mean ranks, best first. A bar joins neighbours of which the ranking's test tells no two apart."""
+    """Plot the mean ranks, best first. A bar joins methods of which no two differ significantly."""
     names = [each.name for each in ranking.ranked]
 
     def are_alike(first: int, last: int) -> bool:

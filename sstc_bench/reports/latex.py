@@ -16,7 +16,7 @@ MARKS = {"*": "*", "†": r"\dagger", "!": "!"}
 NUMBER = re.compile(r"([+−<]?)(\d+)(\.\d+)?")
 NUMERIC_CELL = re.compile(r"(?P<body>[+−<]?\d[\d.]*(?: ± [\d.]+| \[[+−\d., ]+\])?)(?P<marks>[*†!]*)")
 NAME_WIDTH, NARROWEST_NAME = 130, 75
-"""In points, at a 10-point font: from where a row's name wraps, and to what at the least."""
+"""A row's name wraps if it is wider than the first, and never to less than the second. Both are in points."""
 PAGE_LINES = 42
 
 
@@ -26,9 +26,9 @@ class Paper:
 
     columns: int = 1
     wide: bool = False
-    """Across both columns of a two-column page."""
+    """Whether the table spans both columns of a two-column page."""
     bare: bool = False
-    """The tabular alone."""
+    """Whether to write the tabular alone, without caption and notes."""
 
     def __post_init__(self) -> None:
         if self.columns not in (1, 2):
@@ -38,9 +38,10 @@ class Paper:
 
     @property
     def line(self) -> float:
-        """The room, in points of a 10-point font: the article class's line, or the ACL style's column or page.
+        """The width available, in points at a 10-point font: the article class's line, or the ACL style's column or
+        page.
 
-        On those 11-point pages a float is set small, which is 10 points. A bare table takes the text's size.
+        The ACL style has 11-point text, and a float in it is set at 10 points. A bare table keeps the text's size.
         """
         return 345 if self.columns == 1 else (452 if self.wide else 217) / (1.1 if self.bare else 1)
 
@@ -89,7 +90,7 @@ def _points(text: str) -> float:
 
 
 def _panels(widths: Sequence[float], header: Sequence[str], paper: Paper) -> list[list[int]]:
-    """Split the columns after the first into as few runs as fit the line."""
+    """Split the columns after the first into as few panels as possible, each of which fits the line."""
     panels: list[list[int]] = [[]]
     for together in _companions(header):
         if panels[-1] and _width([widths[each] for each in (0, *panels[-1], *together)], paper) > paper.line:
@@ -181,7 +182,10 @@ def _lines(text: str, width: float) -> int:
 
 
 def _column(cells: Sequence[str], place: int, wraps_at: float | None, mathematics: Collection[str]) -> list[str]:
-    """Write a column's title and cells. A ragged paragraph ends within its cell, or it would change the row's end."""
+    """Return a column's title and cells as LaTeX.
+
+    A wrapped cell gets a parbox, or its alignment would break the row's end.
+    """
     if place and not wraps_at:
         return [latex_text(cells[0], mathematics), *_aligned(cells[1:], mathematics)]
     write = functools.partial(breakable, longest=min(12, int(wraps_at / 5.6))) if wraps_at else latex_text
@@ -191,7 +195,7 @@ def _column(cells: Sequence[str], place: int, wraps_at: float | None, mathematic
 
 
 def _pages(heights: Sequence[float], room: int = PAGE_LINES - 8) -> list[list[int]]:
-    """Split positions into consecutive runs whose heights fit the room."""
+    """Split positions into consecutive pages, each at most `room` lines high."""
     pages: list[list[int]] = [[]]
     for position, height in enumerate(heights):
         if pages[-1] and height + sum(heights[each] for each in pages[-1]) > room:

@@ -1,4 +1,4 @@
-"""A user's text as LaTeX that prints it."""
+"""Escape a user's text for LaTeX."""
 
 import re
 from collections.abc import Collection, Iterable

@@ -27,7 +27,10 @@ def mark(outline: Outline, entries: Sequence[Entry], test: str) -> None:
 
 
 def _mark_claim(outline: Outline, family: Sequence[Entry], test: str) -> None:
-    """Give each rival its `lead`. The baseline's is the test that the table has already, so the two marks agree."""
+    """Test the study's `claim` row against each other row, and store the result as that row's `lead`.
+
+    Against the baseline, the table's existing test is reused, so that the two marks agree.
+    """
     scores = [each for each in family if each.cell.records and each.tested and not each.is_difference]
     claims, pairs = {each.column: each.cell for each in scores if each.row == outline.claim}, []
     for rival in scores:

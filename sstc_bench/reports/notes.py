@@ -92,7 +92,7 @@ def sizes(record: Record) -> str:
 
 
 def circumstances(record: Record) -> dict[str, str]:
-    """Return a few words for each thing that can set a run in another block than its namesakes."""
+    """Return a few words for each way in which two runs on one data set and budget can be incomparable."""
     encoder, protocol = record.encoder, record.protocol
     frozen = (each.model_copy(update={"trained_layers": 0, "trained_tokens": None}) for each in encoder.beside)
     beside = "; ".join(part for each in frozen for part in _how_read(each))
@@ -205,7 +205,7 @@ def _collapses(cells: Sequence[Cell]) -> list[str]:
 
 
 def _cuts(records: Sequence[Record]) -> list[str]:
-    """State where an encoder cut a tenth or more of the texts."""
+    """Say which encoders truncated a tenth or more of the texts."""
     shares: dict[tuple[str, int], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
         for cut in map(Cut._make, record.cuts):

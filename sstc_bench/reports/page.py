@@ -15,7 +15,7 @@ from sstc_bench.runs.record import CALIBRATION
 
 SHADES = 5
 LEFT, RIGHT, TOP, LINE = 38, 270, 12, 15
-"""Of the chart, in its own units. Names stand to the right of it, a line each."""
+"""The chart's edges and its line height, in SVG units. The methods' names stand to its right, one per line."""
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""The report's sentences. They read the same cells as the tables' marks."""
+"""The sentences of the HTML report. They are built from the same tested cells as the tables' marks."""
 
 from collections.abc import Sequence
 

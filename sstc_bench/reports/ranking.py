@@ -1,4 +1,4 @@
-"""How methods stand against each other over many data sets."""
+"""Rank methods over several data sets."""
 
 import functools
 import itertools
@@ -19,20 +19,23 @@ from sstc_bench.stats.ranks import datasets_needed, mean_ranks, significant_lead
 
 @dataclass(eq=False)
 class Standing:
+    """One method's results over the data sets."""
+
     name: str
     cells: dict[str, Cell]
-    """By data set, where it ran."""
+    """Its cell on each data set where it ran."""
     rank: float = 0.0
     among: int = 0
+    """How many methods its mean `rank` was computed among."""
 
     @property
     def gains(self) -> dict[str, float]:
-        """Over the baseline, by data set. The baseline itself has none."""
+        """Its difference from the baseline, by data set. The baseline itself has none."""
         return {dataset: cell.paired.diff for dataset, cell in self.cells.items() if cell.paired}
 
     @property
     def outcomes(self) -> str:
-        """Wins, ties and losses."""
+        """Its significant wins, its ties and its significant losses against the baseline, as in "3/2/0"."""
         marks = [cell.mark for cell in self.cells.values() if cell.p_holm is not None]
         return "/".join(str(marks.count(mark)) for mark in ("*", "", "†")) if marks else ""
 
@@ -72,7 +75,7 @@ class Ranking:
     ranked: list[Standing]
     """The methods that ran on all the data sets, the best first."""
     apart: list[Standing]
-    """The others. Each is ranked among those, on the data sets that it has."""
+    """The methods that ran on only some data sets. Each is ranked against `ranked`, on the data sets that it has."""
 
     @property
     def means(self) -> np.ndarray:
@@ -87,7 +90,10 @@ class Ranking:
         return found
 
     def marks(self, baseline: str) -> dict[str, str]:
-        """Return * for each method that is significantly above the baseline, and † below. These are corrected alone."""
+        """Return * for each method that is significantly above the baseline, and † for each below.
+
+        Holm's correction covers only the comparisons with the baseline, not all pairs.
+        """
         if baseline not in (names := [each.name for each in self.ranked]):
             return {}
         base = names.index(baseline)
@@ -123,7 +129,7 @@ def _means(standings: Sequence[Standing], datasets: Collection[str]) -> np.ndarr
 
 
 def rank(cells: Iterable[tuple[str, Cell]], only: Collection[str] | None = None) -> Ranking:
-    """Rank rows, from each cell with its data set: over all on which anything ran, or those of them in `only`."""
+    """Rank the methods, from (data set, cell) pairs. `only` limits the ranking to some of the data sets."""
     ran = [(dataset, cell) for dataset, cell in cells if cell.records and (only is None or dataset in only)]
     datasets, standings = notes.unique(dataset for dataset, _ in ran), dict[str, Standing]()
     for dataset, cell in ran:

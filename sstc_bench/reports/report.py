@@ -30,7 +30,23 @@ Picture = tuple[str, str]
 def write_report(
     folder: str | Path, baseline: str | None = DEFAULT_BASELINE, metric: str | None = None, test: str = DEFAULT_TEST
 ) -> Path:
-    """Write `folder/report.html`. The sentences and figures are about the first metric."""
+    """Write a web page about a folder of results, with tables, figures and a draft methods paragraph.
+
+    Args:
+        folder: The `out` folder of earlier runs. The page is `report.html` in it, and works offline.
+        baseline: The method that the others are tested against. None tests nothing.
+        metric: One or more metrics, separated by commas. The sentences and the figures are about the first.
+        test: The significance test: "crossed", "ttest" or "wilcoxon".
+
+    Returns:
+        The path of the page.
+
+    Examples:
+        >>> import sstc_bench
+        >>> _ = sstc_bench.run("tfidf+svm", seeds=2, baseline=None, out="results")
+        >>> sstc_bench.write_report("results", baseline=None).as_posix()
+        'results/report.html'
+    """
     comparison = compare(folder, baseline, metric, test)
     main, blocks = comparison.shown[0], comparison.blocks
     records = [record for block in blocks for cell in block.cells[main] for record in cell.records]

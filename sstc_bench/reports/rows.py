@@ -31,7 +31,7 @@ def row_labels(records: Iterable[Request]) -> dict[tuple[str, str], str]:
 
 
 def _distinctions(record: Request, family: Mapping[str, Request]) -> list[str]:
-    """Return what the user chose for this variant and some other variant has otherwise."""
+    """Return the settings that the user chose for this variant, where they differ from another variant's."""
     own, chosen = record.settings, record.given if record.code else record.settings
     differing = {key for key in own if any(other.settings.get(key) != own[key] for other in family.values())}
     said = [f"{key}={value}" for key, value in own.items() if key in chosen and key in differing]

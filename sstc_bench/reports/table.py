@@ -10,7 +10,7 @@ class Best(str):
 
 
 class Attached(str):
-    """A column's title or a row's name that belongs to the one before it, so that no page or panel parts them."""
+    """A column's title or a row's name that must stay with the one before it when a table is split."""
 
 
 class Advised(str):
@@ -36,7 +36,7 @@ class Table:
     authored: Sequence[str] = ()
     """Titles that a study's author wrote. In LaTeX, what they have between dollar signs is mathematics."""
     minor: Mapping[str, str] = field(default_factory=dict)
-    """Columns that a paper can do without, each with a sentence to say in its place, if any."""
+    """Columns that the LaTeX format leaves out, each with a note to print in its place, if any."""
 
 
 def one_line(text: str) -> str:

@@ -6,11 +6,11 @@ import numpy as np
 
 BINS, LEAST_PROBABILITY = 15, 1e-15
 Bin = tuple[int, float, int]
-"""The texts, the sum of their confidences, and how many are right."""
+"""One bin of confidence: the number of texts, the sum of their confidences, and how many are right."""
 
 
 def reliability(confidence: np.ndarray, right: np.ndarray) -> list[Bin]:
-    """Sort texts into BINS equal spans of confidence."""
+    """Sort texts into BINS bins of confidence, of equal width."""
     place = (np.ceil(confidence * BINS).astype(int) - 1).clip(0, BINS - 1)
     texts, sums, hits = (np.bincount(place, each, BINS) for each in (None, confidence, right))
     return [(int(n), round(float(total), 4), int(k)) for n, total, k in zip(texts, sums, hits, strict=True)]

@@ -1,4 +1,4 @@
-"""Read a record's caveats about its data. The stored format holds them as finished sentences."""
+"""Parse a stored run's caveats about its data, which the stored format holds as finished sentences."""
 
 import re
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ class Caveat:
     remedy: str = ""
     """The sentences that name a flag."""
     train_sample: int | None = None
-    """The size of the sample of training texts, if that is its subject."""
+    """The number of training texts that were sampled, if the caveat is about that."""
     is_test_sample: bool = False
 
     @property

@@ -1,4 +1,4 @@
-"""Runs side by side on dask.distributed: a local cluster, or somebody's scheduler."""
+"""Do several runs at once with dask.distributed, on a local cluster or an existing one."""
 
 import asyncio
 import contextlib
@@ -48,7 +48,7 @@ def default_jobs(gigabytes_per_run: float, threads: int) -> int:
 
 @functools.cache
 def _keep_to_card(number: int) -> None:
-    """Hide the other cards, before CUDA starts. A library that sees several spreads its batches over them."""
+    """Hide all GPUs but this one, before CUDA starts. A library that sees several spreads its batches over them."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     os.environ["CUDA_VISIBLE_DEVICES"] = visible.split(",")[number].strip() if visible else str(number)
 

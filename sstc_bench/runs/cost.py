@@ -1,4 +1,4 @@
-"""What a command would ask of the endpoint, counted before anything is sent."""
+"""Count the requests and tokens that a command would send to remote models, before anything is sent."""
 
 import copy
 from collections import defaultdict
@@ -36,7 +36,7 @@ def uses_endpoint(method: Method) -> bool:
 
 
 def cost_of(work: Iterable[tuple[Method, Task, Sequence[str]]]) -> Cost:
-    """Count for each method that is fitted to its task and predicts its texts. A question counts once."""
+    """Count the cost of fitting each method to its task and predicting its texts. A repeated prompt counts once."""
     characters: dict[tuple[str, int], dict[str, int]] = defaultdict(dict)  # by model and batch size, then by key
     for method, task, texts in work:
         with controlled(task.seed, 1):

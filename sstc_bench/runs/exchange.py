@@ -48,11 +48,11 @@ class Manifest(pydantic.BaseModel):
     label_column: str | None = None
     layout: dict[str, Any] = {}
     fixed_test: bool | str = False
-    """The rule that set test rows aside. True is "position"."""
+    """The rule of `with_fixed_test` that set test rows aside, if any. True means "position"."""
     options: Options
     classes: list[str]
     splits: dict[int, str]
-    """Each seed's digest."""
+    """The hash of each seed's split."""
 
 
 class StudyManifest(pydantic.BaseModel):
@@ -133,9 +133,28 @@ def _read_manifest(folder: Path) -> Manifest:
 def import_predictions(
     splits: str | Path, method: str, out: str | Path, *, seeds: Seeds | None = None, dataset: DataLike | None = None
 ) -> list[Record]:
-    """Score `splits/seed-S/predictions.csv` and store the runs under the name `method`: all of them, or none.
+    """Score another program's predictions, and store them as the runs of a method.
 
-    `dataset` says where the data is, if it has moved or was a DataFrame.
+    Every file is checked first. If one is wrong, nothing is stored.
+
+    Args:
+        splits: The folder that `export_splits` wrote. Each `seed-S` in it needs a `predictions.csv` with the columns
+            `row` and `predicted`.
+        method: What tables are to call the method.
+        out: The folder of results to store the runs in.
+        seeds: A count or a list of the seeds to import. The default is all that were exported.
+        dataset: The data set, if its file has moved or it was a DataFrame.
+
+    Returns:
+        The stored runs.
+
+    Examples:
+        >>> import pandas as pd, sstc_bench
+        >>> (folder,) = sstc_bench.export_splits("demo", "splits", seeds=1)
+        >>> test = pd.read_csv(folder / "test.csv")
+        >>> test.assign(predicted="stats")[["row", "predicted"]].to_csv(folder / "predictions.csv", index=False)
+        >>> [run.method for run in sstc_bench.import_predictions("splits", "always-stats", "imported")]
+        ['always-stats']
     """
     folder, method = Path(splits).expanduser(), method.strip()
     if method in ("", "none", *registry.discover()):

@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 class Outcome:
     records: dict[str, Record] = field(default_factory=dict)
     failures: dict[str, FailedRun] = field(default_factory=dict)
-    """Both by run ID."""
+    """The runs that failed. Both dicts are keyed by run ID."""
 
 
 @dataclass
@@ -60,7 +60,7 @@ class InProcess:
 
 
 def prepare(method: Method) -> Failure | None:
-    """Prepare a method. Bad input stops the command; a method that merely breaks costs only its own runs."""
+    """Call a method's `prepare`. Bad input stops the command; any other error fails only this method's runs."""
     try:
         method.prepare()
     except InputError:
@@ -71,7 +71,7 @@ def prepare(method: Method) -> Failure | None:
 
 
 class Executor(contextlib.ExitStack):
-    """Workers start when a run first needs them, and stay until the `with` block ends."""
+    """Does runs, and stores them. Workers start when a run first needs them, and stay until the `with` block ends."""
 
     def __init__(self, out: str | Path, jobs: int | None = 1, threads: int = 1, scheduler: str | None = None) -> None:
         super().__init__()
@@ -117,7 +117,7 @@ def execute(
 
 @dataclass
 class Dispatcher:
-    """Keeps each worker busy with one run. A run that another command has claimed waits at the back."""
+    """Keeps each worker busy with one run. A run that another command is doing goes to the back of the queue."""
 
     store: ResultsFolder
     outcome: Outcome

@@ -1,4 +1,4 @@
-"""An experiment is one method on one data set and budget. `run`, `tune` and the studies all plan in experiments."""
+"""An experiment is one method on one data set and label budget. With a list of seeds, it becomes a list of runs."""
 
 import copy
 import logging
@@ -42,7 +42,10 @@ class Experiment:
 
     @classmethod
     def of(cls, dataset: DataLike, method: Method | str, profile: str, options: Options, **rest: Any) -> Self:
-        """Make one for English texts, unless `options` name a language. `in_language` fits it to the data."""
+        """Make an experiment for English texts, unless `options` name a language.
+
+        `in_language` adapts it to the data.
+        """
         chosen = options.to_profile(profile)
         name, loaded = (method, None) if isinstance(method, str) else (method.name, method.adopt(chosen))
         return cls(dataset, name, loaded, chosen, options.to_budget(), options.to_sample(), reading=options, **rest)
@@ -67,7 +70,7 @@ class Planner:
         self._described = {} if classes is None else read_classes(classes)
         self.columns = columns if classes is None else columns.with_classes(self._described)
         self.uses_encoder = True
-        """If no method does, what the encoder cannot read is of no concern."""
+        """False if no method uses the encoder. There is then no warning about texts that it cannot read."""
         self._corpora: dict[tuple[object, Sample], Corpus] = {}
         self._strays: dict[str, list[str]] = {"": []}
         self._splits: dict[tuple[Corpus, Budget, int], Split] = {}
@@ -145,7 +148,7 @@ def idle_warnings(method: Method, has_dev: bool = False) -> list[str]:
 def with_warnings(
     corpus: Corpus, profile: Profile, uses_encoder: bool = True, warn: Callable[[str], None] = logger.warning
 ) -> Corpus:
-    """Say what is odd about the data, now and under every table of it."""
+    """Log the warnings about a user's data, and return the corpus with them among its caveats for tables."""
     if uses_encoder and not corpus.citation and (warning := symbol_warning(corpus.train.texts, profile.encoder)):
         corpus = replace(corpus, caveats=[*corpus.caveats, warning])
     if not corpus.citation and corpus.source != "demo":

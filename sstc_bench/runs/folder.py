@@ -150,7 +150,7 @@ class ResultsFolder:
             raise InputError(f"Cannot write in {self.folder} ({error.strerror}). {remedy}") from None
 
     def all(self) -> tuple[list[Record], list[str]]:
-        """Return every readable record, loose or packed, and a sentence for each damaged one."""
+        """Return every readable run, packed or not, and a sentence about each damaged one."""
         records, problems = {}, []
         for path in sorted(self.runs.glob("*.json")):
             try:
@@ -177,7 +177,7 @@ class ResultsFolder:
 
 
 def load_records(folder: str | Path) -> tuple[list[Record], list[str]]:
-    """Do as `ResultsFolder.all`, for a folder that must hold results."""
+    """Return the same as `ResultsFolder.all`, but raise `InputError` if the folder has no readable run."""
     results = ResultsFolder(folder)
     records, damaged = results.all()
     if not records:

@@ -1,4 +1,4 @@
-"""One run as a worker sees it: a method, a task and texts to predict. No true label travels with it."""
+"""One run as a worker gets it: a method, a task and the test texts. The test labels are never sent."""
 
 import copy
 import importlib.metadata
@@ -35,13 +35,17 @@ class Job:
     threads: int = 1
     projected: list[str] = field(default_factory=list)
     helpers: sources.Sources = field(default_factory=dict)
+    """The user's own files that the method imports, as they were when the run's ID was made."""
     models: dict[str, str] = field(default_factory=dict)
+    """The revision of each pretrained model, as in the run's ID."""
     precision: str | None = None
-    """These three hold a worker to what the run's ID says: the user's files, the revisions, a forced precision."""
+    """The precision that SSTC_BENCH_PRECISION forced, if any."""
 
 
 @dataclass
 class Answer:
+    """What a worker returns from a run that finished."""
+
     predicted: np.ndarray
     probabilities: np.ndarray
     journal: Journal
@@ -50,7 +54,7 @@ class Answer:
     environment: dict[str, Any]
     vectors: np.ndarray | None = None
     reading: dict[str, Any] = field(default_factory=dict)
-    """The fields of the record that say what its models read."""
+    """The fields of the record about how texts were read: what was cut, any prefixes, and what was asked."""
 
 
 @dataclass
@@ -98,7 +102,7 @@ def make_job(run: Run, threads: int) -> Job:
 
 
 def work(job: Job) -> Answer | Failure:
-    """Fit and predict. Whatever the method does wrong comes back as a `Failure`."""
+    """Fit the method and predict the test texts. Any error of the method is returned as a `Failure`."""
     checkpoint = cache.root() / "checkpoints" / f"{job.id}-{__version__}.pt"  # it pickles this version's classes
     task = replace(job.task, checkpoint=checkpoint)
     try:

@@ -1,4 +1,4 @@
-"""What a run is given. A command's flags and a study's tables both end up as `Options`."""
+"""The options of a run. A command's flags and a study's TOML tables are both parsed into `Options`."""
 
 import os
 import re
@@ -31,7 +31,7 @@ WHOLE = Sample()
 
 
 class Options(Reading):
-    """How texts are read, the budget and the sample. None leaves a choice to the layer below, or to the data set."""
+    """How texts are read and split. None leaves a choice to an earlier layer (see `layered`), or to the data set."""
 
     labels: str | None = None
     unlabeled: str | None = None
@@ -111,7 +111,7 @@ def seed_list(seeds: Seeds) -> list[int]:
 
 
 def seeds_text(seeds: Sequence[int]) -> str:
-    """Return what --seeds must be to give these."""
+    """Return the value of --seeds that selects these seeds."""
     first, last = min(seeds), max(seeds)
     if len(set(seeds)) <= last - first:
         return ",".join(map(str, sorted(seeds)))
@@ -119,7 +119,7 @@ def seeds_text(seeds: Sequence[int]) -> str:
 
 
 def settings_by_method(settings: Mapping[str, Any], kinds: Mapping[str, type[Method]]) -> dict[str, dict[str, Any]]:
-    """Sort {"METHOD.KEY": value} by method. `all.KEY` goes to every method that has the setting."""
+    """Group {"METHOD.KEY": value} by method. `all.KEY` goes to every method that has the setting."""
     sorted_out: dict[str, dict[str, Any]] = {name: {} for name in kinds}
     for target, value in sorted(settings.items(), key=lambda item: not item[0].startswith(f"{EVERY_METHOD}.")):
         owner, _, key = target.rpartition(".")
@@ -139,7 +139,7 @@ def settings_by_method(settings: Mapping[str, Any], kinds: Mapping[str, type[Met
 
 
 def command_line(words: Sequence[str], flags: Mapping[str, Any]) -> str:
-    """Spell a command. A flag whose value is True stands alone, a list repeats it, and None or False leave it out."""
+    """Return a shell command. A flag that is True has no value, a list repeats the flag, and None or False omit it."""
     spelt = ["sstc-bench", *words]
     for flag, given in flags.items():
         for value in given if isinstance(given, list) else [given]:

@@ -1,4 +1,4 @@
-"""Move a folder's loose runs into one packed file per data set."""
+"""Compress a folder's runs into one Parquet file per data set."""
 
 import logging
 from collections import defaultdict
@@ -35,7 +35,22 @@ def _runs_in(path: Path) -> list[tuple[str, PackedRun]]:
 
 
 def pack(folder: str | Path) -> Packing:
-    """Pack a folder's runs. A file is deleted only once another that holds all of it has been written and read back."""
+    """Compress a folder's runs into one file per data set, small enough to commit. They can be read as before.
+
+    A run's own files are deleted only once the packed file has been written and read back.
+
+    Args:
+        folder: The `out` folder of earlier runs.
+
+    Returns:
+        An object with the number of runs `moved`, the packed `files`, and any `damaged` files that were left alone.
+
+    Examples:
+        >>> import sstc_bench
+        >>> _ = sstc_bench.run("tfidf+svm", seeds=2, baseline=None, out="results")
+        >>> len(sstc_bench.pack("results").files)
+        1
+    """
     results = ResultsFolder(folder)
     if not (results.runs.is_dir() or results.packed.is_dir()):
         raise InputError(f"There are no results in {results.folder}. Name the folder that an earlier run wrote.")

@@ -13,7 +13,7 @@ from sstc_bench.runs.record import Predictions
 from sstc_bench.storage.digests import digest
 from sstc_bench.storage.writing import atomic
 
-# Runs repeat each other's rows and labels, which only one large page can exploit.
+# Runs share most of their rows and labels. Compression can only use that within a page, so pages are large.
 COMPRESSION = {"compression": "zstd", "compression_level": 12, "use_dictionary": False, "data_page_size": 16 << 20}
 
 
@@ -41,7 +41,7 @@ def read_packed(path: Path) -> list[PackedRun]:
 
 
 def _shaped(rows: np.ndarray, *labels: np.ndarray) -> Predictions:
-    """Give several labels per text their rows back. They are stored end to end."""
+    """Restore the shape [texts, classes] of several labels per text, which are stored flattened."""
     return Predictions(rows, *(each if len(each) == len(rows) else each.reshape(len(rows), -1) for each in labels))
 
 

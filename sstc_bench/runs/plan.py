@@ -76,7 +76,28 @@ def plan(
     extras: Sequence[str] = (),
     **flags: Any,
 ) -> list[Run]:
-    """Return the runs of methods x data sets x label budgets x seeds. The arguments are the flags of `run`."""
+    """List the runs that `run` would do, without training anything.
+
+    Args:
+        methods: Names, or subclasses or instances of `Method`.
+        dataset: One or several data sets.
+        labels: One or several label budgets, such as 10 per class or "10%".
+        seeds: A count N, for the seeds 0 to N-1; or a list of seeds.
+        profile: Which encoders read the texts, and how much of them trains.
+        baseline: A method that is run as well, or None.
+        control: Whether to run each method a second time with no unlabelled texts.
+        settings: The methods' settings, as in `{"pgpl.lam": 0.5}`.
+        plugins: Python files that define methods of your own.
+        tuned: The `tuned.toml` that `tune` wrote.
+        classes: Descriptions of the classes, as a dict or a table.
+        extras: What else to record: "curves" and "projection".
+        **flags: The keywords of `run` that say how files and texts are read and split.
+
+    Examples:
+        >>> import sstc_bench
+        >>> [(run.method.name, run.seed) for run in sstc_bench.plan("tfidf+svm", seeds=2, baseline=None)]
+        [('tfidf+svm', 0), ('tfidf+svm', 1)]
+    """
     for extra in set(extras) - set(EXTRAS):
         raise unknown("extra", extra, EXTRAS)
     file = None if tuned is None else load_tuned(tuned)

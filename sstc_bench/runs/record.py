@@ -13,7 +13,7 @@ from sstc_bench.profiles import MASKED
 from sstc_bench.targets import ONE_CLASS, SeveralLabels, Target
 
 FORMAT_VERSION = 2
-"""It adds several labels per text to format 1, whose records it reads as they are."""
+"""Format 2 adds several labels per text. Records of format 1 are read unchanged."""
 METRICS = {
     "accuracy": "accuracy",
     "macro_f1": "macro-F1",
@@ -45,9 +45,10 @@ class SplitInfo(_Part):
     overlap: float = 0.0
     """Above 0 if each seed draws its own test rows."""
     pairing: str = ""
-    """A digest of the labelled and test rows alone. Empty in some records of format 1."""
+    """A hash of the labelled and test rows. Runs that share it can be paired. Some records of format 1 lack it."""
 
     def pairs_with(self, other: "SplitInfo") -> bool:
+        """Return whether two runs have the same labelled and test rows, so that a paired test applies."""
         return self.digest == other.digest or self.pairing == other.pairing != ""
 
 
@@ -62,7 +63,7 @@ class Protocol(_Part):
     stray: str | None = None
     control: bool = False
     tuned: bool = False
-    """Made with `--tuned`. Such runs are compared among themselves."""
+    """Whether the run was made with `--tuned`. Such runs are compared only with each other."""
 
     @property
     def unlabeled_asked(self) -> str | None:
@@ -79,14 +80,14 @@ class EncoderInfo(_Part):
     identity: str = ""
     trained_layers: int | None = None
     trained_tokens: int | None = Field(default=None, exclude_if=lambda tokens: tokens is None)
-    """What its trained layers read, if they stand beside the frozen vectors. Those read `max_tokens`."""
+    """How many tokens the trained layers read, in a profile that also uses frozen vectors. Those read `max_tokens`."""
     max_tokens: int = 0
     window: int | None = None
     template: str | None = None
     keep: str = "start"
     pooling: str = "mean"
     prefix: str | None = ""
-    """These two defaults are how texts were read when records did not say."""
+    """Old records have no `pooling` or `prefix`. The two defaults are what those runs used."""
     lexical: str = Field(default=WORDS, exclude_if=lambda lexical: lexical == WORDS)
     """What the lexical view counts: words, or characters for texts that are not English."""
     beside: list["EncoderInfo"] = []
@@ -110,7 +111,7 @@ class Tuning(_Part):
     labels_seen: int
     chose: list[str]
     from_untuned: bool = Field(default=False, exclude_if=lambda is_so: not is_so)
-    """Whether the search started from untuned settings. Those of tuned.toml's formats 1 and 2 took the defaults."""
+    """Whether the search started from untuned settings. In formats 1 and 2 of tuned.toml it started from defaults."""
     file: str = ""
 
 
@@ -122,7 +123,7 @@ class DataInfo(_Part):
     classes_file: str = ""
     caveats: list[str] = []
     language: str = ""
-    """The card's, or the one detected. Empty in older records."""
+    """The data set's declared language, or else the one detected. Empty in older records."""
     several_labels: bool = Field(default=False, exclude_if=lambda several: not several)
 
     @property
@@ -132,9 +133,9 @@ class DataInfo(_Part):
 
 class Metrics(_Part):
     accuracy: float = Field(ge=0, le=1)
-    """Of several labels per text, the exact match."""
+    """With several labels per text, this is the exact match."""
     micro_f1: float | None = Field(default=None, exclude_if=lambda score: score is None)
-    """Of one class per text, it is the accuracy and is not stored."""
+    """Stored only for several labels per text. With one class, it equals the accuracy."""
     macro_precision: float = Field(ge=0, le=1)
     macro_recall: float = Field(ge=0, le=1)
     macro_f1: float = Field(ge=0, le=1)
@@ -145,7 +146,7 @@ class Metrics(_Part):
 class PseudoLabels(_Part):
     count: int
     error: float | None
-    """Among the pseudo-labelled texts whose true class the data has."""
+    """The share of pseudo-labels that are wrong, among the texts whose true class is known."""
     curve: list[tuple[int, float]] = []
 
 
@@ -157,9 +158,10 @@ class Projection(_Part):
 
 
 class Predictions(NamedTuple):
-    """Positions in the test file, and classes as positions in `data.classes`. -1 is no answer.
+    """A run's test rows, with their true and predicted classes.
 
-    With several labels per text, `label` and `predicted` are [texts, classes], with 1 where a label applies.
+    `row` is a position in the test file. A class is a position in `data.classes`, and -1 is no answer. With several
+    labels per text, `label` and `predicted` are [texts, classes], with 1 where a label applies.
     """
 
     row: np.ndarray
@@ -174,7 +176,7 @@ class _Attachment:
 
 
 class Request(_Part):
-    """What was asked of a run, whether or not it ended well."""
+    """The description of a run, which finished and failed runs both have."""
 
     format_version: int
     id: str = ""
@@ -196,7 +198,7 @@ class Request(_Part):
     forced_precision: str | None = None
     """What SSTC_BENCH_PRECISION said."""
     details: dict[str, str] = {}
-    """What tables say of the method."""
+    """The method's facts for the notes under a table, from `Method.describe`."""
     idle: dict[str, str] = {}
     """Given settings that had no effect, and why."""
     tuning: Tuning | None = None
@@ -207,7 +209,7 @@ class Request(_Part):
     encoder: EncoderInfo = EncoderInfo()
     protocol: Protocol = Protocol()
     sample: tuple[int | None, int | None] | None = None
-    """A study's training texts per class and test texts in all. None in some records of format 1."""
+    """The limits on training texts per class and on test texts in all. None in some records of format 1."""
     train_total: int | None = None
     """A study's training texts in all, drawn at the classes' own shares."""
     described: dict[str, str] = {}
@@ -220,7 +222,7 @@ class Request(_Part):
 
     @model_validator(mode="after")
     def _tuned_alike(self) -> Self:
-        """Mark the tuned runs that release 0.3's `reproduce` stored as `run` marks its own."""
+        """Set `protocol.tuned` on a tuned run that lacks it, as those from release 0.3's `reproduce` do."""
         if self.tuning and not self.protocol.tuned:
             self.protocol = self.protocol.model_copy(update={"tuned": True})
         return self
@@ -245,11 +247,14 @@ class Record(Request):
     notes: dict[str, Any] = {}
     read_descriptions: bool = False
     cuts: list[tuple[str, int, float]] = []
-    """Each encoder that cut a tenth or more of the texts: its name, the tokens that it read, and that share."""
+    """For each encoder that truncated a tenth or more of the texts: its name, its limit in tokens, and that share."""
     prefixes: dict[str, str] = {}
     """The prompt that an encoder's own files put before each text."""
     asked: dict[str, tuple[int, int, int]] = {}
-    """Of each language model, endpoint or teacher's table: texts, tokens and unusable answers, cached or not."""
+    """For each language model or teacher: how many texts and tokens it was asked, and how many answers were unusable.
+
+    Cached answers count too.
+    """
     environment: dict[str, Any] = {}
     """Device, processor, threads and library versions; the coarsest precision and the encoder's revision, if any."""
     _attachment: _Attachment = PrivateAttr(default_factory=_Attachment)
@@ -260,14 +265,17 @@ class Record(Request):
 
     @property
     def predictions(self) -> Predictions | None:
-        """None if they were not kept."""
+        """The predictions for the test rows, or None if they were not kept."""
         attachment = self._attachment
         if attachment.read:
             attachment.value, attachment.read = attachment.read(), None
         return attachment.value
 
     def score(self, metric: str) -> float | None:
-        """Return one of TITLES, `recall:CLASS`, `error:SOURCE` (of pseudo-labels) or `silhouette`, if it has it."""
+        """Return a score, or None if the run lacks it.
+
+        `metric` is a key of TITLES, `recall:CLASS`, `silhouette`, or `error:SOURCE` for the error of pseudo-labels.
+        """
         kind, _, name = metric.partition(":")
         if kind == "recall":
             return self.per_class.get(name, {}).get("recall")

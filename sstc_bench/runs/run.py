@@ -1,4 +1,4 @@
-"""One run, and the one definition of what tells it from another."""
+"""One run, and its identity: everything that can change its result, from which its ID is made."""
 
 import functools
 from dataclasses import dataclass
@@ -84,7 +84,7 @@ class Run:
 
     @functools.cached_property
     def identity(self) -> dict[str, Any]:
-        """The part of the record that is known beforehand and can change the result, or what is said of it."""
+        """Everything known beforehand that can change the result or a table's notes on it. It is hashed into the ID."""
         columns = self.paraphrase_columns
         return {
             **method_identity(self.method),
@@ -106,7 +106,7 @@ class Run:
 
     @property
     def language_warning(self) -> str | None:
-        """Say if an English encoder reads another language. A card's language is certain; a detected one is not."""
+        """A warning if an English encoder reads another language. `--language` overrides only a detected language."""
         profile, corpus = self.method.profile, self.corpus
         return language_warning(profile, corpus.language if corpus.citation else profile.language)
 

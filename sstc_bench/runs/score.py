@@ -1,4 +1,4 @@
-"""Score a worker's answer against the true labels, which only this side has."""
+"""Score a worker's predictions against the true labels, which the worker never gets."""
 
 import functools
 from collections import defaultdict
@@ -63,7 +63,7 @@ def _curves(journal: Journal, watched: np.ndarray) -> dict[str, list[tuple[int, 
 
 
 def pseudo_label_errors(journal: Journal, truth: np.ndarray, target: Target = ONE_CLASS) -> dict[str, PseudoLabels]:
-    """Return each source's share of wrong pseudo-labels, overall and in up to CURVE_POINTS spans of steps."""
+    """Return each source's share of wrong pseudo-labels: overall, and as a curve of up to CURVE_POINTS points."""
     check_pseudo_labels(journal, len(truth))
     tallies: dict[str, list[tuple[int, int, int, int]]] = defaultdict(list)
     for source, step, rows, labels in journal.pseudo_labels:

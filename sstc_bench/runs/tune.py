@@ -33,14 +33,14 @@ from sstc_bench.settings import Range, SearchSpace
 
 FIRST_SEED = 1_000_000
 PLAIN = bool | int | float | str
-"""What TOML can hold."""
+"""The types of setting that TOML can hold."""
 RANDOM_TRIALS = 4
-"""Before the sampler starts to follow the scores. The untuned settings are the first."""
+"""How many trials come before the sampler is guided by the scores. The first of them has the untuned settings."""
 logger = logging.getLogger(__name__)
 
 
 def search_space(method: Method) -> SearchSpace:
-    """Return what its classes declare, less the settings that are fixed by the user or have no effect."""
+    """Return the method's search space, without the settings that the user fixed or that have no effect."""
     space: dict[str, Any] = {}
     for base in reversed(type(method).__mro__):
         space |= vars(base).get("search_space", {})
@@ -93,7 +93,7 @@ class Search:
         self.tried.append((settings, score))
 
     def _tell_start(self, score: float) -> None:
-        """Give the sampler the first trial. A setting outside its range stands at the nearer end."""
+        """Tell the sampler the first trial's score. A setting outside its range is moved to the nearer end."""
         nearest = {}
         for key, values in self.space.items():
             default = self.start[key]
@@ -165,9 +165,37 @@ def tune(
     scheduler: str | None = None,
     **flags: Any,
 ) -> TuningResult:
-    """Write `out/tuned.toml`. A trial's score is its mean over the data sets, budgets and `seeds` tuning seeds.
+    """Search for each method's best settings, with the same number of trials for all.
 
-    `flags` say how texts are split and read, as for `run`; `train_sample` caps the training texts per class.
+    Trials are scored on rows held out from the training data, never on test rows. A repeated call continues the search.
+    Pass the file that it writes to `run` as `tuned`.
+
+    Args:
+        methods: Names, or subclasses or instances of `Method`. Each one's `search_space` says what is tried.
+        dataset: One or several data sets, as for `run`. A trial's score is its mean over them.
+        out: The folder for `tuned.toml` and the trials' runs.
+        trials: How many settings to try for each method. The first are its untuned settings.
+        labels: One or several label budgets, as for `run`. A trial's score is its mean over them.
+        seeds: How many seeds score each trial. They start at 1,000,000, apart from those of `run`.
+        metric: The score to maximise, such as "accuracy".
+        profile: The profile to tune in. The settings can be applied only in that one.
+        settings: Settings to fix in every trial, as in `{"pgpl.lam": 0.5}`. They are not searched.
+        plugins: Python files that define methods of your own.
+        baseline: A method that is tuned as well, or None.
+        classes: Descriptions of the classes, as for `run`.
+        jobs: How many runs to do at once. None chooses from the cores and the free memory.
+        threads: How many CPU threads each run may use.
+        scheduler: The address of a Dask scheduler, to do the runs on its cluster.
+        **flags: The keywords of `run` that say how files and texts are read and split, such as `train_sample`.
+
+    Returns:
+        An object with the file's `path`, its contents as `tuned`, and the number of `failures`. Print it for a summary.
+
+    Examples:
+        >>> import sstc_bench
+        >>> result = sstc_bench.tune("selftrain", out="tuning", trials=1, seeds=1, profile="quick", baseline=None)
+        >>> result.path.name, list(result.tuned.methods)
+        ('tuned.toml', ['selftrain'])
     """
     if trials < 1 or not 1 <= seeds <= MOST_SEEDS:
         raise InputError(f"Give --trials of 1 or more, and --seeds from 1 to {MOST_SEEDS:,}.")

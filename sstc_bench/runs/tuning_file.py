@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 
 class Effort(pydantic.BaseModel, extra="forbid"):
-    """The same for every method."""
+    """What tuning spent, and on which data. It is the same for every method."""
 
     trials: int
     datasets: list[str]
@@ -34,20 +34,22 @@ class Effort(pydantic.BaseModel, extra="forbid"):
     encoder: str
     metric: str
     labels_seen: int
-    """Different rows whose label any trial trained on or was scored by."""
+    """How many different rows' labels were used by any trial, for training or for scoring."""
 
 
 class Winner(pydantic.BaseModel, extra="forbid"):
+    """One method's best trial."""
+
     trials: int
     """1 for a method that declares no search space."""
     score: float
-    """On held-out training rows. It is the best of the trials, so it is optimistic."""
+    """The best trial's score on held-out training rows. Being the best of many, it is optimistic."""
     default_score: float | None = None
-    """Of the first trial."""
+    """The score of the first trial, which had the untuned settings."""
     code: str = ""
     settings: dict[str, Any] = {}
     fixed: dict[str, Any] = {}
-    """What --set gave every trial."""
+    """The settings that --set fixed in every trial."""
 
 
 class Tuned(pydantic.BaseModel, extra="forbid"):

@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 TINY = 1e-20
+"""A variance below this counts as zero."""
 FEW_SEEDS = 4
 EXACT = ("accuracy", "exact_match")
 MACRO = ("macro_precision", "macro_recall", "macro_f1")
@@ -71,15 +72,15 @@ def _of_several_labels(metric: str, truth: np.ndarray, predicted: np.ndarray, on
 
 @dataclass(frozen=True)
 class Crossed:
-    """A table of differences, seeds by texts, as the variances of a two-way random-effects model."""
+    """The variance components of a table of differences, [seeds, texts], in a two-way random-effects model."""
 
     mean: float
     seeds: int
     texts: int
     of_seeds: float
-    """Of a seed's mean over these texts. All that a t-test over seeds sees."""
+    """The variance of a seed's mean over these texts. A t-test over the seeds sees only this."""
     of_texts: float
-    """Of a text's mean over all possible seeds. No number of seeds averages it away."""
+    """The variance of a text's mean over all possible seeds. More seeds do not reduce it."""
     of_residuals: float
 
     @classmethod
@@ -101,7 +102,7 @@ class Crossed:
 
     @property
     def p(self) -> float | None:
-        """Two-sided. None if the difference is the same everywhere, and not zero."""
+        """The two-sided p-value. None if the difference is the same everywhere, and not zero."""
         if self.error**2 < TINY:
             return 1.0 if self.mean**2 < TINY else None
         return float(2 * scipy.special.stdtr(self.freedom, -abs(self.mean) / self.error))
@@ -116,7 +117,8 @@ def freedom(
 ) -> np.ndarray:
     """Return Satterthwaite's degrees of freedom.
 
-    The variance of FEW_SEEDS is often too small, which would raise them. So it enters at its upper quartile.
+    With FEW_SEEDS or fewer, the seeds' variance is often underestimated, which would give too many degrees of freedom.
+    So it is replaced with its 75% upper confidence bound.
     """
     upper = np.where(np.asarray(seeds) <= FEW_SEEDS, (seeds - 1) / scipy.special.chdtri(seeds - 1, 0.75), 1)
     from_seeds, from_texts = upper * of_seeds / seeds, of_texts / texts

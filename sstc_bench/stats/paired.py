@@ -1,4 +1,4 @@
-"""Paired tests. A case that has no test says why, and never gives NaN or a star."""
+"""Paired significance tests. Where no test is possible, the result says why, and has no p-value."""
 
 import enum
 import math
@@ -15,6 +15,7 @@ DEFAULT_TEST = "crossed"
 TESTS = {"crossed": "test over seeds and test texts", "ttest": "paired t-test", "wilcoxon": "Wilcoxon signed-rank test"}
 POWER, MOST_SEEDS = 0.8, 10_000
 MOST_PERMUTED = 13
+"""Up to this many seeds, Wilcoxon's p is computed by trying every choice of signs."""
 DIGITS = 12  # differences are rounded to this, so that float error neither makes nor breaks a tie
 
 
@@ -30,6 +31,8 @@ class Remark(enum.Enum):
 
 @dataclass(frozen=True)
 class Paired:
+    """The result of comparing two methods on the same seeds."""
+
     differences: tuple[float, ...]
     overlap: float = 0.0
     ci_low: float | None = None
@@ -39,7 +42,7 @@ class Paired:
     remark: Remark | None = None
     crossed: Crossed | None = None
     test: str = "ttest"
-    """The one that the interval and the marks follow."""
+    """The test that the interval and the significance marks come from."""
 
     @property
     def p_crossed(self) -> float | None:
@@ -59,9 +62,10 @@ class Paired:
 
 
 def paired_test(scores: Sequence[float], baseline: Sequence[float], overlap: float = 0.0) -> Paired:
-    """Make the two-sided tests. `overlap` is test rows over training rows where each seed draws its own.
+    """Run the two-sided paired t-test and Wilcoxon's signed-rank test on two methods' scores, by seed.
 
-    Then the t-test is Nadeau and Bengio's corrected one, and Wilcoxon's, which has no such correction, is left out.
+    If each seed draws its own test rows, `overlap` is the number of test rows over that of training rows. The t-test is
+    then Nadeau and Bengio's corrected one. Wilcoxon's has no such correction, and is left out.
     """
     gaps = np.round(np.subtract(scores, baseline), DIGITS)
     n, given = len(gaps), (tuple(gaps.tolist()), overlap)
@@ -119,16 +123,16 @@ def _enough_seeds(errors: np.ndarray, freedoms: np.ndarray, comparisons: int, ef
 
 
 def seeds_to_detect(result: Paired, comparisons: int = 1, effect: float = 0.01) -> int | None:
-    """Return the seeds at which the t-test would find `effect` four times in five, or None if no number would."""
+    """Return how many seeds give the t-test 80% power to detect `effect`, or None if no practical number does."""
     n = np.arange(2, MOST_SEEDS)
     errors = np.std(result.differences, ddof=1) * np.sqrt(1 / n + result.overlap)
     return _enough_seeds(errors, n - 1, comparisons, effect)
 
 
 def size_to_detect(found: Crossed, comparisons: int = 1, effect: float = 0.01) -> tuple[int | None, int]:
-    """Return the seeds and test texts at which the crossed test would find `effect` four times in five.
+    """Return how many seeds and test texts give the crossed test 80% power to detect `effect`.
 
-    The texts stay as they are unless their own variance takes more than half of what the effect allows.
+    The number of texts is raised only if they cause more than half of the variance that this power allows.
     """
     allowed = (effect / (scipy.special.ndtri(1 - ALPHA / comparisons / 2) + scipy.special.ndtri(POWER))) ** 2
     texts = max(found.texts, math.ceil(2 * found.of_texts / allowed))

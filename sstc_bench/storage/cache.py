@@ -45,7 +45,7 @@ def usage() -> dict[str, int]:
 
 
 def clear(section: str = "all") -> int:
-    """Empty one section, or all but the answers, which were paid for. Returns the bytes freed."""
+    """Empty one section, or all but the answers, which were paid for. Return the bytes freed."""
     if section not in (*SECTIONS, "all"):
         raise unknown("cache section", section, (*SECTIONS, "all"))
     files = [entry for name in (SECTIONS[:-1] if section == "all" else [section]) for entry in _files(name)]
@@ -84,7 +84,7 @@ filling = Stopwatch()
 
 
 def remember(name: str, build: Callable[[], T]) -> T:
-    """Build an object once per machine. A damaged copy is built again."""
+    """Return the cached object of this name, or build and cache it. A damaged copy is built again."""
     path = root() / "features" / Path(f"{name}.pickle").name  # a saved model's names must not lead elsewhere
     path.parent.mkdir(parents=True, exist_ok=True)
     with filling.running(), FileLock(path.with_suffix(".lock")):

@@ -1,4 +1,4 @@
-"""Short, stable names for values, texts and files."""
+"""Short, stable hashes (digests) of values, texts and files."""
 
 import hashlib
 import json

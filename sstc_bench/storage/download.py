@@ -79,7 +79,7 @@ def _retrieve(url: str, path: Path, sha256: str | None) -> Path:
 
 
 def _diagnose(error: Exception) -> tuple[str, bool]:
-    """Return the reason in a few words, and whether it may pass."""
+    """Return the reason for a failed download in a few words, and whether trying again may help."""
     if not isinstance(error, OSError):
         return "it does not match its SHA-256 digest", False
     status = getattr(getattr(error, "response", None), "status_code", None)

@@ -42,7 +42,7 @@ class TextCache:
                 self.folder.mkdir(parents=True, exist_ok=True)
                 with cache.filling.running(), ExitStack() as held:
                     if len(missing) > chunk:
-                        with suppress(Timeout):  # another process has said it
+                        with suppress(Timeout):  # another process has already reported the estimate
                             held.enter_context(FileLock(self.folder / "estimate.lock", blocking=False))
                             self._estimate_time(missing, compute, activity)
                     self._fill(missing, compute, activity, chunk)
@@ -50,7 +50,11 @@ class TextCache:
         return [self._values[key] for key in keys]
 
     def _estimate_time(self, missing: dict[bytes, str], compute: Compute, activity: str) -> None:
-        """Time a few texts. Keys are digests, so the least are a random sample. The first loads the model."""
+        """Time a few texts, and report how long all will take.
+
+        The keys are hashes, so the lowest ones are a random sample. The first text is not timed, since it loads the
+        model.
+        """
         first, *timed = sorted(missing)[: 1 + TIMED_TEXTS]
         self._write([first], compute([missing[first]]))
         start = time.perf_counter()

@@ -1,1 +1,1 @@
-"""A study is a TOML file that describes a table. This package reads, plans and runs it; see docs/studies.md."""
+"""Studies: TOML files that describe a table and the runs behind it. See docs/studies.md."""

@@ -1,4 +1,4 @@
-"""Hand out splits: those of one data set, or all that a new row of a study needs."""
+"""Export splits for another code base: those of one data set, or all that a study needs."""
 
 import logging
 import re
@@ -30,10 +30,25 @@ def export_splits(
     seeds: Seeds | None = None,
     **flags: Any,
 ) -> list[Path]:
-    """Write `out/seed-S/{labeled,dev,unlabeled,test}.csv`. `flags` say how to read and split, as for `run`.
+    """Write the splits that `run` would use as CSV files, so that another code base can train on them.
 
-    With `study`, write such a folder under `out` for each of its data sets and budgets. `dataset` then keeps some of
-    the data sets, and `profile` chooses among budgets that differ by profile.
+    Each seed gets a folder `out/seed-S`, with `labeled.csv`, `unlabeled.csv`, `dev.csv` and `test.csv`.
+
+    Args:
+        dataset: A data set, as for `run`. The default is "demo". With `study`, it selects some of the study's.
+        out: The folder to write. It is required.
+        study: A study's name or file. `out` then gets a folder of splits for each of its data sets and budgets.
+        profile: With `study`, the profile whose splits to write, since some studies' budgets differ by profile.
+        seeds: A count or a list of seeds. The default is 6, or the study's.
+        **flags: `labels`, `tuned`, and the keywords of `run` that say how a file is read and split.
+
+    Returns:
+        The folder of each split.
+
+    Examples:
+        >>> import sstc_bench
+        >>> [folder.as_posix() for folder in sstc_bench.export_splits("demo", "my-splits", labels=5, seeds=2)]
+        ['my-splits/seed-0', 'my-splits/seed-1']
     """
     if out is None:
         raise InputError("Say where the splits go, with `out`.")
@@ -79,7 +94,7 @@ def export_splits(
 
 
 def _experiments(study: Study, profile: str, datasets: list[str]) -> dict[str, Experiment]:
-    """Return the different splits of a row that is added to the study, each by the name of its folder."""
+    """Return an experiment for each distinct split that a new row of the study needs, by its folder's name."""
     alone = study.model_copy(update={"rows": [Row(method=OUTSIDE)]})
     absent = [OUTSIDE, *(row.method for row in study.rows)]
     found: dict[str, dict[object, tuple[str, Experiment]]] = {}

@@ -1,4 +1,4 @@
-"""How long a study's runs will take, said before the first one starts."""
+"""Estimate how long a study's runs will take, before the first one starts."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,9 +10,12 @@ from sstc_bench.runs.record import EncoderInfo, Record
 from sstc_bench.runs.run import Run, encoder_info
 
 ENCODING = {"quick": 80e-6, "laptop": 80e-6, "strong": 250e-6}
-"""Seconds of one fast core for each character, with the profile's own encoders. An older core takes twice that."""
+"""The time to encode one character with a profile's encoders, in seconds of a fast core.
+
+An older core takes twice that.
+"""
 READ_CHARACTERS = 2500
-"""About what a frozen encoder reads of a long text."""
+"""About how many characters of a long text a frozen encoder reads."""
 
 
 def expected_time(runs: Sequence[Run], earlier: Sequence[Record]) -> str:
@@ -21,9 +24,9 @@ def expected_time(runs: Sequence[Run], earlier: Sequence[Record]) -> str:
         return "There is nothing to run."
     training, encoding = training_seconds(runs, earlier), encoding_seconds(runs)
     if training is None:
-        said = f"{len(runs):,} run(s) are to do. Their time is estimated once the first have ended."
+        said = f"{len(runs):,} run(s) to do. Their time will be estimated when the first have ended."
     else:
-        said = f"{len(runs):,} run(s) are to do, in about {progress.duration(training)} of one fast core."
+        said = f"{len(runs):,} run(s) to do, in about {progress.duration(training)} on one fast core."
     if encoding is None:
         return f"{said} Texts that are not in the cache are encoded first, which can take longer than the runs."
     if encoding < progress.LONG_SECONDS:
@@ -32,7 +35,10 @@ def expected_time(runs: Sequence[Run], earlier: Sequence[Record]) -> str:
 
 
 def training_seconds(runs: Sequence[Run], earlier: Sequence[Record]) -> float | None:
-    """Return None unless most runs have earlier ones of their method, profile and trained layers."""
+    """Estimate the runs' training time from earlier runs of the same method and profile.
+
+    None if most have no such runs.
+    """
     known: dict[tuple[object, ...], list[float]] = defaultdict(list)
     for record in earlier:
         kind = record.method, record.profile, _layers(record.encoder)

@@ -1,4 +1,4 @@
-"""The entries of a study's table: each planned cell's runs, its references and its published counterpart."""
+"""Fill each planned cell of a study with its runs, the runs it is compared with, and its published figure."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""From a study to its planned cells: for each data set, row and column, the experiment that fills it."""
+"""Plan a study: for each data set, row and column, the experiment that fills that cell."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -26,7 +26,10 @@ class PlannedCell:
     experiment: Experiment | None
     """None where there is only a published figure, or the method cannot do without labels."""
     references: Sequence[Experiment] = ()
-    """In a column of differences: what it is set against. A row is never set against itself alone."""
+    """In a column of differences: the experiments that it is compared with.
+
+    It is empty if that would be only itself.
+    """
 
 
 def dataset_name(source: object) -> str:
@@ -36,7 +39,7 @@ def dataset_name(source: object) -> str:
 
 
 class Grid:
-    """Lays the study's layers of options over each other. Cells that come out the same share one experiment."""
+    """Combines a study's options for each cell. Cells whose options come out the same share one experiment."""
 
     def __init__(self, study: Study, profile: str, known: Mapping[str, type[Method]], overrides: Options) -> None:
         self.study, self.profile, self.known, self.overrides = study, profile, known, overrides
@@ -108,7 +111,7 @@ class Grid:
         return self._experiments.setdefault(key, made)
 
     def _settings(self, name: str, layers: list[Options]) -> dict[str, Any]:
-        """Gather the method's own settings by key, and every method's as `all.KEY`. Of the two, the later stays."""
+        """Gather the method's own settings as `KEY`, and shared ones as `all.KEY`. A later layer overrides either."""
         settings: dict[str, Any] = {}
         for layer in layers:
             for target, value in layer.settings.items():

@@ -1,4 +1,4 @@
-"""The runs that come with the package, among which a new row is set without running the others."""
+"""The reference runs that ship with the package, so that a new method can be ranked without running the others."""
 
 import functools
 import importlib
@@ -63,7 +63,10 @@ def check_splits(dataset: object, theirs: Mapping[int, str], ours: Mapping[int, 
 
 
 class ReferenceRows:
-    """Stored runs that replace new ones on data sets where they hold the baseline. Methods in `own` still run."""
+    """Stored runs that are used in place of new ones, on the data sets where they include the baseline.
+
+    The methods in `own` are still run.
+    """
 
     def __init__(
         self,

@@ -127,7 +127,10 @@ class Reproduction:
         self.changed = [f"Settings changed from the study's: {', '.join(assignments)}."] if chosen else []
 
     def _take_tuning(self, tuned: Tuned, file: str, added: Sequence[str], overrides: Options) -> None:
-        """Have the rows that are run take tuned settings. Among reference rows, those are the added ones alone."""
+        """Apply tuned settings to the rows that will be run.
+
+        In a study with reference runs, those are the added rows.
+        """
         tuned.check(overrides.to_profile(self.profile), self.seeds or range(self.study.seeds), file)
         run = set(added) if added and self.study.reference else {*added, *self.study.methods}
         tuned.methods = {name: winner for name, winner in tuned.methods.items() if name in run}
@@ -265,7 +268,7 @@ class Reproduction:
         return " ".join([self.command, *(f"--plugin {shlex.quote(file)}" for file in sorted(files) if file)])
 
     def _unjoined(self, found: Found, failed: Failed) -> list[str]:
-        """Return the data sets that have only reference rows. Without them, an added row is ranked with the rest."""
+        """Return the data sets on which no added method has run. They are left out, so that all rows can be ranked."""
         joined = {each.dataset for each in found if each.name in self._added and (found[each] or failed[each])}
         return [dataset for dataset in self._reference.splits if joined and dataset not in joined]
 
@@ -325,5 +328,46 @@ def reproduce(
     scheduler: str | None = None,
     **options: Any,
 ) -> StudyResult:
-    """Run what a study lacks, and build its table; `run=False` only builds. `options` are the command's flags."""
+    """Do the runs that a study still lacks, and build its tables. A study is a TOML file that describes a table.
+
+    Args:
+        study: A name that `sstc-bench list` shows, such as "pgpl-table2", or a study file of your own.
+        run: False builds the tables from stored runs, and trains nothing.
+        jobs: How many runs to do at once. None chooses from the cores and the free memory.
+        threads: How many CPU threads each run may use.
+        scheduler: The address of a Dask scheduler, to do the runs on its cluster.
+        **options: Any of the keywords below, and those of `run` that say how texts are read, such as `encoder`.
+
+    Keyword Args:
+        out: The folder for the runs and the tables' files. The default is `results/STUDY`.
+        profile: A profile in place of the study's.
+        dataset: Data sets in place of the study's.
+        labels: Keep only these of the study's label budgets.
+        seeds: A count or a list of seeds, in place of the study's.
+        dev: The validation texts per class, or "all", in place of the study's.
+        methods: Further methods, which become new rows.
+        plugins: Python files that define methods of your own. Those become new rows too.
+        settings: Settings in place of the study's, as in `{"pgpl.lam": 0.5}`.
+        tuned: The `tuned.toml` that `tune` wrote.
+        test: The significance test: "crossed" (the default), "ttest" or "wilcoxon".
+        columns: For LaTeX, 2 fits the table into one column of a two-column page.
+        wide: With `columns=2`, whether the table spans both columns.
+        bare: For LaTeX, whether to write the `tabular` alone, without caption and notes.
+
+    Returns:
+        An object that prints as the tables. `render("latex")` gives another format, `rows` holds each cell's numbers,
+        and `files` lists what was written.
+
+    Examples:
+        >>> import pathlib, sstc_bench
+        >>> study = '''
+        ... title = "Words"
+        ... datasets = ["demo"]
+        ... rows = [{name = "SVM", method = "tfidf+svm"}]
+        ... '''
+        >>> _ = pathlib.Path("words.toml").write_text(study)
+        >>> result = sstc_bench.reproduce("words.toml", seeds=2, profile="laptop", out="results")
+        >>> [(row["method"], row["n"]) for row in result.rows]
+        [('SVM', 2)]
+    """
     return Reproduction(study, run=run, **options).finish(jobs, threads, scheduler)

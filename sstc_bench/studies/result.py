@@ -22,10 +22,10 @@ SUFFIXES = {"csv": "csv", "latex": "tex", "markdown": "md"}
 class StudyResult:
     tables: list[Table]
     rows: list[dict[str, Any]]
-    """Those of the CSV format."""
+    """A dict for each cell: the rows of the CSV format."""
     failures: dict[str, FailedRun]
     paper: dict[str, Any]
-    """How LaTeX is shaped, unless `render` is told otherwise."""
+    """The LaTeX options (`columns`, `wide` and `bare`) that `render` uses by default."""
     files: list[Path] = field(default_factory=list)
     undone: str = ""
     """Why what was asked for could not be done, if so."""

@@ -1,4 +1,4 @@
-"""Run another featurizer in the rows whose own cannot be had, and name it as a stand-in."""
+"""Replace a featurizer that is not available with a stand-in, and say so in the table."""
 
 import logging
 import re

@@ -24,13 +24,14 @@ RequestKind = TypeVar("RequestKind", bound=Request)
 
 
 class StoredRuns:
-    """Finds stored runs: those with the identity that a new run would have, or failing those, older ones."""
+    """Finds stored runs. It prefers those that a new run would reuse, and falls back on those of older versions."""
 
     def __init__(
         self, records: Sequence[Record], failures: Sequence[FailedRun] = (), strict: bool = False, tuned: bool = False
     ) -> None:
-        """With `strict`, no run of a profile's earlier design is found, so that new runs can be set beside them.
+        """Index the runs.
 
+        `strict` ignores runs made with an earlier design of their profile, which new runs cannot be compared with.
         `tuned` says that the command applies a tuning file.
         """
         self.tuned = tuned
@@ -44,7 +45,7 @@ class StoredRuns:
             for run in (*failures, *records)
             if run.language == run.data.language
         }
-        """Of each data set that has runs read in its own language. Older runs read every language as English."""
+        """The language of each data set that has runs in its own language. Older runs read everything as English."""
         self.outdated: set[str] = set()
         """Methods whose runs were made with other code, defaults or models than today's."""
 
@@ -54,7 +55,8 @@ class StoredRuns:
         if experiment.method and found:
             identity, given = method_identity(experiment.method, ask_hub=False), recordable(experiment.method.given)
             current = [record for record in found if _is_current(record, identity)]
-            # A built-in method's older version may stand in. An edited plug-in never gets an old score back.
+            # Runs of an older version of a built-in method may be shown. Those of a plug-in that was edited since may
+            # not.
             same_author = [record for record in found if record.code == identity["code"] or _version(record)]
             off = experiment.method.switched_off
             found = current or _newest([record for record in same_author if _had(record, given, off)])
@@ -99,7 +101,8 @@ class StoredRuns:
             if run.imported or (run.profile == profile and _read_alike(run, encoder, earlier))
             if run.imported or set(experiment.extras) <= set(run.extras)
         ]
-        # A tuned table also takes rows that no tuning touched, and any table an imported row or a plug-in's.
+        # Without tuned runs, a tuned table shows untuned ones. An imported row or an unloaded plug-in shows either
+        # kind.
         asked = [run for run in found if run.protocol.tuned == self.tuned]
         return asked or (found if self.tuned or experiment.method is None else [])
 

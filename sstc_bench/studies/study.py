@@ -1,4 +1,4 @@
-"""The study file."""
+"""The format of a study file. docs/studies.md describes each key."""
 
 import re
 import tomllib
@@ -20,14 +20,18 @@ FOLDER = Path(__file__).parent
 
 
 class When(Options):
+    """Options that apply only in one profile, or on some of the data sets."""
+
     profile: str | None = None
     datasets: list[str] = []
     notes: list[str] = []
 
 
 class Reference(Options):
+    """What a column of differences compares each row with."""
+
     method: str = ""
-    """May name one of the row's settings, as in "{h1}". The default is the row's own method and settings."""
+    """A method, which may name one of the row's settings, as in "{h1}". The default is the row's own method."""
 
 
 class Row(Options):
@@ -37,7 +41,10 @@ class Row(Options):
     datasets: list[str] = []
     profiles: list[str] = []
     control: str = ""
-    """The row of the same method with no pool. Its scores by budget say how many labels the pool is worth."""
+    """The name of the row that runs the same method with no pool.
+
+    It is used to say how many labels the pool is worth.
+    """
 
     @pydantic.model_validator(mode="after")
     def _named(self) -> Self:
@@ -51,17 +58,16 @@ class Column(Options):
     name: str
     metric: str = "accuracy"
     against: list[Reference] = []
-    """Makes the column a difference from the best of these."""
+    """If given, the column shows each row's difference from the best of these."""
     tested: bool = True
-    """False for scores whose test stands in another column."""
+    """False leaves out the significance marks, for scores that another column tests."""
     classifier: str = ""
     """Takes the place of `{classifier}` in a row's method."""
+    datasets: list[str] = []
+    """The study's data sets that have this column. By default all do."""
 
     def method_of(self, row: Row) -> str:
         return row.method.replace("{classifier}", self.classifier)
-
-    datasets: list[str] = []
-    """Of the study's data sets, those that have this column. By default all do."""
 
     @pydantic.field_validator("metric")
     @classmethod
@@ -79,16 +85,22 @@ class Figure(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
 
 
 class Study(Options):
-    """Its options are overridden by those of `when`, then by the row's, then by the column's."""
+    """A table of rows and columns on some data sets.
+
+    Its options are overridden by `when`, then a row, then a column.
+    """
 
     title: str
     datasets: list[str] = pydantic.Field(min_length=1)
     files: str = ""
     """If the data sets are folders that the user must bring: what each holds, and where to get it."""
     stand_ins: dict[str, str] = {}
-    """Smaller data sets that replace those outside `paper`, and take their rows, `when` and published figures."""
+    """For a large data set, a smaller one that replaces it in every profile but `paper`.
+
+    It takes over the large one's rows, `when` and published figures.
+    """
     featurizer_stand_ins: dict[str, str] = {}
-    """Featurizers that run in place of those that cannot be had."""
+    """For a featurizer that may not be available, the one that then runs in its place."""
     rows: list[Row] = pydantic.Field(min_length=1)
     columns: list[Column] = pydantic.Field([Column(name="Accuracy")], min_length=1)
     baseline: str = ""
@@ -99,9 +111,9 @@ class Study(Options):
     when: list[When] = []
     layout: Literal["beside", "below", "classes", "suite"] = "beside"
     groups: dict[str, list[str]] = {}
-    """Of data sets. The layout `suite` ranks on each group too."""
+    """Named groups of data sets. The layout `suite` also ranks the methods within each group."""
     reference: str = ""
-    """A folder of results that comes with the package. An added row is set among its runs, which are not repeated."""
+    """The name of a folder of runs that ships with the package. An added method is ranked against those runs."""
     contrast: tuple[str, str] | None = None
     """Two columns. The notes say whether the second changes the rows' scores, or their order."""
     figure: Figure | None = None

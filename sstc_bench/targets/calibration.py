@@ -14,11 +14,11 @@ from sstc_bench.targets.rules import Thresholds, log_odds
 
 FOLDS, FEWEST_LABELED = 3, 10
 FEWEST_REFERENCE, MOST_REFERENCE = 30, 1000
-"""Texts of the pool on which a model's scores are standardised."""
+"""The least and the greatest number of unlabelled texts on which a model's scores are standardised."""
 
 
 class Scores(NamedTuple):
-    """What is known of one fitted model's scores without any further label."""
+    """A fitted model's scores on unlabelled texts, from which its other scores are standardised."""
 
     reference: np.ndarray
     """Its log odds for texts that it did not learn."""
@@ -26,10 +26,10 @@ class Scores(NamedTuple):
     """The labels that it learned."""
 
     def terms(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return slopes and intercepts, [classes, 5], that turn a score into the calibration's five inputs.
+        """Return the slopes and intercepts, [classes, 5], that turn a score into the calibration's five inputs.
 
-        They are the centred score on a scale that all labels share, the same on its label's own scale, that times
-        the label's log odds, those log odds, and 1.
+        The inputs are: the centred score on a scale that all labels share; the same on its label's own scale; that
+        times the log odds of the label's frequency; those log odds; and 1.
         """
         spreads = self.reference.std(0)
         shared = spreads.mean() + 1e-9
@@ -48,9 +48,9 @@ class Scores(NamedTuple):
 
 
 def fit_thresholds(method: Method, task: Task, folds: int = 0) -> tuple[Thresholds, np.ndarray | None]:
-    """Fit the method, and its thresholds. Also return the labelled texts' probabilities, were each left out.
+    """Fit the method and its thresholds. Also return the labelled texts' cross-validated probabilities.
 
-    Without `folds`, there are FOLDS of them, and a method with thresholds of its own is not cross-validated.
+    If `folds` is 0, FOLDS are used, except that a method with thresholds of its own is not cross-validated.
     """
     labels, classes = task.labeled.labels, len(task.classes)
     if len(set(task.labeled.texts)) < FEWEST_LABELED:
@@ -115,7 +115,10 @@ def _leave_out(
 
 
 def _logistic(inputs: np.ndarray, applies: np.ndarray) -> np.ndarray:
-    """Fit one logistic regression for all labels. Two made-up rows say that a high score speaks for a label."""
+    """Fit one logistic regression for all labels.
+
+    Two made-up rows act as a prior that a high score means the label applies.
+    """
     from sklearn.linear_model import LogisticRegression
 
     made_up = [[3, 3, 0, 0], [0, 0, 0, 0]]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Self
 
 NONE = "none"
-"""In place of labels, it says that none applies. A blank says that nobody has labelled the text yet."""
+"""The cell that says that no label applies. A blank cell says that nobody has labelled the text yet."""
 JOINER = "; "
 
 

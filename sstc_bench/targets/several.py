@@ -15,9 +15,10 @@ SMALLEST_HALF = 8
 
 
 class SeveralLabels(Target):
-    """A text's integer is its row in `sets`. Truths and predictions are [texts, classes], with 1 where a label applies.
+    """The target where a text has any number of labels.
 
-    Only drawing and `truth` need the sets.
+    A text's integer label is the row of its set of labels in `sets`. True and predicted labels are matrices [texts,
+    classes], with 1 where a label applies. Only drawing splits and `truth` need `sets`.
     """
 
     several = True

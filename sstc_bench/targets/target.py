@@ -12,12 +12,16 @@ NO_LABEL = -1
 
 
 class Target:
-    """A corpus holds one integer per text, its `labels`. `truth` turns those into what a method learns."""
+    """The target where a text has one class: how its splits are drawn, and its predictions decided and scored.
+
+    A corpus holds one integer per text, its `labels`. `truth` turns those into what a method learns.
+    """
 
     several: ClassVar[bool] = False
     metrics: ClassVar[tuple[str, ...]] = ("accuracy", "macro_f1", "macro_precision", "macro_recall")
-    """The first leads a table."""
+    """The metrics that apply. The first is a table's main one."""
     shown: ClassVar[tuple[str, ...]] = ("accuracy", "macro_f1")
+    """The metrics that a table shows by default."""
 
     def truth(self, labels: np.ndarray) -> np.ndarray:
         return labels

@@ -1,4 +1,4 @@
-"""The neural loop and the bases of methods. Importing this package does not import torch.
+"""The training loop of neural methods, and their base classes. Importing this package does not import torch.
 
 Start with `NeuralMethod`, whose subclass writes `loss`, or `PseudoLabelMethod`, whose subclass writes `weigh`.
 """

@@ -1,4 +1,4 @@
-"""The frozen part of a profile's network: a small adapter on the shared inputs."""
+"""A small trainable adapter on the frozen vectors of `Inputs`."""
 
 import numpy as np
 import torch
@@ -8,7 +8,7 @@ RANK = 32
 
 
 class Adapter(nn.Module):
-    """Scales each feature and adds a change of low rank. It starts as the identity."""
+    """Scales each feature and adds a low-rank linear correction. It starts as the identity."""
 
     def __init__(self, width: int) -> None:
         super().__init__()

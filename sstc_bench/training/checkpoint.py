@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 
 
 def _place(storage: Any, location: str) -> Any:
-    """Move what was on some GPU to this run's device, which may be another card or none."""
+    """Move a tensor that was saved from a GPU to this run's device, which may be another GPU or the CPU."""
     return storage if location == "cpu" else storage.to(device=hardware.device())
 
 

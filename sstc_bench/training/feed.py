@@ -14,12 +14,17 @@ from sstc_bench.models.hardware import to_device
 from sstc_bench.training.network import Network
 
 Inputs = Sequence[Any]
+"""The texts as a network has read them: what `Network.read` returns."""
 FEWEST_OF_SEVERAL = 32
-"""The smallest labelled batch where a text has several labels."""
+"""The least size of a labelled batch, in texts, where a text has several labels."""
 
 
 class PoolBatches:
-    """The unlabelled batches. `rows` point into the pool; `places` into `texts`, which are those that are drawn."""
+    """The unlabelled batches of all steps.
+
+    `texts` are the pool's texts that any batch uses. `rows` are each batch's positions in the pool, and `places` its
+    positions in `texts`.
+    """
 
     def __init__(self, pool: Sequence[str], steps: int, size: int, random: np.random.Generator) -> None:
         self.rows = cycle(np.arange(len(pool)), steps * size, random).reshape(steps, size)
@@ -29,7 +34,7 @@ class PoolBatches:
 
 
 class Feed:
-    """The rows of every step's batches, and each network's reading of their texts."""
+    """The texts of every step's batches, and their inputs for each network."""
 
     def __init__(self, task: Task, steps: int, labeled_batch: int, labeled_noise: float) -> None:
         self.task, self.labeled_noise, self.noise = task, labeled_noise, 0.0

@@ -1,4 +1,4 @@
-"""A head that starts as a logistic regression of the labelled texts, so that training begins from a good answer."""
+"""A classification head that starts as a logistic regression fitted to the labelled texts."""
 
 import warnings
 
@@ -11,8 +11,9 @@ from sstc_bench.training.network import HEAD_WIDTH
 C = 0.3
 """The inverse strength of the regression's penalty, for vectors of length 6."""
 ABSENT_BIAS = -10.0
+"""The starting logit of a class that has no labelled text."""
 PENALTIES, LOGIT_SCALE, EVEN_ODDS = (3, 10, 30, 100), 12, 0.4
-"""The ridge regression's penalties to choose from, and the line that turns its scores into log odds."""
+"""For several labels: the ridge penalties to choose from. Log odds are LOGIT_SCALE * (score - EVEN_ODDS)."""
 
 
 def solve(vectors: np.ndarray, labels: np.ndarray, classes: int) -> tuple[Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""The modules and parameters that a method holds: as attributes, or in its lists, tuples and dicts."""
+"""Find the torch modules and parameters among a method's attributes, also inside lists, tuples and dicts."""
 
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -45,9 +45,9 @@ def to_device(attributes: Attributes) -> None:
 
 
 def trainable(attributes: Attributes, by_depth: bool = False) -> dict[tuple[str, int], list[nn.Parameter]]:
-    """Group the parameters by which of RATES they train at, and by their depth if asked, or else 0.
+    """Group the trainable parameters by the setting that holds their learning rate, and by their depth.
 
-    Those in a method's own optimiser are left out.
+    The depth is 0 unless `by_depth`. Parameters that are in an optimiser of the method's own are left out.
     """
     held = [part for _, part in _walk(attributes)]
     optimizers = [part for part in held if isinstance(part, torch.optim.Optimizer)]
@@ -107,7 +107,7 @@ def evaluating(attributes: Attributes) -> Iterator[None]:
 
 
 def rest(attributes: Attributes) -> None:
-    """Turn dropout off for good."""
+    """Put every module in evaluation mode, once training has ended."""
     for part in parts(attributes).values():
         if isinstance(part, nn.Module):
             part.eval()

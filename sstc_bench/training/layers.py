@@ -20,7 +20,7 @@ from sstc_bench.storage.digests import digest, texts_digest
 from sstc_bench.training.network import drop_tokens
 
 CENTRING_TEXTS, TRACKING_TEXTS, SETTLING_TEXTS = 1000, 16, 256
-"""How many training texts place the origin: before training, during it, and after it."""
+"""How many training texts estimate the mean vector: before training, during it, and after it."""
 
 
 class Layers(nn.Module):
@@ -95,17 +95,17 @@ class Layers(nn.Module):
         return dict.fromkeys(below, self.depth + 1) | depths
 
     def centre_on(self, texts: Sequence[str]) -> None:
-        """Put the origin at the mean of the training texts. All methods and seeds share that pass."""
+        """Set the centre to the mean vector of the training texts. It is cached for all methods and seeds."""
         sample = sample_texts(texts, CENTRING_TEXTS)
         name = digest(self.reader.cache_name(self.frozen, False), texts_digest(sample))
         self._centring = sample, cache.remember(f"untrained-{name}", lambda: self._uncentred(sample))
         self.centre.copy_(torch.tensor(self._centring[1].mean(0)))
 
     def recentre(self, last: bool) -> None:
-        """Move the origin by as much as training has moved some of those texts.
+        """Update the centre by how far training has moved the mean vector of some training texts.
 
-        Training shifts all vectors alike, by up to half of their length. About a fixed origin that favours one
-        class, and pseudo-labels then hand it the whole pool.
+        Training shifts all vectors in one direction, by up to half of their length. With a fixed centre that favours
+        one class, and pseudo-labelling then gives it the whole pool.
         """
         if self._centring:
             (texts, before), count = self._centring, SETTLING_TEXTS if last else TRACKING_TEXTS

@@ -18,6 +18,7 @@ from sstc_bench.training.network import Network
 from sstc_bench.training.step import Step
 
 EVALUATIONS, RECENTRINGS = 20, 10
+"""How many times in a run the model is evaluated, and its features are centred again."""
 
 
 def spaced(count: int, steps: int) -> set[int]:
@@ -26,7 +27,11 @@ def spaced(count: int, steps: int) -> set[int]:
 
 
 def rate_factor(step: int, total: int, warmup: float, decay: bool | str) -> float:
-    """Return the rates' factor: a linear rise over the first `warmup`; then level, a linear fall, or a cosine."""
+    """Return the learning rates' multiplier at this step.
+
+    It rises linearly over the first `warmup` share of the run, and then stays level, falls linearly, or follows a
+    cosine.
+    """
     rising = round(warmup * total)
     if step < rising:
         return (step + 1) / rising
@@ -118,7 +123,7 @@ class Loop:
             group["lr"] = getattr(self.method, rate) * factor * self.method.layer_decay**depth
 
     def _is_out_of_patience(self) -> bool:
-        """Return whether the last `dev_patience` scorings of the dev texts brought no gain. A tie is none."""
+        """Return whether the last `dev_patience` evaluations brought no gain in dev accuracy. A tie is no gain."""
         scores = [score for _, score in self.task.journal.curves.get("dev_accuracy", [])]
         return bool(scores) and 0 < self.method.dev_patience <= len(scores) - 1 - int(np.argmax(scores))
 
@@ -159,7 +164,7 @@ class Loop:
                 self.best = (accuracy, step, held.weights(vars(self.method)))
 
     def _state(self, step: int) -> dict[str, Any]:
-        """Return the state, to be pickled as one, so that the optimiser and the method still share parameters."""
+        """Return a checkpoint. It must be pickled whole, so that the optimiser and the method share parameters."""
         return {
             "step": step,
             "method": vars(self.method),

@@ -13,7 +13,7 @@ from sstc_bench.profiles import Profile
 
 SPREAD, CHUNK = 1.0, 4096
 MOST_TEXTS = 2000
-"""The names' scores are standardised on so many training texts."""
+"""The scores of the labels' names are standardised on at most this many training texts."""
 
 
 class NamedRegression:
@@ -44,7 +44,7 @@ class NamedRegression:
         return np.array([(scores - mean) * scale for scores, (mean, scale) in pairs])
 
     def __call__(self, texts: Sequence[str], profile: Profile) -> np.ndarray:
-        """Return [texts, classes], from 0 to 1. They rank the texts, and the shared rule calibrates them."""
+        """Return scores from 0 to 1, [texts, classes]. They only rank the texts; `fit_thresholds` calibrates them."""
         scores = np.zeros((len(texts), len(self.intercept))) + self.intercept
         for start in range(0, len(texts), CHUNK):
             chunk = texts[start : start + CHUNK]

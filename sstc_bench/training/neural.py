@@ -1,4 +1,4 @@
-"""The bases of neural methods. They own the loop and the budget; a subclass writes `loss`."""
+"""The base classes of neural methods. They provide the network and the training loop; a subclass writes `loss`."""
 
 from __future__ import annotations
 
@@ -23,36 +23,36 @@ if TYPE_CHECKING:
 
 
 class NeuralBase(Method):
-    """The network, trained on the labelled texts. The defaults below are the `laptop` profile's."""
+    """A neural method that trains on the labelled texts alone. The defaults below are the `laptop` profile's."""
 
     steps: Size = 50
-    """Updates in a run."""
+    """How many gradient updates a run makes."""
     labeled_batch: Count = 8
-    """Texts in a class-balanced batch. It never has fewer than one per class."""
+    """Texts in a labelled batch. The batch is class-balanced, and has at least one text per class."""
     learning_rate: Weight = 1e-4
-    """AdamW's rate for the layers that train, or for the adapter in a profile that has none."""
+    """AdamW's learning rate for the encoder's layers, or for the adapter if the profile trains no layer."""
     adapter_rate: Weight = 3e-4
-    """AdamW's rate for the adapter, where it stands beside layers that train."""
+    """AdamW's learning rate for the adapter, in a profile that also trains layers."""
     head_rate: Positive = 3e-3
-    """AdamW's rate for the head, and for all that trains from scratch."""
+    """AdamW's learning rate for the head, and for any other weights that train from scratch."""
     weight_decay: Weight = 0.01
     """AdamW's weight decay."""
     warmup: Rate = 0.1
-    """The share of the run in which the rates rise."""
+    """The share of the run over which the learning rates rise from zero."""
     decay: bool | Literal["cosine"] = True
-    """After the warm-up, the rates fall to zero in a straight line, or to a fifth on FixMatch's cosine."""
+    """After the warm-up, true lowers the learning rates linearly to zero, and cosine to a fifth as in FixMatch."""
     layer_decay: Share = 1.0
-    """Each layer, from the top one down to the embeddings, trains at this share of the rate above it."""
+    """Layer-wise decay: each layer's learning rate is this share of that of the layer above it."""
     dev_every: Count = 0
-    """Steps between two scorings of the dev texts. 0 scores them 20 times in a run."""
+    """Steps between two evaluations on the dev texts. 0 evaluates 20 times in a run."""
     dev_patience: Count = 0
-    """Stop after this many scorings of the dev texts without a gain. 0 never stops early."""
+    """Stop after this many evaluations on the dev texts without a gain. 0 never stops early."""
     dropout: Rate = 0.0
     """Dropout in the layers that train."""
     attention_dropout: Rate = 0.0
-    """Dropout of their attention weights."""
+    """Dropout of the attention weights in the layers that train."""
     labeled_noise: Rate = 0.6
-    """Noise on labelled inputs, which regularises the baseline and the others alike."""
+    """The share of a labelled text's features or tokens that is dropped at random, as regularisation."""
 
     profile_defaults = {
         "quick": {"steps": 200, "labeled_batch": 32, "learning_rate": 3e-4},
@@ -80,32 +80,55 @@ class NeuralBase(Method):
     idle_without_dev = dict.fromkeys(("dev_every", "dev_patience"), "there are no dev labels")
 
     network: Network
+    """The network that is trained. It exists from `start` on."""
 
     def loss(self, step: Step) -> Tensor:
-        """Return the number to minimise at this step."""
+        """Return the number to minimise at this step. The default is the cross-entropy of the labelled batch.
+
+        Args:
+            step: This step's batches, and ways to run the network on them.
+        """
         loss = binary_cross_entropy if self.network.several_labels else cross_entropy
         return loss(step.forward(step.labeled).logits, step.labels).mean()
 
     def make_network(self, task: Task) -> Network:
-        """Make a new network: the profile's, unless you return another."""
+        """Make an untrained network. Override it to use another than the profile's.
+
+        Args:
+            task: The run's task, for its profile and its classes.
+        """
         from sstc_bench.training.profile_networks import build_network
 
         return build_network(task.profile, len(task.classes), self.dropout, self.attention_dropout)
 
     def start(self, task: Task) -> None:
-        """Set up whatever `loss` remembers. Modules and parameters among the attributes are trained and saved."""
+        """Make what `loss` needs, before the first step. Modules among the attributes are trained and saved.
+
+        It is also called, with a placeholder task, when a saved model is opened.
+
+        Args:
+            task: The run's task.
+        """
 
     def predict_logits(self, texts: Sequence[str]) -> Tensor:
-        """Return the logits that predict, with dropout and gradients off. Override it to join heads or networks."""
+        """Return the logits for a prediction. Override it to combine several heads or networks.
+
+        Args:
+            texts: The texts to classify. Dropout and gradients are already off.
+        """
         return self.network.predict(texts).logits
 
     def new_network(self, task: Task) -> Network:
-        """Return a network from `make_network`, ready to train. Call it in `start` for a second one."""
+        """Return a further network from `make_network`, ready to train. Call it in `start`.
+
+        Args:
+            task: The run's task.
+        """
         from sstc_bench.models import hardware
 
         network = self.make_network(task).to(hardware.device())
         if task.several_labels:
-            network.several_labels = True  # only then does a saved model hold it
+            network.several_labels = True  # set only here, so that a saved single-label model has no such attribute
         network.fit_to(task)
         return network.train()
 
@@ -140,7 +163,7 @@ class NeuralBase(Method):
             check_encoder(self.profile)
 
     def describe(self) -> dict[str, str]:
-        """Say if it takes `laptop`'s own rates, since the rivals in its table may have been tuned."""
+        """Note if the method runs at `laptop`'s shared learning rate, since others in its table may have tuned ones."""
         own = type(self).profile_defaults.get("laptop", {}) | self.given
         takes_them = self.profile.name == "laptop" and self.learning_rate == NeuralBase.learning_rate
         return {"rates": "not tuned in laptop"} if takes_them and "learning_rate" not in own else {}
@@ -183,7 +206,7 @@ class NeuralBase(Method):
     # For the loop.
 
     def _add_unlabeled(self, feed: Feed, task: Task) -> None:
-        """Give the feed its unlabelled batches. A network of the labels alone takes none."""
+        """Add the unlabelled batches to the feed. A supervised method needs none."""
 
     def ramp(self, progress: float) -> float:
         return 1.0
@@ -193,20 +216,36 @@ class NeuralBase(Method):
 
 
 class NeuralMethod(NeuralBase):
-    """The same network and budget, with unlabelled batches and an augmenter."""
+    """A method that trains the profile's network on labelled and unlabelled batches. A subclass writes `loss`.
+
+    All such methods share the network, the optimiser and the number of steps. The defaults shown are those of the
+    profile `laptop`; `sstc-bench list NAME --profile quick` shows another's.
+
+    Examples:
+        >>> from sstc_bench import check_method
+        >>> from sstc_bench.training import NeuralMethod, cross_entropy, entropy
+        >>> class MinEntropy(NeuralMethod):
+        ...     name = "min-entropy"
+        ...
+        ...     def loss(self, step):
+        ...         labeled, unlabeled = step.forward_each(step.labeled, step.unlabeled)
+        ...         supervised = cross_entropy(labeled.logits, step.labels).mean()
+        ...         return supervised + step.ramp * entropy(unlabeled.logits).mean()
+        >>> check_method(MinEntropy)
+    """
 
     unlabeled_batch: Size = 24
     """Texts in an unlabelled batch."""
     augmenter: str = NOISE
-    """noise, tfidf, synonyms, backtranslation, given, or the path of a file of paraphrases."""
+    """How unlabelled texts are augmented: noise, tfidf, synonyms, backtranslation, given, or a file of paraphrases."""
     noise: Rate = 0.6
     """The share of features or tokens that the noise augmenter drops."""
     translators: str = "de"
-    """For back-translation: languages or models, with commas."""
+    """For back-translation: the pivot languages or the translation models, separated by commas."""
     ramp_start: Share = 0.0
-    """The share of the run after which the unlabelled terms begin."""
+    """The share of the run after which the unlabelled loss starts to count."""
     ramp_end: Share = 0.2
-    """The share of the run at which they have their full weight."""
+    """The share of the run after which the unlabelled loss has its full weight."""
 
     profile_defaults = {
         "quick": {"unlabeled_batch": 128},
@@ -219,20 +258,25 @@ class NeuralMethod(NeuralBase):
         },
     }
 
-    # At a lower rate the head hardly leaves the labels' solution, so a search could switch the unlabelled terms off.
+    # Below this head_rate the head hardly moves from its start, so tuning could in effect switch the unlabelled loss
+    # off.
     search_space: ClassVar[SearchSpace] = {"head_rate": Range(1e-3, 1e-2, log=True), "noise": Range(0.3, 0.9)}
 
     @property
     def uses_unlabeled(self) -> bool:
+        """Whether the method draws unlabelled batches. Override it if a setting can switch them off."""
         return True
 
     def named_augmenters(self) -> dict[str, str]:
-        """Return each augmenter that `loss` asks for, by the role that it plays, as in `step.augmented(by="weak")`."""
+        """Return the augmenters that `loss` uses, by role.
+
+        With {"weak": "noise"}, `step.augmented(by="weak")` works.
+        """
         return {"augmenter": self.augmenter} if self.uses_unlabeled else {}
 
     @cached_property
     def _rewriters(self) -> dict[str, Augmenter | None]:
-        """None stands for noise."""
+        """The augmenter of each role. None stands for noise, which rewrites no text."""
         return {role: get_augmenter(name, self.translators) for role, name in self.named_augmenters().items()}
 
     def prepare(self) -> None:
@@ -278,14 +322,20 @@ class NeuralMethod(NeuralBase):
             feed.add_unlabeled(self.unlabeled_batch, self._rewriters, self.noise)
 
     def ramp(self, progress: float) -> float:
+        """Return the weight of the unlabelled loss, which rises linearly from 0 to 1. `loss` gets it as `step.ramp`.
+
+        Args:
+            progress: The share of the run that is done.
+        """
         if progress >= self.ramp_end:
             return 1.0
         return 0.0 if progress <= self.ramp_start else (progress - self.ramp_start) / (self.ramp_end - self.ramp_start)
 
     def objective(self, step: Step) -> Tensor:
-        """Return the loss. With an empty pool, the method's terms on labelled texts still train.
+        """Return the loss, also in a run that has no unlabelled texts.
 
-        They are its loss with the ramp at zero. A loss that reads the pool even then gives way to the supervised one.
+        There, `loss` is called with a ramp of 0, so its terms on labelled texts still train. If it asks for unlabelled
+        texts even so, the supervised loss is used in its place.
         """
         if not (self._pool_is_empty and self.uses_unlabeled):
             return self.loss(step)

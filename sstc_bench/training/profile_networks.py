@@ -18,9 +18,12 @@ from sstc_bench.training.head import SolvedHead, solve
 from sstc_bench.training.layers import Layers
 from sstc_bench.training.network import Network
 
-RADIUS = 6.0  # of the sphere on which features lie, whatever the encoder's own scale
+RADIUS = 6.0  # the length of a feature vector, whatever the encoder's own scale
 TOKEN_NOISE = 0.25
-"""Beside the shared inputs, noise drops this much of a share of tokens as of features. A token holds far more."""
+"""In a network with both parts, noise drops tokens at this fraction of its rate for features.
+
+A token holds far more information than a feature.
+"""
 
 
 @dataclass(slots=True)
@@ -35,9 +38,10 @@ class TextInput:
 
 
 class ProfileNetwork(Network):
-    """Its features are the adapter's output beside the layers' vector. `quick` has no layers, and `paper` no adapter.
+    """Its features are the adapter's output joined to the layers' vector.
 
-    Outside `paper`, every head starts at the labels' own solution: a logistic regression on those features.
+    `quick` has no layers, and `paper` has no adapter. Except in `paper`, every head starts as a logistic regression of
+    the labelled texts on those features.
     """
 
     inputs: Inputs
@@ -71,7 +75,7 @@ class ProfileNetwork(Network):
         return head
 
     def fit_to(self, task: Task) -> None:
-        """Fit both parts to the training texts, and solve the labels. The paper's network does neither."""
+        """Fit the inputs and the centre, and start the head as a logistic regression. `paper` does none of this."""
         if self.profile.trained_layers is None:
             return
         if self.adapter:

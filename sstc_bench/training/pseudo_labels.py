@@ -1,4 +1,4 @@
-"""The base of the FixMatch family: guess a hard label from a text, and train on it with a weight."""
+"""The base of the FixMatch family: guess each unlabelled text's class, and train its augmentation on that guess."""
 
 from sstc_bench.method import Task
 from sstc_bench.models.output import Output, Tensor
@@ -11,12 +11,27 @@ EPSILON = 1e-6
 
 
 class PseudoLabelMethod(NeuralMethod):
-    """L = CE(labelled) + weight * mean(w * CE(augmented, label)). A subclass writes `weigh`."""
+    """A method that trains augmented texts on hard pseudo-labels. A subclass writes `weigh`.
+
+    The loss is CE(labelled) + weight * mean(w * CE(augmented, pseudo-label)). CE is the cross-entropy, and `weigh`
+    gives each text its pseudo-label and its w.
+
+    Examples:
+        >>> from sstc_bench import check_method
+        >>> from sstc_bench.training import PseudoLabelMethod
+        >>> class Confident(PseudoLabelMethod):
+        ...     name = "confident"
+        ...
+        ...     def weigh(self, step, guess):
+        ...         confidence, labels = guess.max(1)
+        ...         return labels, (confidence > 0.9).float()
+        >>> check_method(Confident)
+    """
 
     weight: Weight = 1.0
     """The weight of the unlabelled loss."""
     memory: Share = 0.05
-    """The share of the run that a moving average remembers."""
+    """The time constant of the moving averages, as a share of the run's steps."""
 
     search_space = {"weight": Range(0.5, 8.0, log=True)}
 
@@ -24,15 +39,29 @@ class PseudoLabelMethod(NeuralMethod):
     """The probabilities of this step's labelled batch."""
 
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
-        """Return a label and a weight for each text, from the unlabelled batch's probabilities."""
+        """Return a pseudo-label and a weight for each unlabelled text. A weight of 0 leaves the text out.
+
+        Args:
+            step: The current step.
+            guess: The probabilities of the unlabelled batch, [texts, classes].
+        """
         raise NotImplementedError
 
     def views(self, step: Step) -> tuple[Tensor, Output]:
-        """Return the guess, and the output that is trained towards it."""
+        """Return the probabilities of the unlabelled batch, and the output for its augmented version.
+
+        Args:
+            step: The current step.
+        """
         return step.guess(step.unlabeled).probabilities, step.forward(step.augmented())
 
     def penalty(self, trained: Output, weights: Tensor) -> Tensor | float:
-        """Return a further term of the unlabelled loss."""
+        """Return a term to add to the unlabelled loss. The default is 0.
+
+        Args:
+            trained: The network's output for the augmented batch.
+            weights: The weights that `weigh` returned.
+        """
         return 0.0
 
     def start(self, task: Task) -> None:
@@ -50,12 +79,23 @@ class PseudoLabelMethod(NeuralMethod):
         return loss + step.ramp * (unlabeled + self.penalty(trained, weights))
 
     def average(self, name: str, value: Tensor, start: float | None = None) -> Tensor:
-        """Update a moving average and return it. It begins at `start`, or else at its first value."""
+        """Update an exponential moving average, and return it.
+
+        Args:
+            name: Which average to update.
+            value: This step's value.
+            start: The average before the first step. The default is the first value.
+        """
         before = self.averages.get(name, value if start is None else start)
         self.averages[name] = before + (value - before) / max(1.0, self.memory * self.steps)
         return self.averages[name]
 
     def align(self, guess: Tensor, target: Tensor | float) -> Tensor:
-        """Rescale each class so that the guesses average to `target`."""
+        """Apply distribution alignment: rescale each class so that the guesses average to `target` over time.
+
+        Args:
+            guess: The probabilities of the unlabelled batch, [texts, classes].
+            target: The wanted share of each class, or one number for all.
+        """
         scaled = guess * (target + EPSILON) / (self.average("guess", guess.mean(0)) + EPSILON)
         return scaled / scaled.sum(1, keepdim=True)

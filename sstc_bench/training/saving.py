@@ -1,4 +1,4 @@
-"""A neural method as the arrays and plain values of a saved model, and back."""
+"""Turn a trained neural method into the arrays and plain values of a saved model, and back."""
 
 from collections.abc import Mapping
 from typing import Any

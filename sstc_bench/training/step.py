@@ -24,66 +24,107 @@ class NoUnlabeledError(AttributeError):
 
 @dataclass
 class Step:
+    """What a neural method's `loss` is given: this step's batches, and ways to run the network on them.
+
+    A batch is an opaque object. `forward` and `guess` turn it into an `Output`, which has `features` and `logits`. The
+    pool is the task's unlabelled texts.
+
+    Examples:
+        >>> from sstc_bench import check_method
+        >>> from sstc_bench.training import NeuralMethod, cross_entropy
+        >>> class SelfLabel(NeuralMethod):
+        ...     name = "self-label"
+        ...
+        ...     def loss(self, step):
+        ...         guesses = step.guess(step.unlabeled).logits.argmax(1)
+        ...         step.report(guesses)
+        ...         labeled, augmented = step.forward_each(step.labeled, step.augmented())
+        ...         supervised = cross_entropy(labeled.logits, step.labels).mean()
+        ...         return supervised + step.ramp * cross_entropy(augmented.logits, guesses).mean()
+        >>> check_method(SelfLabel)
+    """
+
     number: int
-    """From 0."""
+    """The number of this step, from 0."""
     total: int
+    """How many steps the run has."""
     ramp: float
-    """Rises from 0 to 1; multiply unlabelled terms by it."""
+    """The weight to multiply the unlabelled loss by. It rises from 0 to 1, and stays 0 if the pool is empty."""
     network: Network
+    """The network that `forward` and `guess` run."""
     feed: Feed
+    """The source of the batches. A loss need not use it."""
     reported: list[tuple[int, np.ndarray, Tensor, Tensor]]
+    """The pseudo-labels that `report` has collected. A loss need not use it."""
 
     @property
     def progress(self) -> float:
+        """The share of the run that is done, from 0 to below 1."""
         return self.number / self.total
 
     @property
     def classes(self) -> int:
+        """The number of classes."""
         return self.network.classes
 
     @property
     def random(self) -> np.random.Generator:
+        """A generator that is seeded by the run, and kept in its checkpoints."""
         return self.feed.random
 
     def using(self, network: Network) -> Step:
-        """Return this step for another network: the same texts, as that network reads them, with its own noise."""
+        """Return this step for another network. It has the same texts, with noise of its own.
+
+        Args:
+            network: A network from the method's `new_network`.
+        """
         return replace(self, network=network)
 
     @cached_property
     def labeled(self) -> States:
-        """A batch of labelled texts. With one class per text, it is class-balanced."""
+        """The labelled batch, with the method's `labeled_noise`. With one class per text, it is class-balanced."""
         return self.labeled_with(self.feed.labeled_noise)
 
     def labeled_with(self, noise: float) -> States:
-        """Return the labelled batch with another share of noise, or none."""
+        """Return the labelled batch with another amount of noise.
+
+        Args:
+            noise: The share of features or tokens to drop. 0 leaves the texts as they are.
+        """
         return self._batch(self._all_labeled(), self.feed.labeled_rows[self.number], noise)
 
     @property
     def labels(self) -> Tensor:
+        """The labels of the labelled batch."""
         return self.feed.batch_labels[self.number]
 
     @property
     def labeled_rows(self) -> np.ndarray:
-        """Where the labelled batch is in `task.labeled.texts`."""
+        """The positions of the labelled batch's texts in `task.labeled.texts`."""
         return self.feed.labeled_rows[self.number]
 
     @cached_property
     def unlabeled(self) -> States:
-        """A batch of unlabelled texts, unchanged."""
+        """The unlabelled batch, without augmentation."""
         return self.noisy(0)
 
     @property
     def rows(self) -> Tensor:
-        """Where the unlabelled batch is in `task.unlabeled.texts`."""
+        """The positions of the unlabelled batch's texts in `task.unlabeled.texts`."""
         return self._drawn().rows_on_device[self.number]
 
     @property
     def drawn_rows(self) -> np.ndarray:
-        """Where the texts of all the run's unlabelled batches are in `task.unlabeled.texts`."""
+        """The positions in `task.unlabeled.texts` of every text that some batch of this run uses."""
         return np.unique(self._drawn().rows)
 
     def augmented(self, view: int = 0, by: str | None = None) -> States:
-        """Return the unlabelled batch, augmented. `view` numbers the variant; `by` is one of `named_augmenters()`."""
+        """Return the unlabelled batch, augmented.
+
+        Args:
+            view: Which rewriting of the texts to take, from 0. Noise is drawn anew at every call.
+            by: A role in the method's `named_augmenters()`. The default is the first.
+        """
         drawn, augmenter = self._drawn(), self._augmenter(by)
         if augmenter is None:
             return self.noisy()
@@ -93,12 +134,20 @@ class Step:
         return self._batch(inputs, drawn.places[self.number])
 
     def noisy(self, noise: float | None = None) -> States:
-        """Return the unlabelled batch with fresh noise, whatever the augmenter. The default share is the method's."""
+        """Return the unlabelled batch with fresh noise, whatever the method's augmenter is.
+
+        Args:
+            noise: The share of features or tokens to drop. The default is the method's setting `noise`.
+        """
         inputs = self.feed.read(self.network, "drawn", lambda: self._drawn().texts)
         return self._batch(inputs, self._drawn().places[self.number], self.feed.noise if noise is None else noise)
 
     def augmented_labeled(self, by: str | None = None) -> States:
-        """Return the labelled batch, rewritten by a text augmenter. With noise it is `labeled` itself."""
+        """Return the labelled batch, rewritten by an augmenter. If that is noise, return `labeled` itself.
+
+        Args:
+            by: A role in the method's `named_augmenters()`. The default is the first.
+        """
         if (augmenter := self._augmenter(by)) is None:
             return self.labeled
         texts, view = self.feed.task.labeled.texts, self.number % augmenter.turns
@@ -106,56 +155,96 @@ class Step:
         return self._batch(inputs, self.feed.labeled_rows[self.number])
 
     def forward(self, *batches: States) -> Output:
-        """Run the network on one batch, or on several end to end."""
+        """Run the network, with gradient.
+
+        Args:
+            *batches: One batch, or several whose texts follow each other in the output.
+        """
         return self.network(batches[0].join(batches))
 
     def forward_each(self, *batches: States) -> list[Output]:
-        """Return each batch's output. They go through the network in one pass, which is faster than one each."""
+        """Run the network on several batches in one pass, which is faster, and return an output for each.
+
+        Args:
+            *batches: The batches.
+        """
         features, logits = (part.split([len(batch) for batch in batches]) for part in self.forward(*batches))
         return list(map(Output, features, logits))
 
     def guess(self, batch: States) -> Output:
-        """Run the network on a batch, without gradient."""
+        """Run the network without gradient, as for a pseudo-label.
+
+        Args:
+            batch: The batch, such as `step.unlabeled`.
+        """
         import torch
 
         with torch.no_grad():
             return self.network(batch)
 
     def mixed(self, batches: list[States], partners: np.ndarray, weight: float, layer: int) -> Output:
-        """Run the network with text i and text `partners[i]` mixed after `layer`, one of `mix_layers`."""
+        """Run the network on each text interpolated with a partner at a hidden layer (mixup).
+
+        Args:
+            batches: The batches, which are joined into one.
+            partners: For each text, the position of the text to mix it with.
+            weight: Each text's own share of its mix.
+            layer: The layer after which to mix: one of `mix_layers`.
+        """
         return self.network.mixed(batches[0].join(batches), partners, weight, layer)
 
     @property
     def mix_layers(self) -> list[int]:
-        """The layers that train, counted from 1. [0] stands for the pooled vector."""
+        """The layers that train, counted from 1. If none does, it is [0], which mixes the texts' frozen vectors."""
         return list(range(self.network.frozen + 1, self.network.depth + 1)) or [0]
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        """Move an array to the device that trains."""
+        """Return an array as a tensor on the device that trains.
+
+        Args:
+            array: A NumPy array.
+        """
         from sstc_bench.models.hardware import to_device
 
         return to_device(array)
 
     def all_labeled(self, gradient: bool = False) -> tuple[Tensor, Tensor]:
-        """Return the features of every labelled text, and their labels. There is no noise, nor dropout by default.
+        """Return the features of every labelled text, without noise, and their labels.
 
-        With `gradient`, the pass trains like any other, so it costs as much as a batch of all those texts.
+        Args:
+            gradient: Whether to keep the gradient and dropout. The pass then costs as much as a batch of that size.
         """
         if gradient:
             return self.forward(self.network.batch(self._all_labeled(), 0, None)).features, self.feed.labels
         return self.network.infer(self._all_labeled()).features, self.feed.labels
 
     def all_unlabeled(self, noise: float = 0, rows: np.ndarray | None = None) -> Output:
-        """Run the network on the whole pool, or these rows of it, in their order, without dropout or gradient."""
+        """Run the network on the whole pool, without dropout or gradient.
+
+        Args:
+            noise: The share of features or tokens to drop.
+            rows: Positions in `task.unlabeled.texts`, to run on those texts alone and in that order.
+        """
         inputs = self._whole_pool()
         return self.network.infer(inputs if rows is None else [inputs[row] for row in rows], noise, self.random)
 
     def chosen(self, rows: np.ndarray | Tensor, noise: float = 0) -> States:
-        """Return these texts of the pool as a batch."""
+        """Return a batch of any texts of the pool.
+
+        Args:
+            rows: Their positions in `task.unlabeled.texts`.
+            noise: The share of features or tokens to drop.
+        """
         return self._batch(self._whole_pool(), rows, noise)
 
     def report(self, labels: Tensor, weights: Tensor | None = None, rows: np.ndarray | Tensor | None = None) -> None:
-        """Say which pseudo-labels the unlabelled batch, or `rows`, got. Those of weight 0 were not trained on."""
+        """Report this step's pseudo-labels, so that the benchmark can say how many were wrong.
+
+        Args:
+            labels: The class that was guessed for each text.
+            weights: Each text's weight in the loss, or a mask. A text of weight 0 is not counted.
+            rows: The texts' positions in `task.unlabeled.texts`. The default is the unlabelled batch.
+        """
         texts = self._drawn().rows[self.number] if rows is None else np.array(rows.tolist(), int)
         kept = labels >= 0 if weights is None else weights > 0
         self.reported.append((self.number, texts, labels.detach(), kept))

@@ -1,4 +1,4 @@
-"""What a run remembers of each pool text, to decide which pseudo-labels to trust."""
+"""Per-text statistics that decide which pseudo-labels to trust: average margins, and curriculum thresholds."""
 
 import numpy as np
 
@@ -34,9 +34,9 @@ class AverageMargins:
 
 
 class Curriculum:
-    """Thresholds that are lower for the classes that are learned less (Zhang et al., 2021).
+    """FlexMatch's thresholds, which are lower for classes with fewer confident texts (Zhang et al., 2021).
 
-    `drawn` is how many different texts the run will see. One that it never draws must not count as unlearned.
+    `drawn` is how many different texts the run will see. A text that it never draws must not count as unlearned.
     """
 
     def __init__(self, drawn: int, classes: int) -> None:

@@ -17,7 +17,7 @@ Words = Sequence[str]
 
 
 class WordNetwork(Network):
-    """The mean of a text's word vectors. It reads the known words among the first `max_tokens`; 0 stands for none."""
+    """The mean of a text's word vectors. It reads the known words among the first `max_tokens`. Id 0 is padding."""
 
     from_scratch = True
 
@@ -50,7 +50,7 @@ class WordNetwork(Network):
 
 
 class TextCNN(WordNetwork):
-    """Kim's (2014): filters of each width, ReLU, and the maximum over the text. The features are in that order."""
+    """Kim's (2014) CNN: filters of several widths, ReLU, and max pooling. The features are ordered by width."""
 
     def __init__(
         self, profile: Profile, classes: int, words: Words, vectors: np.ndarray, widths: Sequence[int], filters: int
@@ -60,10 +60,10 @@ class TextCNN(WordNetwork):
         self.convolutions = nn.ModuleList(nn.Linear(width * vectors.shape[1], filters) for width in widths)
 
     def encode(self, states: States) -> Tensor:
-        """Return each filter's maximum. A window starts at each word, and reads zeros past its text's end.
+        """Return each filter's maximum over the text. A window starts at each word, and is padded with zeros.
 
-        It is a sum of its words' shares, which are worked out once for each distinct word. The maximum reads one
-        window per filter, so only those are added up with a gradient.
+        A window's response is the sum of one term per word, and those terms are computed once for each distinct word.
+        Only the best window of each filter is summed with a gradient, since the maximum uses no other.
         """
         words, places = states.values.unique(return_inverse=True)
         vectors = nn.functional.pad(self.embedding(words), (0, 0, 0, 1))
@@ -83,7 +83,7 @@ class TextCNN(WordNetwork):
         return torch.cat(features, 1).relu()
 
     def _windows(self, states: States) -> Tensor:
-        """Return [tokens, widest]: the tokens from each one on. Past its text's end stands the number of tokens."""
+        """Return [tokens, widest filter]: the token positions in each window. Padding is the number of tokens."""
         owner, position = states.places()
         offsets = np.arange(max(self.widths))
         inside = position[:, None] + offsets < states.lengths[owner, None]
@@ -97,7 +97,8 @@ class AttentiveLSTM(WordNetwork):
         super().__init__(profile, classes, words, vectors, width)
         self.embedding.requires_grad_(False)
         self.lstm, self.query = nn.LSTM(vectors.shape[1], width, batch_first=True), nn.Linear(width, 1, bias=False)
-        # It starts forgetful. Otherwise its last states know every word, and attention goes to them.
+        # Start with the forget gate nearly closed. Otherwise the last states know every word, and attention goes to
+        # them.
         nn.init.constant_(self.lstm.get_parameter("bias_hh_l0")[width : 2 * width], -4.0)
         nn.init.zeros_(self.query.weight)
 

@@ -15,7 +15,7 @@ from sstc_bench.errors import InputError
 CHUNK = 50_000
 TRUTH_VALUES = dict.fromkeys(("true", "1", "yes", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"), "True")
 TRUTH_VALUES |= dict.fromkeys(("false", "0", "no", "falsch", "faux", "falso", "onwaar"), "False")
-"""As spreadsheets in several languages save them."""
+"""The words for true and false that spreadsheets save, in several languages."""
 
 
 def cells_of(column: pd.Series) -> Iterator[Any]:
@@ -25,7 +25,11 @@ def cells_of(column: pd.Series) -> Iterator[Any]:
 
 
 def class_names(cells: Iterable[str]) -> list[str]:
-    """Normalise labels: one Unicode form, no guarding apostrophe, and 1 for the 1.0 that pandas writes among blanks."""
+    """Normalise labels.
+
+    They get one Unicode form, lose the apostrophe that `spreadsheet_safe` adds, and 1.0 becomes 1, since pandas writes
+    it so in a column with blanks.
+    """
     names = [sys.intern(unguarded(unicodedata.normalize("NFC", cell).strip())) for cell in cells]
     distinct = set(names)
     has_fractions = any(re.fullmatch(r"-?\d*\.\d*[1-9]\d*", name) for name in distinct)
@@ -39,7 +43,7 @@ def label_names(column: pd.Series, source: str) -> list[str]:
 
 
 def parsed(name: str, kinds: set[type]) -> str | int | float | bool:
-    """Return a class that has no label yet in the type of the others, if they have one and it fits the name."""
+    """Convert the name of a class with no labelled row to the type of the other labels, if it can be read as one."""
     if kinds == {bool} and name in ("True", "False"):
         return name == "True"
     if kinds in ({int}, {float}) and re.fullmatch(r"-?(0|[1-9]\d*)", name):

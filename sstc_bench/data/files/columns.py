@@ -22,7 +22,7 @@ from sstc_bench.data.files.workbooks import check_computed
 from sstc_bench.errors import InputError
 from sstc_bench.targets import NONE, all_codes
 
-# The first name of each wins outright. Two of the others in one table are ambiguous.
+# The first name of each role is preferred to all others. If a table has two of the others, the user must choose.
 USUAL = {
     "text": "text texts sentence content body message review comment description document abstract tweet utterance "
     "question query ticket tickettext reviewtext data.text ori",
@@ -47,9 +47,9 @@ class Columns:
     """How the user said to read a table. A column is a name or a position from 1; None looks for the usual names."""
 
     text: str | None = None
-    """Several, with commas, are joined."""
+    """The column of texts. If several are named, with commas, their texts are joined."""
     label: str | None = None
-    """Several, with commas, are a column for each label."""
+    """The column of labels. If several are named, with commas, each is one label and holds 0 or 1."""
     no_header: bool = False
     sheet: str | None = None
     no_label: str | None = None
@@ -63,7 +63,7 @@ class Columns:
     classes: tuple[str, ...] = ()
     """The classes, where a list or a model names them."""
     is_literal: bool = False
-    """Every row is data, and no cell stands for a missing value."""
+    """If True, every row is data, and no cell stands for a missing value."""
 
     @classmethod
     def take(cls, flags: dict[str, Any]) -> "Columns":
@@ -76,7 +76,7 @@ class Columns:
 
     @property
     def flags(self) -> dict[str, str]:
-        """What was given, by its field."""
+        """The options that the user gave, by their field's name."""
         fields = (name.removesuffix("_column") for name in KEYWORDS)
         return {name: str(value) for name in fields if (value := getattr(self, name))}
 
@@ -130,7 +130,7 @@ class Columns:
         raise (InputError if matches or given else NoColumnError)(message)
 
     def _parts(self, table: pd.DataFrame, role: str) -> list["Columns"]:
-        """Return one for each of the columns that the role's value names with commas."""
+        """Split a role that names several columns, with commas, into a `Columns` for each."""
         given = str(getattr(self, role) or "")
         if "," not in given or _plain(given) in map(_plain, table.columns):
             return [self]

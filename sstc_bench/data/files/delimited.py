@@ -12,7 +12,7 @@ from sstc_bench.errors import InputError
 
 SEPARATORS = ",;\t|"
 EVEN_ROWS = 0.8
-"""The share of a plain text file's lines that a mark must split alike, or else it is punctuation."""
+"""The share of a plain text file's lines that a character must split into equally many cells to be a separator."""
 
 
 def _rows(path: Path, separator: str, **dialect: Any) -> Iterator[list[str]]:
@@ -57,7 +57,11 @@ def read_delimited(path: Path, is_known: IsKnown) -> Iterator[list[str]]:
 
 
 def _is_quoted(path: Path, width: int, padded: bool) -> bool:
-    """Return False if a TSV's quoting fails, or a quoted cell of several lines is whole rows between stray marks."""
+    """Return whether a TSV file uses quoting.
+
+    It does not if its quotes fail to parse, or if a quoted cell of several lines is really whole rows between two stray
+    quotation marks.
+    """
     try:
         rows = _rows(path, "\t", strict=True, skipinitialspace=padded)
         spanning = [(cell.count("\t"), cell.count("\n")) for row in rows for cell in row if "\n" in cell]

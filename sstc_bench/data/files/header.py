@@ -32,11 +32,11 @@ def count_known(row: list[Any], is_known: IsKnown) -> int:
 
 
 def find_header(rows: list[list[Any]], is_known: IsKnown) -> int:
-    """Return the position of the header: the first full row.
+    """Return the position of the header, which is usually the first full row.
 
-    A row is full if it has several cells and reaches past the table's middle, or names a column that we look for.
-    A note such as `Exported,3 March` can pass for that. It gives way only to a row with no gap and more such names,
-    which is wider than all above it or holds nothing else.
+    A row is full if it has several cells and reaches past the table's middle, or if it has a known column name. A note
+    such as `Exported,3 March` can look full too. So a later row wins if it has no gap and more known names, and either
+    is wider than all above it or holds nothing but known names.
     """
     top = {i: places for i, row in enumerate(rows[:HEADER_WITHIN]) if (places := _places(row))}
     if not top:

@@ -1,4 +1,4 @@
-"""Rows that are not what their place says: a survey's further headers, and a first row that is data."""
+"""Detect rows that are out of place: a survey's extra header rows, and a first row that is data and no header."""
 
 import re
 from typing import Any
@@ -68,5 +68,6 @@ def _reads_like_header(names: list[str], row: list[str], below: list[list[str]])
             is_question = QUESTION_CODE.fullmatch(name) and (are_options or cell.endswith(("?", ":")))
             signs += bool(are_numbers or is_question or cell == "Response" or _letters(cell) == _letters(name) != "")
         else:
-            signs += place == 0 and len(set(answers)) == len(below) and are_numbers  # no respondent's number
+            # the respondent's number is missing
+            signs += place == 0 and len(set(answers)) == len(below) and are_numbers
     return signs >= 2

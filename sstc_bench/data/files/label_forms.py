@@ -25,10 +25,10 @@ TICKS = {word: value == "True" for word, value in TRUTH_VALUES.items()} | {"x": 
 
 @dataclass(frozen=True)
 class LabelForm:
-    """With neither `separator` nor `columns`, each cell is a list."""
+    """How a table holds several labels per text. With neither `separator` nor `columns`, each cell is a list."""
 
     separator: str = ""
-    """With the space after it, if the cells have one."""
+    """What joins the labels in a cell, with the space after it if the cells have one."""
     columns: Sequence[str] = ()
     has_numbers: bool = False
     """The lists hold integers."""

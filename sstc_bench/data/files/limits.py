@@ -1,4 +1,4 @@
-"""How much of a user's data is accepted."""
+"""The limits on the size of a user's data."""
 
 from collections.abc import Collection
 from pathlib import Path

@@ -13,9 +13,9 @@ from sstc_bench.errors import InputError
 NEVER_CLASSES = frozenset(
     ("<NA>", "NaT", "\\N", "#N/A", "#NULL!", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "NA_character_")
 )
-"""From pandas, databases, spreadsheets and R."""
+"""Missing values from pandas, databases, spreadsheets and R. None of them is ever a class."""
 NO_TEXT = NEVER_CLASSES | {"NA", "nan", "NaN", "NULL", "null"}
-"""People answer questions with `None` and `N/A`, so those are texts."""
+"""The cells that mean an empty text. `None` and `N/A` are not among them, since people give those as answers."""
 logger = logging.getLogger(__name__)
 
 
@@ -34,9 +34,10 @@ def listed_classes(table: pd.DataFrame, column: str) -> list[str]:
 
 
 def _minus_one_is_unclear(counts: Counter[str]) -> bool:
-    """Return whether -1 may mark the unlabelled rows of numbered classes, as in scikit-learn.
+    """Return whether -1 could be either a class or scikit-learn's mark for an unlabelled row.
 
-    It does not in a file that has blanks for that. On the scale -1, 0, 1 it does only if most rows have it.
+    It is a class in a file that has blanks for unlabelled rows. It is also one on the scale -1, 0, 1, unless most rows
+    have it.
     """
     others = set(counts) - {"-1"}
     if "-1" not in counts or len(others) < 2 or not all(label.isdecimal() for label in others):
@@ -47,9 +48,10 @@ def _minus_one_is_unclear(counts: Counter[str]) -> bool:
 def missing_labels(
     counts: Counter[str], no_label: Collection[str], keep_label: Collection[str], classes: Collection[str], source: str
 ) -> set[str]:
-    """Return the labels that mean that a row has none. Stop at one that could be that or a class.
+    """Return the labels that mean "unlabelled". Raise `InputError` for one, such as NA, that could also be a class.
 
-    One that is among `classes` is a class. One that is not is missing, provided that they list every other label.
+    Such a label is a class if it is among `classes`. If it is not, and `classes` lists every other label, it means
+    unlabelled.
     """
     if both := set(no_label) & set(keep_label):
         raise InputError(f"{min(both)!r} is given to both --no-label and --keep-label. Leave one out.")

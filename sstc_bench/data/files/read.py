@@ -16,7 +16,7 @@ from sstc_bench.data.files.workbooks import read_workbook
 from sstc_bench.errors import InputError
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx", ".xlsm")
-"""Those that mark a file in a folder as a table. A file that is named outright may have any other."""
+"""The suffixes by which tables are found in a folder. A file that the user names directly may have any suffix."""
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
 

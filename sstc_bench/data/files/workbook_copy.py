@@ -48,11 +48,11 @@ class Changes:
     """How a table differs from the one that was read from the workbook."""
 
     places: dict[int, int]
-    """Where each of the table's columns was, from 0, if the sheet had it."""
+    """For each of the table's columns that the sheet already had: its position there, from 0."""
     unchanged: int
-    """So many columns, from the first, are left alone."""
+    """How many columns, from the first, are left alone."""
     corrected: list[int]
-    """The rows whose label is written all the same."""
+    """The rows whose label was corrected, and so is written although its column is left alone."""
 
 
 def write_copy(

@@ -17,7 +17,7 @@ EXCEL_DIGITS, LONGEST_LIST = 15, 255
 NOT_IN_EXCEL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 HIGHLIGHT = "FFFFF2A8"
 LIST_TITLE = CLASS_SHEET = "sstc_bench_classes"
-"""By these, and by the colour, a later round knows the highlight and the list that it must replace."""
+"""The title of the drop-down list and the name of its sheet. A later round finds the list by them, to replace it."""
 WIDEST, WIDEST_CODE, ROWS_MEASURED = 70, 24, 200
 
 

@@ -1,4 +1,7 @@
-"""The classes' mix in the training pile, and in a later file. Only the mix is taken to change, not the classes."""
+"""The classes' shares (the mix) in the training file, and in a later file.
+
+This assumes label shift: the shares may change, but the texts of each class stay alike.
+"""
 
 from dataclasses import dataclass
 
@@ -13,11 +16,14 @@ from sstc_bench.labeling.estimates.shares import estimate_shares, shares_frame
 
 KEPT_ROWS, ROUNDS, RESAMPLES = 1000, 100, 200
 PRIOR_ROWS = 10
-"""A new mix is drawn towards the old one as by this many rows."""
+"""The old shares act as a prior on the new ones, with the weight of this many rows."""
 LEAST_CHANGE = 0.02
-"""Of the mean probabilities, in total variation. Training texts and new ones differ by less even in one pile."""
+"""The least change in the mean probabilities that counts, as a total variation distance.
+
+Training texts and new texts from one source differ by less.
+"""
 SHARPNESS_SPREAD, BIAS_SPREAD = 0.7, 2.0
-"""Of the priors on the logarithm of the sharpness, and on each class's bias."""
+"""The standard deviations of the priors on the log of 1 / temperature, and on each class's bias."""
 
 
 def reweighted(found: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -42,12 +48,15 @@ def likeliest_sharpness(found: np.ndarray, labels: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class Mix:
+    """What a saved model keeps of its training file, to estimate the classes' shares in a later file."""
+
     found: np.ndarray
-    """The probabilities of a random part of the training pile."""
+    """The predicted probabilities of a random sample of the training file's rows."""
     shares: np.ndarray
     sample: np.ndarray
+    """The predicted probabilities of the rows that were labelled at random, if any were."""
     labels: np.ndarray
-    """The probabilities and the classes of the rows that were labelled at random, if any were."""
+    """The true classes of those rows."""
 
     @classmethod
     def of(cls, found: np.ndarray, evidence: Evidence | None) -> "Mix":
@@ -65,7 +74,11 @@ class Mix:
         )
 
     def calibrated(self, found: np.ndarray) -> np.ndarray:
-        """Correct the temperature by the random rows, and each class's bias so that the old pile has the old mix."""
+        """Calibrate probabilities.
+
+        The temperature is fitted to the random rows, and each class's bias so that the training file's mean
+        probabilities equal its shares.
+        """
         sharpness = likeliest_sharpness(self.sample, self.labels)
         old, weights = rescaled(self.found, sharpness), np.ones(len(self.shares))
         for _ in range(ROUNDS):
@@ -84,9 +97,10 @@ class Mix:
         return reweighted(calibrated, shares / self.shares.clip(min=1e-4))
 
     def intervals(self, found: np.ndarray, shares: np.ndarray, classes: list[str]) -> pd.DataFrame | None:
-        """Return the shares with intervals, or None if the random sample has under two texts of some class.
+        """Return the shares with 95% intervals, or None if the random sample has under two texts of some class.
 
-        A file's mean probabilities are the classes' own, mixed. Both sides are resampled, and the mix solved for.
+        A file's mean probabilities are those of each class, weighted by its share. That equation is solved for the
+        shares in each of many bootstrap resamples.
         """
         if np.bincount(self.labels, minlength=len(classes)).min() < 2:
             return None
@@ -97,5 +111,6 @@ class Mix:
             mean = np.average(found, 0, random.exponential(size=len(found)))
             mix = scipy.optimize.nnls(self.sample.T @ weights / weights.sum(0), mean, maxiter=100 * len(classes))[0]
             solved.append(mix / mix.sum())
-        low, high = np.quantile(solved, [0.01, 0.99], axis=0)  # wider than 95%, since resampling few texts flatters
+        # Wider than 95%, since a bootstrap of few texts gives too narrow an interval.
+        low, high = np.quantile(solved, [0.01, 0.99], axis=0)
         return shares_frame(classes, shares, np.minimum(low, shares), np.maximum(high, shares))

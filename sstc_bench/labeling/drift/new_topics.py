@@ -1,4 +1,4 @@
-"""Find the texts of a later file that lie where the training pile had hardly any."""
+"""Find the texts of a later file that are on topics which the training file hardly had."""
 
 import numpy as np
 
@@ -6,9 +6,12 @@ from sstc_bench.features.graph import nearest
 
 FEWEST_NEW, AROUND, NEAREST_OLD = 30, 20, 5
 NEWNESS = 0.08
-"""How far the share of new texts around a text on a new topic exceeds that in the whole."""
+"""A text is on a new topic only if the share of new texts around it exceeds the overall share by this much."""
 FAR, FARTHER_THAN_ITS_NEIGHBOURS = 0.3, 0.15
-"""Quantiles of the old texts' own nearness to each other."""
+"""A text is far from the old texts if its similarity to them is below the first quantile of theirs to each other.
+
+So is one whose similarity, less that of its old neighbours, is below the second.
+"""
 
 
 def find_new_topics(vectors: np.ndarray, old: np.ndarray, new: np.ndarray, centres: np.ndarray) -> np.ndarray:

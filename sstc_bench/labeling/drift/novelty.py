@@ -1,4 +1,4 @@
-"""Where texts lie among the pile, and which of them resemble no labelled class."""
+"""Embed a file's texts, and mark as unfamiliar those that resemble no labelled class."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -16,15 +16,19 @@ from sstc_bench.storage.digests import text_key
 
 MOST_TEXTS, NEIGHBOURS, CHUNK = 10_000, 15, 4096
 MOST_LATER_TEXTS = 2000
-"""So many of a later file's texts join the graph, whose cost grows with the square of its size."""
+"""At most this many of a later file's texts join the neighbour graph, whose cost grows with the square of its size."""
 FALSE_ALARMS, LATER_FALSE_ALARMS = 0.08, 0.02
+"""The share of ordinary texts that may be marked as unfamiliar: in the training file, and in a later one."""
 SAME_TEXT = 0.999
+"""Two vectors with a higher cosine are taken to be of the same text."""
 FEWEST_LEFT_OUT = 10
 
 
 class Survey(NamedTuple):
+    """The vectors of a file's texts, and which of the texts are unfamiliar."""
+
     places: np.ndarray
-    """A unit vector for each text, smoothed over the graph."""
+    """A vector of length 1 for each text, smoothed over its nearest neighbours."""
     vectors: np.ndarray
     """The same, not smoothed."""
     unfamiliar: np.ndarray
@@ -35,7 +39,10 @@ class Survey(NamedTuple):
 
 
 class NoveltyDetector:
-    """The training texts by the profile's vectors, or by LSA for a method that reads no encoder."""
+    """Marks texts that are unlike the labelled ones.
+
+    It uses the profile's vectors, or LSA if the method has no encoder.
+    """
 
     def __init__(self, texts: Sequence[str], profile: Profile, uses_encoder: bool) -> None:
         texts = sorted(set(texts), key=text_key)[:MOST_TEXTS]
@@ -46,9 +53,9 @@ class NoveltyDetector:
         self.labeled, self.labels, self.testable = self.nodes[:0], np.zeros(0, int), np.zeros(0, bool)
 
     def learn(self, texts: Sequence[str], labels: np.ndarray, fair: np.ndarray, profile: Profile) -> None:
-        """Take the labelled texts. Those that are a `fair` sample show how near to its class a text usually lies.
+        """Remember the labelled texts. Those marked `fair` are a random sample, and set how similar is usual.
 
-        Texts past the end of `fair` only stand in for labelled ones.
+        Texts past the end of `fair` have predicted labels. They stand in for a class that has no labelled text.
         """
         self.labeled, self.labels = self.vectors(texts, profile), np.unique(labels, return_inverse=True)[1]
         has_company = (np.bincount(self.labels)[self.labels] > 1) & (np.arange(len(labels)) < len(fair))
@@ -66,7 +73,10 @@ class NoveltyDetector:
         return nearest(vectors, self.labeled, 1)[0][:, 0] > SAME_TEXT
 
     def survey(self, texts: Sequence[str], profile: Profile, is_later: bool = False) -> Survey:
-        """Place the texts, and mark unfamiliar ones. New texts join the graph, so a new class stands out as a group."""
+        """Embed the texts, and mark the unfamiliar ones.
+
+        New texts join the graph, so a new class shows as a cluster.
+        """
         own = self.vectors(texts, profile)
         keys, firsts = np.unique(_keys(texts), return_index=True)
         new = own[firsts[~np.isin(keys, self.keys)][: MOST_LATER_TEXTS if is_later else MOST_TEXTS]]
@@ -77,7 +87,8 @@ class NoveltyDetector:
             places, nodes = unit(smoother(both, both)), unit(smoother.smoothed)
         unfamiliar = np.zeros(len(both), bool)
         if self.can_judge:
-            # A missing class is a tight group far from every label. A hard text of a known class is far from all.
+            # Subtract the local density, since a missing class is a dense cluster far from every label. A hard text of
+            # a known class is far from the labels too, but lies in a sparse region.
             density = nearest(places, nodes, min(len(nodes), 2 * max(1, neighbours) + 1))[0].mean(1)
             familiarity, alone = self._nearness(places) - density, self._nearness(both)
             usual, alarms = np.flatnonzero(self.testable), LATER_FALSE_ALARMS if is_later else FALSE_ALARMS
@@ -96,7 +107,10 @@ class NoveltyDetector:
         return np.eye(self.labels.max(initial=0) + 1, dtype=np.float32)[self.labels].T @ labeled
 
     def _nearness(self, places: np.ndarray) -> np.ndarray:
-        """Average the cosines to the nearest class and two nearest labelled texts. Those come first, left out."""
+        """Return the mean of each text's cosine to its nearest class centre and to its two nearest labelled texts.
+
+        The labelled texts are the first rows of `places`. Each is compared with the others, and not with itself.
+        """
         labeled, rows = places[: len(self.labels)], np.arange(len(self.labels))
         sums = self._sums(labeled)
         to_classes = places @ unit(sums).T

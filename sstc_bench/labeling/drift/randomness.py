@@ -1,4 +1,4 @@
-"""Check the samples that only someone's word makes random: declared ones, and those whose frame was never counted."""
+"""Test samples that may not be random: those that the user declared so, and those whose file may have lost rows."""
 
 from collections.abc import Callable, Sequence
 
@@ -10,7 +10,10 @@ from sstc_bench.labeling.rows import Pile
 
 MOST_SAMPLED, MOST_OTHERS = 300, 2000
 UNCOUNTED_LEVEL = 0.005
-"""Such a sample was drawn at random, so it takes stronger evidence to say that its file has changed."""
+"""The significance level for an audit whose rows were not counted.
+
+It was drawn at random, so rejecting it takes stronger evidence.
+"""
 Vectors = Callable[[Sequence[str]], np.ndarray]
 
 
@@ -26,7 +29,10 @@ def _p_value(pile: Pile, sample: np.ndarray, among: np.ndarray, vectors: Vectors
 
 
 def check_samples(pile: Pile, random_labels: bool, vectors: Vectors) -> None:
-    """Update the pile's history: take declared labels as a sample, and give up any sample that is unlike its frame."""
+    """Take the declared labels as a random sample, and discard any sample that is unlike the rows it was drawn from.
+
+    The result is written to the pile's history.
+    """
     history = pile.history
     for name, frame in list(history.frames.items()):
         members = (history.frame == name) & pile.has_text

@@ -1,4 +1,4 @@
-"""Permutation tests of whether two sets of texts could be random parts of one pile."""
+"""Permutation tests of whether two sets of texts could be random samples of the same texts."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -42,9 +42,10 @@ def means_differ(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def sample_p_value(texts: Sequence[str], vectors: np.ndarray, size: int) -> float:
-    """Test whether the first `size` texts could be a random sample of all. `vectors` are in main directions.
+    """Test whether the first `size` texts could be a random sample of all. `vectors` are in principal components.
 
-    Labels found by search share a word. Easy ones lie in the thick of their class, and near each other.
+    It looks for two usual biases. Texts that were found by searching share a word, and texts that were picked as easy
+    lie in dense regions and near each other.
     """
     subsets, main = _subsets(size, len(texts)), vectors[:, :MAIN_DIRECTIONS]
     crowding = nearest(vectors, vectors, min(len(texts), 20))[0].mean(1)

@@ -1,1 +1,1 @@
-"""What a random sample of labelled rows says about the other rows, and about which of them."""
+"""Estimates from a random sample of labelled rows: accuracy, the classes' shares, and which predictions to accept."""

@@ -1,8 +1,8 @@
-"""How many rows can be accepted at a precision that the user chose.
+"""Decide which predictions to accept, so that they reach a precision that the user chose.
 
-A logistic curve, fitted to the random sample, gives each confidence its chance of being right, with a height of its
-own for each predicted class. Rows are accepted from the most confident down, for as long as their class is expected to
-keep the promise, and 97% of the plausible curves keep it over all classes.
+A logistic curve, fitted to the random sample, turns a confidence into the chance of being right. Each predicted class
+has its own intercept. Rows are accepted from the most confident down, while two things hold: their class is expected to
+reach the target, and 97% of the curves drawn from the posterior reach it over all classes.
 """
 
 from dataclasses import dataclass
@@ -16,9 +16,11 @@ from sstc_bench.labeling.estimates.evidence import Evidence
 from sstc_bench.labeling.wording import listed
 
 RISK, CURVES, CUTS = 0.03, 600, 200
+"""The allowed chance of missing the target, the number of curves drawn, and the number of confidence cut-offs tried."""
 LUCK = 0.08
+"""The sample must be so large that a model below the target gets it all right with at most this chance."""
 HEIGHT_SPREAD, SLOPE_SPREAD, CLASS_SPREAD = 2.0, 1.0, 0.8
-"""Of the priors. At their centre, confidences are right as they stand."""
+"""The standard deviations of the priors. The priors' mean is a model that is perfectly calibrated."""
 SUREST = 0.99
 """A higher confidence counts as this one: some labels are wrong or ambiguous, however sure a model is."""
 MODEL_ROWS = 30
@@ -31,7 +33,10 @@ def _log_odds(confidence: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Reliability:
-    """The posterior, by Laplace's approximation, of the curve's height and slope and then of each class's offset."""
+    """The curve from confidence to accuracy, as a Gaussian posterior (Laplace's approximation).
+
+    Its parameters are the intercept, the slope, and then each class's offset.
+    """
 
     mean: list[float]
     covariance: list[list[float]]
@@ -66,7 +71,7 @@ class Reliability:
         return grouped.ngroup().to_numpy(), cells, self._chances(cells["mean"].to_numpy(), cells["class"].to_numpy())
 
     def curve(self, confidence: np.ndarray, predicted: np.ndarray) -> pd.DataFrame:
-        """Return, for falling cuts of confidence, the coverage, the expected precision, and its likely floor."""
+        """Return, for each confidence cut-off, the share of rows kept, their precision, and its lower bound."""
         _, cells, chances = self._cells(confidence, predicted)
         sizes, last = cells["size"].to_numpy(), ~cells.cut.duplicated(keep="last").to_numpy()
         precision = (np.random.default_rng(0).binomial(sizes, chances).cumsum(1) / sizes.cumsum())[:, last]
@@ -88,9 +93,9 @@ class Reliability:
 
 
 def reliability_of(evidence: Evidence, familiar: np.ndarray, classes: int, in_whole_file: bool = False) -> Reliability:
-    """Fit the curve to the `familiar` random rows, at their worst.
+    """Fit the curve to the random rows that are `familiar`, assuming the worst of those that have no label.
 
-    A skipped row counts as a mistake. A row that cannot be seen counts as a mistake of which the model was sure.
+    A skipped row counts as a mistake. A deleted row counts as a mistake of which the model was sure.
     """
     kept = familiar[evidence.drawn]
     rows, weights, found = evidence.drawn[kept], evidence.weights[kept], evidence.found[:, :classes]
@@ -111,8 +116,8 @@ def accept(
     accepted, have = np.zeros(len(found), bool), reliability.texts if reliability else 0
     promise = f"{100 * target:g}%"
     if not reliability or have < labels_needed(target):
-        needed = f"at least {labels_needed(target):,} labelled random rows that are not unfamiliar"
-        return accepted, f"No row is accepted. A promise of {promise} needs {needed}, and there are {have:,}."
+        needed = f"at least {labels_needed(target):,} labelled random rows, not counting unfamiliar ones"
+        return accepted, f"No row is accepted. A precision of {promise} needs {needed}, and there are {have:,}."
     if not len(found):
         return accepted, "No row is accepted, since every row is labelled, empty or unfamiliar."
     confidence, predicted = found.max(1).round(4), found.argmax(1)
@@ -131,11 +136,11 @@ def accept(
 def hidden_classes(
     accepted: np.ndarray, error_rate: float, sample: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> pd.DataFrame:
-    """Estimate how many accepted rows of each class were predicted as another: `expected`, and the `most` likely.
+    """Estimate how many accepted rows of each class were predicted as another: the `expected` number and the `most`.
 
-    `accepted` and `sample` are probabilities. The random rows that are as sure as the accepted ones stand for them. One
-    with the label -1 was skipped, and may be of any class. They are few, so the estimate also leans on the
-    `error_rate`, shared among the classes as the probabilities suggest.
+    `accepted` and `sample` are probabilities. The mistakes are counted among the random rows that are as confident as
+    the accepted ones. A row with the label -1 was skipped, and may be of any class. Such rows are few, so the count is
+    blended with the `error_rate`, which is shared among the classes as the probabilities suggest.
     """
     members = np.eye(accepted.shape[1] + 1)[:, :-1]
     cuts = np.full(accepted.shape[1], np.inf)

@@ -15,10 +15,12 @@ Z = 1.96
 
 @dataclass(frozen=True)
 class Estimate:
+    """A model's estimated accuracy, with its 95% interval and how it was measured."""
+
     accuracy: float
     low: float
     high: float
-    """A 95% interval."""
+    """`low` and `high` are the ends of a 95% interval."""
     commonest: float
     """The accuracy of always naming the commonest class."""
     texts: int
@@ -27,7 +29,7 @@ class Estimate:
     sharpness: float
     covers: str = "the unlabelled rows"
     random: bool = False
-    """False in a model of format 1, whose labels nobody vouched for. Such an estimate is kept, and not shown."""
+    """Whether the labels were a random sample. That is unknown for a model of format 1, whose estimate is not shown."""
     several: bool = False
     """A text has several labels. It counts as right only if all of them are."""
 
@@ -58,7 +60,11 @@ def wilson(share: Any, count: Any) -> tuple[Any, Any]:
 
 
 class Tally(NamedTuple):
-    """How many of some rows are right: at worst and at best, and how far chance may lead below and above those."""
+    """How many of some rows are predicted correctly.
+
+    `worst` and `best` take every unknown label to be a mistake, or none. `below` and `above` are the margins of
+    sampling error beyond those.
+    """
 
     rows: float
     worst: float
@@ -68,7 +74,7 @@ class Tally(NamedTuple):
 
 
 def _projected(stratum: Stratum, right: np.ndarray, rows: int, count: float) -> Tally:
-    """Project the sample's accuracy onto so many rows. Its missing rows may be all wrong, or all right."""
+    """Scale the sample's accuracy up to this many `rows`. Its missing rows may be all wrong, or all right."""
     worst = right[stratum.sample].sum() / stratum.drawn
     best = worst + stratum.missing / stratum.drawn
     below, above = worst - wilson(worst, count)[0], wilson(min(best, 1.0), count)[1] - best
@@ -76,7 +82,9 @@ def _projected(stratum: Stratum, right: np.ndarray, rows: int, count: float) -> 
 
 
 def _on_open_rows(evidence: Evidence, right: np.ndarray) -> list[Tally]:
-    """Project each sample onto the rest of its frame, and take off the rows that are labelled by now, or gone."""
+    """Tally the unlabelled rows: scale each sample up to the rest of its frame, less the rows labelled or deleted
+    since.
+    """
     tallies = []
     for each in evidence.strata:
         if len(each.open):
@@ -107,7 +115,10 @@ def _combined(tallies: list[Tally]) -> list[float]:
 
 
 def estimate_accuracy(evidence: Evidence, folds: int, sharpness: float, of_like_rows: bool = False) -> Estimate:
-    """Estimate the accuracy on the covered open rows or, if there are none or `of_like_rows`, on further rows."""
+    """Estimate the accuracy on the unlabelled rows that the samples cover.
+
+    If there are none, or with `of_like_rows`, estimate it for another file like this one.
+    """
     covered = int((evidence.pile.open & ~evidence.coverage.uncovered).sum())
     if of_like_rows or not covered:
         tally, covers = _on_like_rows, "further rows like these"
@@ -125,9 +136,10 @@ def estimate_accuracy(evidence: Evidence, folds: int, sharpness: float, of_like_
 
 
 def estimate_to_save(evidence: Evidence, shown: Estimate) -> Estimate | None:
-    """Return the estimate for later files like this one, or None if the samples cover too little of it.
+    """Return the estimate for later files like this one, or None if the samples cover too little of this one.
 
-    That of the open rows serves only if they are like the whole file. After a review they are the easier ones.
+    The estimate for the unlabelled rows serves only if they are typical of the file. After a review they are the easier
+    ones.
     """
     pile, strata = evidence.pile, evidence.strata
     if evidence.coverage.uncovered.sum() > MOST_LOST * pile.has_text.sum():

@@ -1,4 +1,7 @@
-"""Decide which rows a file's random samples still speak for, after whatever was done to the file."""
+"""Decide which rows a file's random samples still represent, after rows were labelled, skipped, added or deleted.
+
+`labeling.rows` defines a sampling frame and an open row.
+"""
 
 from dataclasses import dataclass, field
 
@@ -9,25 +12,29 @@ from sstc_bench.labeling.wording import counted
 
 FEWEST_RANDOM = 10
 LONG_GAP = 10
-"""So many unanswered rows in a row may be where the person stopped."""
+"""After this many unanswered audit rows in succession, the person may have stopped."""
 MOST_UNANSWERED, MOST_LOST = 0.4, 0.25
-"""Shares of the sample, and of the rows that are left. Beyond them the worst case is too wide to be of use."""
+"""The largest share of a sample that may be unanswered, and of the remaining rows that may be deleted.
+
+Beyond them, the interval is too wide to be of use.
+"""
 
 
 @dataclass(frozen=True)
 class Stratum:
-    """One sampling frame as it came back. The arrays hold row numbers."""
+    """The rows of one sampling frame, grouped by what happened to them. The arrays hold row numbers."""
 
     size: int
     sample: np.ndarray
     """The drawn rows that have a label, up to where the person stopped."""
     skipped: np.ndarray
+    """The drawn rows before that point that were left blank."""
     deleted: int
-    """The drawn rows before that point that are blank, and the number that are gone."""
+    """The number of drawn rows before that point that were deleted."""
     open: np.ndarray
-    """The open rows that the sample stands for."""
+    """The unlabelled rows that the sample represents."""
     unanswered: np.ndarray
-    """The skipped rows and their copies. They are open too, but they are no random part of the frame."""
+    """The skipped rows and their copies. They are unlabelled too, but the sample does not represent them."""
     since: np.ndarray
     """The rows outside the sample that have been labelled since it was drawn."""
     lost: int
@@ -84,10 +91,10 @@ def stratum_of(pile: Pile, name: str, ignored: np.ndarray | None = None) -> Stra
 
 
 def _stopping_point(answered: np.ndarray, was_asked: np.ndarray) -> int:
-    """Return how many of the drawn rows count. Any start of a random order is a random sample.
+    """Return how many of the drawn rows count as the sample. Any first part of a random order is a random sample.
 
-    A person stops after their last answer, or before a long gap. Of those places, take the one that gives the narrowest
-    interval, so that a stray answer far down the list does not turn all the rows above it into skipped ones.
+    A person stops after their last answer, or before a long gap. Of those places, the one that gives the narrowest
+    interval is taken. So one stray answer far down the list does not turn all the rows above it into skipped ones.
     """
     answers, gaps = np.flatnonzero(answered), np.append(np.flatnonzero(~answered), len(answered))
     if not len(answers):
@@ -104,7 +111,7 @@ class Coverage:
 
     strata: list[Stratum]
     uncovered: np.ndarray
-    """Marks the open rows that no estimate or promise is about."""
+    """A mask of the unlabelled rows that no sample represents. They get no estimate, and are never accepted."""
     problems: list[str] = field(default_factory=list)
     is_spoilt: bool = False
     """Whether a sample is useless because rows were skipped or deleted, and not merely because it is unfinished."""

@@ -1,4 +1,4 @@
-"""Cross-validation on the labelled rows: what the model would say of each, and how far to trust its confidence."""
+"""Cross-validate on the labelled rows, and calibrate the model's confidence from the result."""
 
 import copy
 from dataclasses import replace
@@ -13,10 +13,11 @@ from sstc_bench.plugins.calling import controlled
 from sstc_bench.targets import Rule
 
 SHARPNESS = (0.05, 20.0)
+"""The range of the sharpness, which is 1 / temperature."""
 
 
 def assign_folds(labeled: Labeled, folds: int, seed: int) -> np.ndarray:
-    """Deal each class round the folds. Copies of a text stay together."""
+    """Assign each text to a fold, stratified by class. Copies of a text get the same fold."""
     order = np.random.default_rng(seed).permutation(len(labeled))
     keys, dealt = copy_numbers(labeled.texts), dict[int, int]()
     for row in order[np.argsort(labeled.labels[order], kind="stable")]:
@@ -25,10 +26,10 @@ def assign_folds(labeled: Labeled, folds: int, seed: int) -> np.ndarray:
 
 
 def leave_out(method: Method, task: Task, folds: int, threads: int, fitted: Method | None = None) -> np.ndarray | None:
-    """Return each labelled text's probabilities from a copy of the unfitted method that did not see its label.
+    """Return each labelled text's probabilities from a copy of the method that was trained without its label.
 
-    Return None if some fold would leave fewer than two classes to train on. Where there is a pool, a fold's texts
-    join it, as the rows that are to be labelled are in it.
+    Return None if some fold would leave fewer than two classes to train on. If there is a pool, a fold's texts join it,
+    since the rows that the real model predicts are in its pool too.
     """
     texts, labels = np.array(task.labeled.texts, object), task.labeled.labels
     fold, found = assign_folds(task.labeled, folds, task.seed), np.zeros((len(labels), len(task.classes)))
@@ -56,7 +57,10 @@ def rescaled(found: np.ndarray, sharpness: float) -> np.ndarray:
 
 
 def best_sharpness(found: np.ndarray, labels: np.ndarray) -> float:
-    """Return the temperature at which mean confidence equals accuracy, by Laplace's rule so that it stays below 1."""
+    """Return the sharpness (1 / temperature) at which the mean confidence equals the accuracy.
+
+    The accuracy is smoothed by Laplace's rule, so that it is never 100%.
+    """
     accuracy = ((found.argmax(1) == labels).sum() + 1) / (len(labels) + 2)
     fit = scipy.optimize.minimize_scalar(
         lambda x: abs(rescaled(found, np.exp(x)).max(1).mean() - accuracy), bounds=np.log(SHARPNESS)

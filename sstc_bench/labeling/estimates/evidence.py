@@ -1,4 +1,4 @@
-"""The random rows' labels beside what the model made of them. Every estimate starts from this."""
+"""The labels of the random rows, beside the model's predictions for them. Every estimate starts from this."""
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ class Evidence:
         self.truth = pd.Index(answers, dtype=object).get_indexer(pile.known)
         """Each row's class, or a number for its set of labels; -1 if that is unknown."""
         self.members = SeveralLabels(list(map(codes_of, answers)), self.classes).truth(self.truth) == 1
-        """Marks each row's classes, as `chosen` marks those that were predicted for it."""
+        """A mask [rows, classes] of each row's true classes. `chosen` is the same for the predicted ones."""
         if chosen is None:
             self.chosen = self.predicted[:, None] == np.arange(len(self.classes))
             self.right = (self.predicted == self.truth) & (np.ptp(found, axis=1) > 0)  # a tie of all is no answer
@@ -38,12 +38,15 @@ class Evidence:
         present = [len(each.sample) + len(each.skipped) for each in self.strata]
         weights = np.repeat([each.size / each.drawn for each in self.strata], present)
         self.weights = weights * weights.sum() / np.square(weights).sum()
-        """Of those rows. They sum to Kish's effective sample size, so with one frame each is 1."""
+        """The sampling weights of the `drawn` rows.
+
+        They sum to Kish's effective sample size, so with one frame each is 1.
+        """
 
     def unseen_rows(self, in_whole_file: bool = False) -> int:
-        """Return how many random rows are gone, plus as many as would stand for the other rows that are gone.
+        """Count the random rows that were deleted, plus the sample's share of the other deleted rows.
 
-        With `in_whole_file`, the rows that no sample covers count too.
+        With `in_whole_file`, the rows that no sample covers count as deleted too.
         """
         others = sum(each.lost for each in self.strata) + in_whole_file * int(self.coverage.uncovered.sum())
         rate = sum(each.drawn for each in self.strata) / sum(each.size for each in self.strata)

@@ -56,7 +56,7 @@ def draw_audit(pile: Pile, count: int, seed: int) -> int:
 
 
 def declared_rows(pile: Pile) -> np.ndarray:
-    """Return the labelled rows that --random-labels speaks of. Those that an earlier round knew of keep their role."""
+    """Return the labelled rows that --random-labels declares random. Rows from an earlier round are not among them."""
     return pile.distinct(pile.labeled & ~pile.history.reviewed & (pile.history.frame == ""))
 
 

@@ -13,7 +13,7 @@ from sstc_bench.labeling.estimates.evidence import Evidence
 
 FEWEST_FOR_INTERVAL = 3
 PRIOR_SPREAD = 0.5
-"""Draws the weight of the probabilities towards 1, as about one random row of the class would."""
+"""Shrinks the weight of the probabilities towards 1, about as strongly as one random row of the class would."""
 GUESS_ROWS = 50
 """For a part of the file, a guess at its shares counts as much as this many of its own random rows."""
 
@@ -55,8 +55,8 @@ def _open_counts(evidence: Evidence, stratum: Stratum, within: np.ndarray, guess
     least = base + stands_for * (seen - weight * stratum.deleted) / drawn - stratum.lost
     most = base + stands_for * (seen + missing) / drawn + weight * stratum.lost + len(unanswered)
 
-    # The added 1/n keeps the interval honest for a class with which the sample shows no error. A rare class has
-    # skewed errors, so its interval reaches further on that side, as Wilson's does.
+    # The added 1/n widens the interval of a class for which the sample shows no error. A rare class has skewed errors,
+    # so its interval reaches further on that side, as Wilson's does.
     count, t = 1 / (1 / drawn + 1 / stands_for), scipy.stats.t.ppf(0.975, len(sample) - 1)
     variance = errors.var(0, ddof=1) + 1 / len(sample)
     half = t * np.sqrt((variance + missing / drawn) / count)

@@ -1,1 +1,1 @@
-"""The round trip: the columns that `label` adds to a table, and what it reads back once a person has worked in it."""
+"""Labelling in rounds: the columns that `label` adds to a table, and reading them back after a person has edited it."""

@@ -1,7 +1,8 @@
-"""Decide what a person meant by changing our columns, where a cell holds several labels.
+"""Interpret a person's edits to the columns that `label` added, where a cell holds several labels.
 
-A rename runs through the cells that hold a label, and each of those cells may hold others too. So a changed cell is
-judged beside its twin: in an unlabelled row, `predicted` and `final` were written alike.
+Renaming a label changes every cell that holds it, and those cells may hold other labels too. To tell a rename from a
+correction, a changed cell is compared with its twin: in an unlabelled row, `predicted` and `final` were written with
+the same value.
 """
 
 from collections import defaultdict
@@ -55,7 +56,7 @@ class CodeEdits(Edits):
         return pd.Series(known, cells.index, object)
 
     def _renames(self, name: str) -> list[tuple[str, str]]:
-        """Return the start of the digest, and the new labels, of each cell that changed only through a rename."""
+        """Return the cells that changed only through a rename: the hash of what was written, and the new labels."""
         if not self.changed[name].any():
             return []
         cells, other = self.guesses[name], "final" if name == "predicted" else "predicted"
@@ -85,7 +86,10 @@ class CodeEdits(Edits):
         return [(str(written)[:4], cell) for written, cell in pairs]
 
     def _renamed_codes(self) -> set[str]:
-        """Return the labels that `label` wrote nowhere, and that came into the label column and `final` together."""
+        """Return the new names of renamed labels.
+
+        `label` never wrote them, and they are now in both the label column and `final`.
+        """
         if "final" not in self.guesses:
             return set()
         written = all_codes(cell for name, cells in self.guesses.items() for cell in cells[~self.changed[name]])
@@ -95,7 +99,10 @@ class CodeEdits(Edits):
         return all_codes(self.labels[went_along]) - written
 
     def check_columns(self, columns: dict[tuple[str, str], pd.Series]) -> None:
-        """Stop at an entry in a column that was written for one label. It would not say whether the others apply."""
+        """Refuse an edit in a per-label column, such as `predicted_billing`.
+
+        It would not say whether the other labels apply.
+        """
         for (kind, _), cells in columns.items():
             if kind == "probability":
                 self._refuse(cells, ~cells.str.fullmatch(PROBABILITY).to_numpy(bool))

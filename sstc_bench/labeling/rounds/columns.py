@@ -53,7 +53,7 @@ def numbered(name: str, number: int) -> str:
 
 
 def as_text(column: pd.Series) -> pd.Series:
-    """Return a column's cells as classes' names are read, numbered from 0."""
+    """Return a column's cells as normalised text, as class names are read, with an index from 0."""
     plain = (cell if isinstance(cell, str) or pd.api.types.is_scalar(cell) else str(cell) for cell in cells_of(column))
     places, distinct = pd.factorize(np.array([cell_text(cell, "the table") for cell in plain], object))
     return pd.Series(np.array(class_names(distinct), object)[places], dtype=object)
@@ -90,7 +90,7 @@ class EarlierRound:
     """A row for each of the table's, with the FIELDS of its stamp."""
     places: dict[str, int] = field(default_factory=dict)
     cells: dict[str, pd.Series] = field(default_factory=dict)
-    """Where each of our columns is now, and its cells as text."""
+    """The cells of each of those columns, as text."""
     taken_over: dict[str, int] = field(default_factory=dict)
     """The columns that hold a person's entries and none of ours. They are the user's from now on."""
 
@@ -113,7 +113,7 @@ def find_earlier_round(table: pd.DataFrame) -> EarlierRound:
         return as_text(table.iloc[:, place]).mask(is_header, "")
 
     def strangeness(name: str, header: str, place: int) -> tuple[bool, int, int]:
-        """Order the namesakes of one of our columns, with the likeliest to be ours first."""
+        """Return a sort key for columns that share a name. The one that `label` most likely wrote comes first."""
         changed = cells_at(place)[found.changed(name, cells_at(place))]
         return table.columns[place] != header, changed.nunique(), len(changed)
 

@@ -1,7 +1,7 @@
-"""Decide what a person meant by changing our columns.
+"""Interpret a person's edits to the columns that `label` added.
 
-What was typed is used, or kept, or the command stops. A guess becomes a label only if that one cell was changed: a
-change that runs through a class is a rename.
+An edit is used as a label, or kept as a note, or the command stops; it is never dropped. A changed prediction becomes a
+label only if it was changed by itself. If all the cells of a class changed alike, that is a rename.
 """
 
 import logging
@@ -18,13 +18,13 @@ from sstc_bench.labeling.rounds.stamps import GUESSES, STAMP_COLUMN
 from sstc_bench.labeling.wording import counted, listed
 
 FEWEST_FOR_RENAME = 5
-"""If a class has fewer cells, a person may well have corrected them all."""
+"""The fewest changed cells that count as a rename. With fewer, a person may well have corrected each one."""
 FEWEST_IN_BULK, FEWEST_PASTED = 10, 50
 logger = logging.getLogger(__name__)
 
 
 def respelling(names: Collection[str], classes: Collection[str]) -> dict[str, str]:
-    """Return the class that each name is, apart from case, spacing and leading zeros."""
+    """Map each name to the class that it matches, ignoring case, spacing and leading zeros."""
     padded = {name.lstrip("0"): name for name in sorted(classes, reverse=True) if name.isdecimal()}
     numbers = {name: padded[name.lstrip("0")] for name in names if name.isdecimal() and name.lstrip("0") in padded}
     return numbers | same_spelling(names, classes)
@@ -95,7 +95,7 @@ class Edits:
         )
 
     def _renames(self, name: str) -> list[tuple[str, str]]:
-        """Return the start of the digest, and the new name, of each class whose cells all changed in one way."""
+        """Return each class whose cells all changed alike: the hash of its old name, and its new name."""
         if not self.changed[name].any():
             return []
         cells, renames = self.guesses[name], []
@@ -127,7 +127,10 @@ class Edits:
         return renames
 
     def _typed_suggestions(self, name: str) -> np.ndarray:
-        """Mark entries in `suggested` where no stamp says what was there. We wrote only beside a suspect label."""
+        """Mark what a person typed in `suggested`, in rows with no stamp.
+
+        `label` writes there only beside a suspect label.
+        """
         if name != "suggested":
             return np.zeros(len(self.labels), bool)
         suspect = self.earlier.cells.get("suspect")
@@ -135,7 +138,7 @@ class Edits:
         return (self.earlier.stamps[name].isna() & (self.guesses[name] != "") & ~is_ours).to_numpy(bool)
 
     def _refuse_unstamped_entries(self) -> None:
-        """Stop where a row with no stamp and no label holds a class that could be a person's as well as ours."""
+        """Stop if a row with no stamp and no label holds a class, and it is unclear whether a person typed it."""
         blank = pd.Series("", self.labels.index, object)
         predicted, final = (self.guesses.get(name, blank) for name in GUESSES[:2])
         has_no_confidence = self.earlier.cells.get("confidence", blank).isin(BLANKS)

@@ -28,7 +28,7 @@ class Group(NamedTuple):
 
 
 class Marks:
-    """Collects the new `columns`. Until `with_values`, classes are in them by name."""
+    """Collects the `columns` that `label` adds. They hold classes by name; `with_values` restores the user's types."""
 
     def __init__(self, pile: Pile, survey: Survey, seed: int) -> None:
         self.pile, self.survey, self.seed, size = pile, survey, seed, len(pile.texts)
@@ -82,9 +82,9 @@ class Marks:
         self.columns.loc[rows[suspect], "suggested"] = model.named((applies ^ doubted)[suspect]).to_numpy()
 
     def ask(self, audit: int | None, count: int | None, sought: np.ndarray | None = None) -> None:
-        """Number the rows to audit, and then others to review. Copies of a text are offered once.
+        """Number the rows to audit, and then `count` others to review. Copies of a text are offered once.
 
-        `sought` is each row's probability of the class that the review is to find.
+        `sought` is each row's probability of the class that `--find` names.
         """
         pile, history = self.pile, self.pile.history
         if audit:

@@ -9,8 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 CLUSTERED_WIDTH, MOST_CANDIDATES = 64, 10_000
 MOST_GROUPS = 5
 SUSPECT_ODDS = 0.3
+"""A label is suspect if its probability is below this share of the likeliest class's."""
 UNLIKELY, LIKELY = 0.01, 0.9
-"""Of several labels, one that was given is doubted below the first, and one that was not above the second."""
+"""With several labels: a given label is suspect below the first probability, and a missing one above the second."""
 
 
 def _clusters(places: np.ndarray, weights: np.ndarray, count: int, seed: int) -> list[np.ndarray]:
@@ -31,7 +32,7 @@ def doubt(found: np.ndarray) -> np.ndarray:
 
 
 def worth_labelling(places: np.ndarray, doubts: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Return up to `count` positions, one from each of as many clusters, in which doubtful rows weigh most."""
+    """Pick up to `count` rows to label: one from each of that many k-means clusters, weighted towards doubtful rows."""
     candidates = np.sort(np.random.default_rng(seed).permutation(len(places))[: max(MOST_CANDIDATES, count)])
     if not (count := min(count, len(candidates))):
         return candidates[:0]
@@ -51,5 +52,8 @@ def suspects(found: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def doubted_labels(found: np.ndarray, applies: np.ndarray) -> np.ndarray:
-    """Mark, of several labels per text, those that look wrongly given or left out. A label's only text cannot tell."""
+    """With several labels per text, mark those that look wrongly given or wrongly left out.
+
+    A label's only text is never marked.
+    """
     return np.where(applies, (found < UNLIKELY) & (applies.sum(0) > 1), found > LIKELY)

@@ -32,7 +32,10 @@ STAMP = re.compile(
     + r"-(?P<text>\w+))-(?P<check>\w+)$"
 )
 FIELDS = ("names", *COLUMNS, "text", "was_open", "picked", "frame", "size", "drawn", "rank", "declared")
-"""Of a table of stamps. Under each of COLUMNS is what was written there, as a digest for a guess; NaN is unknown."""
+"""The columns of a table of parsed stamps.
+
+Those in COLUMNS hold what was written, a class as its hash. NaN is unknown.
+"""
 
 
 def class_digest(name: str) -> str:
@@ -41,7 +44,7 @@ def class_digest(name: str) -> str:
 
 
 def text_digest(text: str) -> str:
-    """Digest a text's letters and digits, which outlast another program's changes to spacing and quotes."""
+    """Hash a text's letters and digits only, so that another program's changes to spacing and quotes do not matter."""
     return text_key(re.sub(r"\W+", "", text[:1000]).casefold()[:400]).hex()[:9]
 
 
@@ -92,8 +95,8 @@ def history_of(stamps: pd.DataFrame, texts: Sequence[str]) -> History:
     history, kept = History.blank(len(stamps)), stamps[~is_copied]
     history.reviewed[kept.index] = kept.picked.eq(True)
     kept = kept.dropna(subset="rank").drop_duplicates(["frame", "rank"])
-    # A change that hit the sample as much as the rest, such as Find and Replace, leaves it a fair sample. Otherwise a
-    # row with another text is another row.
+    # Edits that hit the sample as often as the other rows, as Find and Replace does, leave it a fair sample. Otherwise
+    # a row whose text was edited no longer belongs to the frame.
     is_drawn, is_edited = kept["rank"].astype(int) <= kept.drawn.astype(int), ~fits[kept.index]
     if is_edited[is_drawn].mean() < is_edited[~is_drawn].mean() / 2:
         kept = kept[is_drawn | ~is_edited]

@@ -40,7 +40,10 @@ logger = logging.getLogger(__name__)
 
 
 def precision_for(trained_in: str) -> str:
-    """Return this machine's precision if the model was trained in it, or it is finer and forced. Else fp32."""
+    """Return the numeric precision to predict in.
+
+    It is this machine's if the model was trained in that, or if the user forced a finer one; otherwise fp32.
+    """
     from sstc_bench.models import hardware
 
     here = hardware.precision()
@@ -58,7 +61,7 @@ def as_texts(given: Any) -> list[str]:
 
 
 def typed(names: pd.Series, values: Mapping[str, Any]) -> pd.Series:
-    """Return a column of classes' names as their values: numbers or truth values, if the labels were such."""
+    """Convert a column of class names to the labels' own type, if those were numbers or truth values."""
     kinds = {type(value) for value in values.values()}
     if kinds <= {str}:
         return names
@@ -73,30 +76,44 @@ def typed(names: pd.Series, values: Mapping[str, Any]) -> pd.Series:
 
 @dataclass
 class Model:
+    """A trained classifier, as `load_model` and `label` return it.
+
+    Examples:
+        >>> from sstc_bench import TextClassifier
+        >>> model = TextClassifier("tfidf+svm").fit(["wrong invoice", "late parcel"], ["billing", "delivery"]).model_
+        >>> model.predict_proba(["my parcel", "my invoice", "hello"]).shape
+        (3, 2)
+    """
+
     method: Method
     classes: list[str]
+    """The names of the classes, in the order of the probabilities."""
     sharpness: float = 1.0
+    """The calibration of the probabilities, as 1 / temperature."""
     threads: int = 1
     precision: str | None = None
-    """What it was trained in. None is this machine's own."""
+    """The numeric precision that it was trained in, such as fp32. None is this machine's own."""
     revisions: dict[str, str] = field(default_factory=dict)
-    """Of the pretrained models that it reads."""
+    """The revision of each pretrained model that it uses."""
     moved: dict[str, str] = field(default_factory=dict)
-    """The new place of each of their folders that has moved since."""
+    """The new path of each model folder that has moved since training."""
     estimate: Estimate | None = None
+    """The accuracy that was estimated in training, or None if no rows were labelled at random."""
     reliability: Reliability | None = None
     detector: NoveltyDetector | None = None
     mix: Mix | None = None
     values: list[Any] | None = None
     """Each class as the label column held it, such as 2 or True. None is the classes' names."""
     text_column: str | None = None
+    """The column of texts in the training file. `label` reads the same one unless it is told another."""
     target_precision: float | None = None
-    """`label` uses these two unless it is given others."""
+    """The target precision in training. `label` uses it unless it is given another."""
     endpoint: str = ""
     """The address at which a saved model's remote models were asked in training."""
     rule: Rule = field(default_factory=Rule)
+    """Turns probabilities into predictions. With several labels per text, it holds their thresholds."""
     form: LabelForm | None = None
-    """For several labels per text: their thresholds, and how the training file held them."""
+    """With several labels per text, how the training file held them."""
 
     @property
     def several(self) -> bool:
@@ -112,6 +129,7 @@ class Model:
 
     @contextmanager
     def as_trained(self) -> Iterator[None]:
+        """Use the pretrained models' revisions and the numeric precision of training, within the block."""
         for name in filter(address.is_remote, self.method.pretrained_models()):
             address.check_unchanged(name, self.revisions.get(name, ""), self.endpoint)
         precision = self.precision and precision_for(self.precision)
@@ -119,7 +137,11 @@ class Model:
             yield
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
-        """Return [texts, classes], in the order of `classes`."""
+        """Return the probabilities, [texts, classes], in the order of `classes`.
+
+        Args:
+            texts: A list or a Series of texts, or a table whose columns are joined.
+        """
         if not (texts := as_texts(texts)):
             return np.zeros((0, len(self.classes)))
         with controlled(0, self.threads), self.as_trained():
@@ -134,10 +156,12 @@ class Model:
         return pd.Series([Codes.of(self.classes[c] for c in np.flatnonzero(row)) for row in chosen], dtype=object)
 
     def predict(self, texts: Sequence[str]) -> pd.DataFrame:
-        """Return a row per text: `predicted` and `confidence`. Both are blank for an empty text.
+        """Return a row per text, with `predicted` and `confidence`. Both are blank for an empty text.
 
-        Several labels come in the form that they had in training, with a probability for each. A Series or a DataFrame
-        keeps its index.
+        Several labels come in the form that they had in training, with a probability for each.
+
+        Args:
+            texts: A list or a Series of texts, or a table whose columns are joined. Its index is kept.
         """
         plain = as_texts(texts)
         table = self.as_columns(plain, self.predict_proba(plain))
@@ -164,12 +188,20 @@ class Model:
             return self.detector or NoveltyDetector(texts, profile, profile.encoder in self.revisions)
 
     def survey(self, texts: Sequence[str], is_later: bool = False) -> Survey:
-        """Return where the texts lie, and which resemble no labelled class or, in a later file, no training text."""
+        """Embed the texts, and mark those unlike any labelled class.
+
+        With `is_later`, also those unlike any training text.
+        """
         detector = self.detector_for(texts := as_texts(texts))
         with controlled(0, self.threads), self.as_trained():
             return detector.survey(texts, self.method.profile, is_later)
 
     def save(self, path: str | Path) -> None:
+        """Write the model to a file that `load_model` opens.
+
+        Args:
+            path: The file to write, such as "tickets.sstc".
+        """
         from sstc_bench.models import hardware
 
         method, profile = self.method, self.method.profile
@@ -204,10 +236,20 @@ class Model:
 
 
 def load_model(path: str | Path, plugins: Iterable[str | Path] = (), encoder: str | Path | None = None) -> Model:
-    """Open a saved model. That of a plug-in's method needs the plug-in.
+    """Open a saved model. No code in the file is run.
 
-    `encoder` is the new place of an encoder's folder that has moved, or the api:NAME of a model that is now at
-    another address. Commas separate several.
+    Args:
+        path: The file that `label` or `Model.save` wrote.
+        plugins: The Python file that defines the model's method, if that is not built in.
+        encoder: The new path of an encoder's folder that has moved, or the `api:NAME` of a remote model that is now at
+            another address. Commas separate several.
+
+    Examples:
+        >>> from sstc_bench import TextClassifier, load_model
+        >>> classifier = TextClassifier("tfidf+svm").fit(["wrong invoice", "late parcel"], ["billing", "delivery"])
+        >>> classifier.model_.save("tickets.sstc")
+        >>> load_model("tickets.sstc").predict(["my parcel"]).predicted.tolist()
+        ['delivery']
     """
     if not (path := Path(path).expanduser()).is_file():
         raise InputError(f"There is no model file {path}. Make one with `sstc-bench label --save-model`.")

@@ -8,7 +8,7 @@ from sstc_bench.reports.cell import Cell, run_tests
 from sstc_bench.reports.entries import Entry, grouped
 
 Cells = Mapping[str, Cell]
-"""A column's cells, by row."""
+"""The cells of one column, by the row's name."""
 
 
 def findings(columns: Sequence[str], entries: Sequence[Entry], test: str) -> list[str]:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 PANEL = (2.5, 2.1)
 ERROR_POINTS = 10
 Panels = dict[str, dict[str, list[Entry]]]
-"""By data set and row."""
+"""The entries of each panel, by data set and then by row."""
 
 
 def write_figure(entries: Sequence[Entry], stem: Path, kind: str, x: str, curves: dict[str, str]) -> list[Path]:

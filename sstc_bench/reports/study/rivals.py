@@ -1,4 +1,4 @@
-"""A paper's claim: its method against each rival."""
+"""The table that tests a paper's claim: its method against each of the others."""
 
 from collections.abc import Sequence
 

@@ -28,13 +28,13 @@ HEADER = [
 
 @dataclass
 class Board:
-    """One column of the study."""
+    """The rankings for one column of a study over many data sets."""
 
     outline: Outline
     column: str
     entries: Sequence[Entry]
     rankings: dict[str, Ranking]
-    """By group. The first is over all data sets."""
+    """A ranking for each group of data sets. The first is over all of them."""
 
     @property
     def overall(self) -> Ranking:

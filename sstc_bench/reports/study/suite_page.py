@@ -10,7 +10,7 @@ from sstc_bench.reports.study import suite
 from sstc_bench.reports.table import Table
 
 FULL_COLOUR = 0.15
-"""The gain at which the heat map's colour is deepest."""
+"""The gain, as a fraction, at which the heat map's colour is deepest."""
 
 
 def suite_page(boards: Sequence[suite.Board], said: Sequence[str]) -> str:

@@ -1,4 +1,4 @@
-"""How many labels a pool is worth: those that the same method needs, without the pool, to score as well."""
+"""Estimate how many more labels a method needs to score as well without its unlabelled texts."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,10 @@ from sstc_bench.reports.table import Table
 
 
 def labels_needed(curve: Mapping[int, float], score: float, start: int) -> float:
-    """Return where the curve first reaches `score` after `start`, read against log(1 + labels), or infinity."""
+    """Return the labels per class at which `curve` first reaches `score`, beyond `start`; or infinity.
+
+    `curve` maps labels per class to a score, and is interpolated on the scale log(1 + labels).
+    """
     last = start
     for labels in sorted(count for count in curve if count > start):
         if curve[labels] >= score:

@@ -1,1 +1,1 @@
-"""Bases for particular kinds of method. Most methods need only `NeuralMethod` or `PseudoLabelMethod`."""
+"""Base classes for particular kinds of method. Most methods need only `NeuralMethod` or `PseudoLabelMethod`."""

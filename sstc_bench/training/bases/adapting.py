@@ -1,4 +1,4 @@
-"""The base of methods whose encoder first learns masked words from the training texts."""
+"""The base of methods that first adapt their encoder to the training texts, by masked language modelling."""
 
 from __future__ import annotations
 
@@ -15,6 +15,18 @@ if TYPE_CHECKING:
 
 
 class Adapting(NeuralBase):
+    """A neural method whose encoders first continue masked-word pre-training on the training texts.
+
+    With no `loss` of its own, it then trains on the labels alone. That is task-adaptive pre-training.
+
+    Examples:
+        >>> from sstc_bench import check_method
+        >>> from sstc_bench.training import Adapting
+        >>> class Adapted(Adapting):
+        ...     name = "adapted"
+        >>> check_method(Adapted(adapt_steps=1))
+    """
+
     adapt_steps: Count = 100
     """Steps of masked-word pre-training, on batches of 16 texts. 0 leaves the encoder as it is."""
     adapt_rate: Positive = 2e-5

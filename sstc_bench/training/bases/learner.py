@@ -17,6 +17,8 @@ CHUNK = 4096
 
 
 class Learner:
+    """A featurizer and the classifier that is trained on its vectors, named together as in `tfidf+svm`."""
+
     def __init__(self, spec: Any, profile: Profile) -> None:
         parts = spec.rsplit("+", 1) if isinstance(spec, str) else spec
         if not isinstance(parts, list | tuple) or len(parts) != 2:
@@ -49,7 +51,10 @@ class Learner:
         return self.featurizer.vectors(texts)
 
     def fit(self, features: Any, labels: np.ndarray, warm: bool = False) -> None:
-        """Fit the classifier, which sees the classes that are present as 0, 1, ... Several labels get one each."""
+        """Fit the classifier, on the classes that are present, renumbered from 0.
+
+        With several labels per text, one classifier is fitted for each label. `warm` continues from the last fit.
+        """
         if labels.ndim == 2:
             self.present = np.arange(self.classes)
             self.classifier.state = {"per_label": fit_each(self.classifier, features, labels)}
@@ -83,7 +88,7 @@ class Learner:
 
 
 class LearnerMethod(Method):
-    """A subclass names its pairs in `specs`, and gets them, ready to fit, from `start`."""
+    """A method made of `Learner`s. A subclass names them in `specs`, and gets them, ready to fit, from `start`."""
 
     saved_types = ("xgboost.core.Booster", "xgboost.sklearn.XGBClassifier")
 

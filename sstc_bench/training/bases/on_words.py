@@ -24,10 +24,26 @@ def vocabulary(task: Task, most: int, keep: Callable[[str], bool] = bool) -> lis
 
 
 class WordMethod(NeuralMethod):
+    """A neural method whose network reads word vectors, and no transformer.
+
+    A subclass passes the result of `word_table` to the network that its `make_network` returns.
+
+    Examples:
+        >>> from sstc_bench import check_method
+        >>> from sstc_bench.training import WordMethod
+        >>> from sstc_bench.training.word_networks import WordNetwork
+        >>> class MeanOfWords(WordMethod):
+        ...     name = "mean-of-words"
+        ...
+        ...     def make_network(self, task):
+        ...         return WordNetwork(task.profile, len(task.classes), *self.word_table(task))
+        >>> check_method(MeanOfWords)
+    """
+
     vectors: str = ""
-    """A GloVe file, or glove to download one. The default is the encoder's table of word pieces, a stand-in."""
+    """A GloVe file, or glove to download one. By default the encoder's own token embeddings stand in for GloVe."""
     dimensions: Size = 100
-    """Word vectors are cut to their main directions."""
+    """The width of the word vectors. Wider ones are reduced to their principal components."""
     most_words: Size = 15_000
     """The size of the vocabulary."""
 
@@ -36,7 +52,11 @@ class WordMethod(NeuralMethod):
     _opening = False
 
     def word_table(self, task: Task) -> tuple[Sequence[str], np.ndarray]:
-        """Return the training texts' words, and their vectors."""
+        """Return the commonest words of the training texts, and an array [words, dimensions] of their vectors.
+
+        Args:
+            task: The task whose labelled and unlabelled texts give the words.
+        """
         words = vocabulary(task, self.most_words)
         if self._opening:  # a saved model holds its vectors, and needs no file
             return words, np.zeros((len(words), self.dimensions))

@@ -35,7 +35,7 @@ class OneViewMethod(Method):
         featurizer.state = self.view_state
         if not len(self.present):
             return self.predict_each(self.estimator, featurizer.vectors(texts))
-        with np.errstate(invalid="ignore"):  # no label reached any of a text's neighbours: all classes are as likely
+        with np.errstate(invalid="ignore"):  # if no label reached a text's neighbours, all classes are equally likely
             scores[:, self.present] = np.nan_to_num(self.estimator.predict_proba(featurizer.vectors(texts))) + 1e-12
         return scores / scores.sum(1, keepdims=True)
 

@@ -1,4 +1,4 @@
-"""The base of self-training in rounds. The rounds share one run of the loop."""
+"""The base of methods that self-train in rounds. All rounds together take one run's steps."""
 
 import numpy as np
 
@@ -11,16 +11,43 @@ from sstc_bench.training.step import Step
 
 
 class RoundsMethod(NeuralMethod):
-    """The first `ramp_start` of the run is on the labels alone. A subclass writes `choose`, and calls `taught`."""
+    """A neural method that pseudo-labels more of the pool in each of several rounds.
+
+    Until `ramp_start`, it trains on the labels alone. A subclass writes `choose`, and its `loss` calls `taught`.
+
+    Examples:
+        >>> from sstc_bench import check_method
+        >>> from sstc_bench.training import RoundsMethod, cross_entropy
+        >>> class SurestFirst(RoundsMethod):
+        ...     name = "surest-first"
+        ...
+        ...     def choose(self, step, rows):
+        ...         guess = step.all_unlabeled(rows=rows).probabilities.cpu().numpy()
+        ...         surest = guess.max(1).argsort()[-10:]
+        ...         return rows[surest], guess[surest].argmax(1)
+        ...
+        ...     def loss(self, step):
+        ...         loss = super().loss(step)
+        ...         if batch := self.taught(step):
+        ...             rows, labels = batch
+        ...             loss = loss + cross_entropy(step.forward(step.chosen(rows)).logits, labels).mean()
+        ...         return loss
+        >>> check_method(SurestFirst)
+    """
 
     ramp_start: Share = 0.1
     rounds: Size = 8
-    """How often the pool is labelled."""
+    """How many times pseudo-labels are added."""
     drawn: Size = 4000
-    """Texts that a round looks at, from those that no round has labelled."""
+    """How many unlabelled texts a round considers, from those that have no pseudo-label yet."""
 
     def choose(self, step: Step, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return those of these pool rows that get a label, and their labels."""
+        """Pick the texts that get a pseudo-label in this round. Return their rows, and their labels.
+
+        Args:
+            step: The step at which the round starts.
+            rows: The candidates, as positions in `task.unlabeled.texts`.
+        """
         raise NotImplementedError
 
     def start(self, task: Task) -> None:
@@ -28,7 +55,15 @@ class RoundsMethod(NeuralMethod):
         self._labels, self._rounds = np.full(len(task.unlabeled), -1), np.zeros(len(task.unlabeled), int)
 
     def taught(self, step: Step, latest: bool = False) -> tuple[np.ndarray, Tensor] | None:
-        """Draw a batch of pseudo-labelled rows, with their labels. `latest` keeps to the last round that gave any."""
+        """Start a new round if one is due, and draw a batch of pseudo-labelled texts.
+
+        Args:
+            step: The current step.
+            latest: Whether to draw only from the last round that labelled any text.
+
+        Returns:
+            Positions in `task.unlabeled.texts` and their labels, or None while there are no pseudo-labels.
+        """
         if not step.ramp:
             return None
         now = 1 + int((step.progress - self.ramp_start) / (1 - self.ramp_start) * self.rounds)
@@ -44,7 +79,7 @@ class RoundsMethod(NeuralMethod):
         return rows, step.tensor(self._labels[rows])
 
     def draws(self) -> int | None:
-        """Return how many texts this round looks at. None is all."""
+        """Return how many unlabelled texts this round considers. None means all."""
         return self.drawn
 
     def ramp(self, progress: float) -> float:

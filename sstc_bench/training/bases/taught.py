@@ -38,7 +38,7 @@ Statement = Annotated[str, AfterValidator(_has_one_gap)]
 
 
 def with_warning(model: str) -> str:
-    """Name a model for a table. Its name is all that says what it was trained on."""
+    """Return a model's name for a table, with a warning if the name suggests that it was trained on benchmarks."""
     return f"{model}, which {WARNING}" if TRAINED_ON_BENCHMARKS.search(model) else model
 
 
@@ -47,14 +47,36 @@ def _plain(text: str) -> str:
 
 
 class Taught(Method):
-    """A method that a teacher gives labels for some training texts. It predicts without the teacher."""
+    """A method that gets pseudo-labels from a teacher: a language model, or a table of its answers.
+
+    A subclass calls `teach` in `fit`. It predicts without the teacher.
+
+    Examples:
+        >>> from sstc_bench import check_method
+        >>> from sstc_bench.training import Taught
+        >>> from sklearn.feature_extraction.text import TfidfVectorizer
+        >>> from sklearn.naive_bayes import MultinomialNB
+        >>> from sklearn.pipeline import make_pipeline
+        >>> class Student(Taught):
+        ...     name = "student"
+        ...
+        ...     def fit(self, task):
+        ...         rows, labels = self.teach(task)  # both are empty until the setting `teacher` names one
+        ...         texts = task.labeled.texts + [task.unlabeled.texts[row] for row in rows]
+        ...         self.model = make_pipeline(TfidfVectorizer(), MultinomialNB())
+        ...         self.model.fit(texts, [*task.labeled.labels, *labels])
+        ...
+        ...     def predict_proba(self, texts):
+        ...         return self.model.predict_proba(texts)
+        >>> check_method(Student)
+    """
 
     teacher: str = ""
-    """A model that `zeroshot` takes, or a table of texts with their answers as labels."""
+    """Any model that `zeroshot` can use, or a table whose columns text and label hold a model's answers."""
     teacher_texts: Size | None = None
     """The most training texts to ask about. The default is 1,000, or all that a table has."""
     statement: Statement = ABOUT
-    """What the teacher is to complete. The class's description takes the place of {}."""
+    """The sentence that the teacher judges for each class. The class's description takes the place of {}."""
 
     def teacher_name(self) -> str:
         """Return the teacher, or "" for none."""
@@ -69,11 +91,18 @@ class Taught(Method):
         return path
 
     def _sample(self, texts: Sequence[str]) -> list[str]:
-        """Return the same texts at every seed, as far as the training texts are the same, so answers serve again."""
+        """Return the texts to ask about. The sample does not depend on the seed, so cached answers are reused."""
         return sample_texts([text for text in texts if text.strip()], self.teacher_texts or ASKED_TEXTS)
 
     def teach(self, task: Task) -> tuple[np.ndarray, np.ndarray]:
-        """Return the rows of the pool for which the teacher has a usable answer, and those classes."""
+        """Ask the teacher about some unlabelled texts.
+
+        Args:
+            task: The task whose texts and class descriptions the teacher is shown.
+
+        Returns:
+            The positions in `task.unlabeled.texts` that got a usable answer, and the class of each.
+        """
         if not (model := self.teacher_name()) or not len(task.unlabeled):
             return np.zeros(0, int), np.zeros(0, int)
         if table := self._table():
@@ -84,7 +113,8 @@ class Taught(Method):
             if judge_kind(model, self.profile) != "chat" and len(texts) >= len(task.classes):
                 scores = scores - scores.mean(0)  # a small model favours some names whatever the text
             answers = dict(zip(texts, np.where(np.isnan(scores[:, 0]), NO_ANSWER, scores.argmax(1)), strict=True))
-        labels = np.array([answers.pop(text, NO_ANSWER) for text in task.unlabeled.texts])  # a copy counts once
+        # pop: a repeated text is labelled once
+        labels = np.array([answers.pop(text, NO_ANSWER) for text in task.unlabeled.texts])
         task.report_pseudo_labels(rows := np.flatnonzero(labels != NO_ANSWER), labels[rows], source="teacher")
         return rows, labels[rows]
 
