@@ -1,1 +1,1 @@
-"""The built-in methods. Each uses only what a plug-in can."""
+"""The built-in methods. Each uses only the interface that a plug-in has."""

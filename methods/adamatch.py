@@ -5,7 +5,7 @@ from sstc_bench.training import PseudoLabelMethod, Step, Tensor
 
 
 class AdaMatch(PseudoLabelMethod):
-    """Aligns guesses, and sets the threshold, by the labelled predictions (Berthelot et al., 2022)."""
+    """FixMatch with distribution alignment and a relative confidence threshold (Berthelot et al., 2022)."""
 
     name = "adamatch"
     version = 2

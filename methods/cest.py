@@ -14,13 +14,16 @@ TAU, PARTNERS, WIDTH = 10, 2, 128
 
 
 def robust_loss(logits: Tensor, labels: Tensor) -> Tensor:
-    """Return cross-entropy, continued as a straight line below p = 1/TAU, so that a wrong label pulls no harder."""
+    """Return the cross-entropy, made linear in p below p = 1/TAU, so that a wrong label's gradient stays bounded."""
     losses = cross_entropy(logits, labels)
     return losses.where(losses < math.log(TAU), 1 + math.log(TAU) - TAU * (-losses).exp())
 
 
 def neighbour_loss(z: Tensor, labels: Tensor, variance: Tensor) -> Tensor:
-    """Pull each row towards the two most reliable others of its label, and push it from the two of other labels."""
+    """Return the contrastive loss. Each row is pulled towards two rows of its label, and pushed from two of others.
+
+    Those partners are the rows whose predictions have the least `variance`.
+    """
     squared = (z.square().sum(1, keepdim=True) - 2 * z @ z.T + z.square().sum(1)).clamp(min=1e-8) / z.shape[1]
     same = labels[:, None] == labels
 
@@ -54,7 +57,7 @@ def factorise(layer: tuple[Tensor, Tensor], first: Any, second: Any) -> None:
 
 
 class CEST(Adapting, RoundsMethod):
-    """Self-training on texts that dropout agrees about, with a loss that tolerates noise (Tsai et al., 2022)."""
+    """Self-training on low-uncertainty texts, with a contrastive and a noise-robust loss (Tsai et al., 2022)."""
 
     name = "cest"
     version = 4
@@ -68,13 +71,13 @@ class CEST(Adapting, RoundsMethod):
     adapt_steps: Count = 0
     drawn: Size = 500
     passes: Size = 5
-    """Noisy predictions of each drawn text, which measure doubt."""
+    """How many noisy predictions of each text estimate its uncertainty."""
     share: Share = 0.25
     """The share of the drawn texts that is picked, equally from each class."""
     head_dropout: Rate = 0.5
     """Dropout before the classifier."""
     contrast_weight: Weight = 0.75
-    """The weight of the loss between neighbours."""
+    """The weight of the contrastive loss."""
     labeled_weight: Weight = 0.0
     """The weight of the labelled texts, once the rounds have begun."""
 

@@ -12,12 +12,14 @@ from sstc_bench.training import LearnerMethod
 
 WATCH_EVERY = 5
 REFIT_EVERY = 20
-"""With several labels, each refit is one for every label, so it waits for this many iterations."""
-FLOOR = 1e-9  # a forest's zero must not silence the other classifier
+"""With several labels, the classifiers are refitted only every this many iterations, since each label needs a fit."""
+FLOOR = 1e-9  # so that a forest's probability of zero cannot overrule the other classifier
 
 
 def picks(iteration: int) -> int:
-    """Return p: 1 in the first ten iterations, and one more after every ten."""
+    """Return the poster's p, the texts that each classifier labels: 1 in the first ten iterations, then one more every
+    ten.
+    """
     return 1 + iteration // 10
 
 
@@ -28,13 +30,15 @@ def product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def product_of_each(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return the same for several labels, each of which is a task of two classes."""
+    """Return `product` for several labels, each of which is a task of two classes."""
     pairs = (np.column_stack([1 - each.ravel(), each.ravel()]) for each in (first, second))
     return product(*pairs)[:, 1].reshape(first.shape)
 
 
 def surest_of_each(probabilities: np.ndarray, labels: np.ndarray, count: int, shares: np.ndarray) -> np.ndarray:
-    """Return `labels` with up to `count` more rows known for each label: the surest of both kinds, in its share."""
+    """Pseudo-label up to `count` more rows for each label: the surest positives and negatives, in the label's
+    proportion.
+    """
     labels = labels.copy()
     for c, share in enumerate(shares):
         waiting = np.flatnonzero(labels[:, c] == UNKNOWN)
@@ -46,7 +50,10 @@ def surest_of_each(probabilities: np.ndarray, labels: np.ndarray, count: int, sh
 
 
 class Candidates:
-    """U': positions in `queue`, the unlabelled rows that will ever enter it, in their order of arrival."""
+    """The poster's U': the unlabelled texts that a round chooses from.
+
+    `queue` holds every row that will enter it, in order, and `members` are positions in `queue`.
+    """
 
     def __init__(self, unlabeled: int, size: int, taken: int, seed: int) -> None:
         self.queue = np.random.default_rng(seed).permutation(unlabeled)[: size + taken]
@@ -65,9 +72,9 @@ def most_confident(probabilities: np.ndarray, count: int) -> np.ndarray:
 
 
 def class_by_class(probabilities: np.ndarray, count: int, shares: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Return `count` rows, each the surest of the class that is furthest below its share (Blum and Mitchell, 1998).
+    """Pick `count` rows, each the surest of the class that is furthest below its share (Blum and Mitchell, 1998).
 
-    `sizes` counts the texts that each class was given so far. A class that no row is given to waits for its turn.
+    `sizes` counts the texts that each class has been given so far. A class that is predicted for no row is passed over.
     """
     waiting, guesses = most_confident(probabilities, len(probabilities)), probabilities.argmax(1)
     chosen, sizes = [], sizes.copy()
@@ -92,17 +99,19 @@ class CoTraining(LearnerMethod):
 }"""
 
     h1: Any = "tfidf+svm"
-    """`featurizer+classifier`, or from Python a pair (featurizer, classifier) of names or scikit-learn objects."""
+    """The first classifier, as featurizer+classifier. In Python it may be a pair of names or scikit-learn objects."""
     h2: Any = "bert+svm"
     """The second classifier, given as `h1` is."""
     iterations: Count = 40
     """Rounds in which each classifier labels texts for both."""
     pool: Size = 400
-    """Unlabelled texts that a round chooses from."""
+    """How many unlabelled texts a round chooses from."""
     selection: Literal["classes", "confidence"] = "classes"
-    """Take texts class by class, in the labels' proportions; or, as the poster does, the surest of any class."""
+    """classes picks texts in the labelled classes' proportions. confidence picks the surest of any class, as the poster
+    does.
+    """
     warm_start: bool = True
-    """Refits between the first and the last go on from the one before. Those two always start afresh."""
+    """Whether each refit continues from the one before. The first and the last always start afresh."""
 
     search_space = {"iterations": Range(10, 60), "pool": Range(100, 2000, log=True)}
 

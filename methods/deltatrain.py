@@ -18,13 +18,16 @@ WIDTHS = (2, 3, 4, 5)
 
 
 def disputed(pretrained: np.ndarray, random: np.ndarray) -> np.ndarray:
-    """Return where the pretrained members agree and the other side does not. Each is [members, texts, classes]."""
+    """Mark the texts on which the pretrained networks all agree, and the random ones' mean differs.
+
+    Both arguments are probabilities, [members, texts, classes].
+    """
     votes = pretrained.argmax(2)
     return (votes == votes[0]).all(0) & (random.mean(0).argmax(1) != votes[0])
 
 
 class DeltaTraining(WordMethod, RoundsMethod):
-    """Where CNNs on pretrained and on random word vectors disagree, the first teach (Jo and Cinarel, 2019)."""
+    """CNNs on pretrained word vectors pseudo-label texts where CNNs on random ones disagree (Jo and Cinarel, 2019)."""
 
     name = "deltatrain"
     version = 3
@@ -40,7 +43,7 @@ class DeltaTraining(WordMethod, RoundsMethod):
     filters: Size = 32
     """Filters of each width."""
     label_rest: bool = True
-    """The last round labels every text that is left."""
+    """Whether the last round pseudo-labels every text that is left."""
     weight: Weight = 1.0
     """The weight of the pseudo-labelled texts."""
     steps: Size = 200

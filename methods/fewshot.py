@@ -28,7 +28,7 @@ FRAME_TOKENS, MOST_EXAMPLES = 8, 500
 
 
 class FewShot(Method):
-    """Shows a generative model the labelled texts, or the nearest that fit. It needs --set fewshot.model=NAME."""
+    """Prompts a generative model with labelled examples, the nearest if not all fit. Needs --set fewshot.model=NAME."""
 
     name = "fewshot"
     may_abstain = True
@@ -36,7 +36,7 @@ class FewShot(Method):
     model: str = ""
     """A generative model: a Hub name, a folder or api:NAME."""
     statement: Statement = ABOUT
-    """What the model is to complete. The class's description takes the place of {}."""
+    """The sentence that the model is to complete. The class's description takes the place of {}."""
     context: Size = 2000
     """About how many tokens of examples a prompt holds. A prompt that overflows loses some."""
     example_tokens: Size = 128
@@ -78,7 +78,9 @@ class FewShot(Method):
         self.sizes = np.array([len(text) // CHARACTERS_PER_TOKEN + FRAME_TOKENS for text in texts])
 
     def _prompts(self, texts: Sequence[str]) -> list[Prompt]:
-        """Show every text all examples; or its nearest, with the very nearest last, next to the text itself."""
+        """Return a prompt for each text, with all the examples or, if they do not fit, its nearest ones, the nearest
+        last.
+        """
         prompts = make_prompts(texts, self.descriptions, self.statement, self.profile)
         ranked = np.tile(np.arange(min(MOST_EXAMPLES, len(self.examples))), (len(texts), 1))
         if self.inputs:
@@ -94,7 +96,8 @@ class FewShot(Method):
         if not self.model.startswith("api:"):
             return {}
         if any(name.startswith("api:") for name in self.profile.encoders):
-            self._take_examples(task)  # finding the nearest would itself send requests, so others stand in
+            # Finding the nearest examples would itself send requests, so the count uses arbitrary ones.
+            self._take_examples(task)
         else:
             self.fit(task)
         return {self.model: self._prompts(texts)}

@@ -5,7 +5,7 @@ from sstc_bench.training import PseudoLabelMethod, Step, Tensor
 
 
 class FixMatch(PseudoLabelMethod):
-    """A confident guess for a text is the label of its augmentation (Sohn et al., 2020)."""
+    """Trains each augmented text on the confident prediction for its original (Sohn et al., 2020)."""
 
     name = "fixmatch"
     version = 2

@@ -6,7 +6,7 @@ from sstc_bench.training import Curriculum, PseudoLabelMethod, Step, Tensor
 
 
 class FlexMatch(PseudoLabelMethod):
-    """FixMatch with a lower threshold for classes that are learned less (Zhang et al., 2021)."""
+    """FixMatch with a lower threshold for classes that have fewer confident texts (Zhang et al., 2021)."""
 
     name = "flexmatch"
     version = 2

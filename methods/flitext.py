@@ -30,7 +30,10 @@ WIDTHS, PAIRS, SHARED_WIDTH, WORD_NOISE = (2, 3, 5, 7, 9, 11), 4, 200, 0.3
 
 
 def paired_layers(layers: list[Tensor]) -> list[Tensor]:
-    """Return every second layer from the top, as 6, 8, 10 and 12 of BERT's. With fewer, the lowest serves again."""
+    """Return every second layer from the top, such as BERT's 6, 8, 10 and 12.
+
+    With too few layers, the lowest is repeated.
+    """
     return [layers[max(0, len(layers) - 1 - 2 * back)] for back in reversed(range(PAIRS))]
 
 
@@ -47,23 +50,23 @@ class FLiText(WordMethod):
 }"""
 
     inspiring: Annotated[float, Field(gt=0, lt=1)] = 0.4
-    """The share of the run in which the inspirer trains."""
+    """The share of the run in which UDA trains the teacher, which the paper calls the inspirer."""
     tsa: Literal["linear", "exp", "log", "none"] = "linear"
-    """The schedule by which the inspirer leaves out easy labelled texts."""
+    """The teacher's schedule of training signal annealing, which leaves out labelled texts that it has learned."""
     temperature: Positive = 0.85
-    """Below 1, it sharpens the inspirer's guesses."""
+    """The temperature of the teacher's guesses. Below 1, it sharpens them."""
     threshold: Share = 0.0
-    """The least confidence at which the inspirer trains on a guess."""
+    """The least confidence at which the teacher trains on a guess."""
     weight: Weight = 1.0
-    """The weight of the inspirer's unlabelled loss."""
+    """The weight of the teacher's unlabelled loss."""
     filters: Size = 50
     """Filters of each width."""
     output_weight: Weight = 1.0
-    """The weight of the inspirer's labels."""
+    """The weight of the CNN's loss against the teacher's predicted labels."""
     feature_weight: Weight = 1.0
-    """The weight of the inspirer's features."""
+    """The weight of the loss that matches the CNN's features to the teacher's."""
     consistency_weight: Weight = 1.0
-    """The weight of the CNN's agreement with itself."""
+    """The weight of the CNN's consistency loss between a text and its augmentation."""
     steps: Size = 250
     labeled_batch: Size = 16
     unlabeled_batch: Size = 48
@@ -128,7 +131,9 @@ class FLiText(WordMethod):
         return loss
 
     def distil(self, target: Output, batch: States) -> Tensor:
-        """Return cross-entropy against the inspirer's label, and F on the four widest filters' outputs."""
+        """Return the distillation loss: cross-entropy against the teacher's label, plus the squared error between
+        projections of the four widest filters' outputs and of the teacher's layers.
+        """
         import torch
         from torch.nn.functional import mse_loss, normalize
 

@@ -5,13 +5,13 @@ from sstc_bench.training import Output, PseudoLabelMethod, Step, Tensor, one_hot
 
 
 def per_share(probabilities: Tensor, histogram: Tensor) -> Tensor:
-    """Return probabilities over histogram, normalised. 1/0 counts as 0."""
+    """Divide probabilities by a histogram, and normalise the result. Division by 0 gives 0."""
     ratio = probabilities * (histogram > 0) / histogram.clamp(min=1e-12)
     return ratio / ratio.sum().clamp(min=1e-12)
 
 
 class FreeMatch(PseudoLabelMethod):
-    """Thresholds follow the model's own confidence, overall and by class (Wang et al., 2023)."""
+    """FixMatch with thresholds that follow the model's mean confidence, overall and by class (Wang et al., 2023)."""
 
     name = "freematch"
     version = 2
@@ -23,7 +23,7 @@ class FreeMatch(PseudoLabelMethod):
 }"""
 
     fairness: Weight = 0.001
-    """The weight of the term that evens out the classes."""
+    """The weight of the fairness term, which evens out how often each class is predicted."""
 
     search_space = {"fairness": Range(1e-4, 0.1, log=True), "memory": Range(0.02, 0.5, log=True)}
 

@@ -17,7 +17,9 @@ def thresholds(status: Tensor, threshold: float) -> Tensor:
 
 
 def cross_weights(other_passes: Tensor, differs: Tensor, delta: float) -> Tensor:
-    """Weigh the texts that the other network passes: `delta` where the two differ, and the rest elsewhere."""
+    """Weight the texts that pass the other network's threshold: `delta` where the two networks differ, else 1 -
+    `delta`.
+    """
     return other_passes * (differs * delta + ~differs * (1 - delta))
 
 
@@ -37,9 +39,9 @@ class JointMatch(TwoAugmenters):
     threshold: Share = 0.98
     """The least confidence of a pseudo-label in the best learned class. The others need less."""
     delta: Share = 0.9
-    """The weight of a text on which the networks differ. The others get the rest."""
+    """The weight of a text on which the two networks differ. Other texts get 1 minus this."""
     disagreement: Literal["masks", "labels"] = "masks"
-    """In what the two networks differ: whether a text passes, as in the authors' code, or its label."""
+    """What counts as differing: masks, whether a text passes the threshold, as in the authors' code; or labels."""
     weight: Weight = 10.0
     """The weight of the unlabelled loss."""
 

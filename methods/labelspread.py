@@ -67,7 +67,8 @@ class LabelSpreading(OneViewMethod):
     profile_defaults = {"quick": {"neighbors": 57, "alpha": 0.321}}
 
     def train(self, task: Task, features: Any, labels: np.ndarray) -> Any:
-        count = min(self.neighbors, max(2, len(labels) // len(self.present) // 2))  # well within one class
+        # keep a text's neighbours well within its own class
+        count = min(self.neighbors, max(2, len(labels) // len(self.present) // 2))
         index = NeighbourIndex(features)
         known = (labels[:, None] == self.present).astype(float)
         scores = spread(normalised_graph(index.search(features, count)), known, self.alpha)

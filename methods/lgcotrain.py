@@ -30,7 +30,7 @@ def sample_weights(history: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class LGCoTrain(Taught, NeuralMethod):
-    """Two networks weigh a teacher's labels for each other, by how they learn them (Rahman and Caragea, 2025)."""
+    """Two networks train on a teacher's labels, each weighted by the other's confidence (Rahman and Caragea, 2025)."""
 
     name = "lgcotrain"
     citation = """@article{rahman2025llm,
@@ -43,9 +43,9 @@ class LGCoTrain(Taught, NeuralMethod):
     epochs: Size = 10
     """How often each of the first two phases records the probabilities of the teacher's labels."""
     weighing: Share = 0.1
-    """The share of the run on the labelled halves that gives the first weights."""
+    """The share of the run, at its start, in which each network trains on half of the labels to set the weights."""
     tuning: Share = 0.1
-    """The share of the run, at its end, in which each network is fine-tuned on its half."""
+    """The share of the run, at its end, in which each network is fine-tuned on its half of the labels."""
 
     search_space = {"tuning": Range(0.02, 0.4)}
 
@@ -68,7 +68,8 @@ class LGCoTrain(Taught, NeuralMethod):
             texts = [task.labeled.texts[row] for row in np.flatnonzero(half)]
             others = [task.labeled.texts[row] for row in np.flatnonzero(~half)]
             own = Labeled(texts, task.labeled.labels[half])
-            pool = replace(task.unlabeled, texts=[*task.unlabeled.texts, *others])  # so that both get the shared views
+            # The other half joins the pool, so that both networks fit their inputs on the same texts.
+            pool = replace(task.unlabeled, texts=[*task.unlabeled.texts, *others])
             self.networks.append(self.new_network(replace(task, labeled=own, unlabeled=pool)))
         self.network = self.networks[0]
         self._fresh = [copy.deepcopy(network.state_dict()) for network in self.networks]

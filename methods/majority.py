@@ -22,7 +22,7 @@ class Majority(Method):
         self.adopt(task.profile)
         counts = np.bincount(task.labeled.labels, minlength=len(task.classes))
         self.guess = counts / counts.sum()
-        if task.commonest is not None:  # a budget per class hides the classes' shares from the labels
+        if task.commonest is not None:  # with equal labels per class, the labels cannot show which class is commonest
             self.guess[task.commonest] = self.guess.max() + DOUBT
             self.guess /= self.guess.sum()
 

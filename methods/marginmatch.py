@@ -10,7 +10,7 @@ PERCENTILE, LAST_DECOYS = 0.95, 0.9
 
 
 class MarginMatch(PseudoLabelMethod):
-    """FlexMatch that also asks whether a label has led all through training (Sosea and Caragea, 2023)."""
+    """FlexMatch that also requires a pseudo-label's average margin to be high (Sosea and Caragea, 2023)."""
 
     name = "marginmatch"
     version = 3
@@ -24,9 +24,11 @@ class MarginMatch(PseudoLabelMethod):
     threshold: Share = 0.95
     """The least confidence of a pseudo-label in the best learned class. The others need less."""
     decoys: Rate = 0.01
-    """The share of the pool that is given a class of its own, to show what margin a wrong label reaches."""
+    """The share of the pool that is assigned to an extra, made-up class, to measure the margin that a wrong label
+    reaches.
+    """
     gamma: float = 0.0
-    """The least average margin, where there are no decoys to set it."""
+    """The least average margin of a pseudo-label, while no decoy has been seen to set it."""
 
     search_space = {"threshold": Range(0.5, 0.99), "decoys": Range(0.005, 0.05, log=True)}
 

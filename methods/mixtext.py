@@ -39,11 +39,11 @@ class MixText(NeuralMethod):
 }"""
 
     tmix: bool = False
-    """Mix the labelled texts with each other and use no others."""
+    """Whether to run TMix, which mixes only labelled texts and uses no unlabelled ones."""
     alpha: Positive = 16.0
     """The mixing weight is drawn from Beta(alpha, alpha)."""
     temperature: Positive = 0.5
-    """Below 1, it sharpens the guesses."""
+    """The temperature of the guesses. Below 1, it sharpens them."""
     weight: Weight = 1.0
     """The weight of the unlabelled loss."""
     views: Size = 2
@@ -55,7 +55,7 @@ class MixText(NeuralMethod):
     entropy_weight: Weight = 0.0
     """The weight of the entropy term."""
     entropy_margin: Weight = 0.7
-    """Entropy below this costs nothing."""
+    """A prediction whose entropy is below this many nats adds no entropy loss."""
 
     search_space = {
         "weight": Range(0.5, 8.0, log=True),

@@ -11,7 +11,11 @@ OTHERS = ([1, 2], [0, 2], [0, 1])
 
 
 def targets(labels: Tensor, sure: Tensor, passes: Tensor, hard_weight: float) -> tuple[Tensor, Tensor]:
-    """Return a head's labels and weights, from the two other heads' [texts, 2] labels, sureness and FreeMatch masks."""
+    """Return one head's pseudo-labels and their weights, from the other two heads.
+
+    Each argument is [texts, 2]: their labels, whether their margins are high enough, and whether they pass FreeMatch's
+    threshold.
+    """
     easy = sure.all(1) & (labels[:, 0] == labels[:, 1])
     hard = sure[:, 0] != sure[:, 1]
     return labels[:, 0].where(sure[:, 0], labels[:, 1]), (easy + hard_weight * hard) * passes.any(1)
@@ -42,7 +46,7 @@ class MultiMatch(PseudoLabelMethod):
     hard_weight: Weight = 3.0
     """The weight of a text that only one of the other heads is sure of."""
     epochs: Size = 20
-    """How often the least margins are set anew."""
+    """How many times in a run the thresholds on the margins are updated."""
 
     search_space = {"hard_weight": Range(0.25, 5.0, log=True)}
 

@@ -15,23 +15,24 @@ SEARCH_WIDTH, SMOOTH_WIDTH, EMPHASIS = 128, 256, 0.15
 WALKS = ((0.9, 4), (0.97, 12))
 """Near and far smoothing: the share that comes from neighbours, and the number of rounds."""
 RUNGS = {
-    # Weights of a text's own vector, of that in the pool's main directions, and of its near and far smoothings.
+    # The weights of a text's own vector, of its principal components, and of its near and far smoothings.
     "labelled only": (1.0, 0.0, 0.0, 0.0),
     "light smoothing": (0.0, 0.7, 0.3, 0.0),
     "strong smoothing": (0.0, 0.3, 0.7, 0.0),
     "far smoothing": (0.0, 0.1, 0.2, 0.7),
 }
+"""A rung is one mix of a text's vectors, from no smoothing to much. Prototypes are fitted on each, and then blended."""
 PRIOR = (8.0, 2.0, 1.0, 1.0)
 REFINEMENTS, SHRINKAGE = 10, 0.3
 UNTESTED_CONTRAST = 1.5
 DOUBT = 0.1
-"""Where the smoothed rungs together earn less than this, the refinement fades with them."""
+"""If the smoothed rungs together get less than this share, the EM refinement is scaled down in proportion."""
 
 
 def fit_prototypes(
     vectors: np.ndarray, labels: np.ndarray, classes: int, ridge: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fit class means against each other by ridge regression. Also return each text's scores, were it left out."""
+    """Fit class prototypes by class-balanced ridge regression. Also return each text's leave-one-out scores."""
     x, counts = vectors.astype(float), np.bincount(labels, minlength=classes)
     weights, targets = (len(labels) / classes / counts[labels])[:, None], np.eye(classes)[labels] - 1 / classes
     solved = np.linalg.solve(x.T @ (weights * x) + ridge * np.eye(x.shape[1]), (weights * x).T)
@@ -40,7 +41,10 @@ def fit_prototypes(
 
 
 def trust(losses: np.ndarray, prior: Sequence[float]) -> np.ndarray:
-    """Return each rung's share: its prior times the likelihood of the left-out labels. This is the guard."""
+    """Return each rung's share of the blend: its prior times the leave-one-out likelihood of the labels.
+
+    This is the guard that keeps smoothing from being used where it does harm.
+    """
     odds = np.array(prior) * np.exp(losses.min() - losses)
     return odds / odds.sum()
 
@@ -88,7 +92,7 @@ def fit_rung(labeled: np.ndarray, emphasis: np.ndarray, labels: np.ndarray, clas
 
 
 class Protograph(Method):
-    """Class prototypes on vectors smoothed over a neighbour graph, as far as the labels bear that out (ours)."""
+    """Class prototypes on vectors smoothed over a neighbour graph, as far as the labels show that it helps (ours)."""
 
     name = "protograph"
     version = 2
@@ -98,7 +102,7 @@ class Protograph(Method):
     ridge: Positive = 1.0
     """The penalty of the ridge regression."""
     most_texts: Count = 40_000
-    """Unlabelled texts in the graph. A larger pile is sampled, which bounds time and memory."""
+    """The most unlabelled texts in the graph. A larger pool is sampled, which bounds time and memory."""
 
     search_space = {"neighbors": Range(5, 50, log=True), "ridge": Range(0.1, 10.0, log=True)}
 
@@ -134,7 +138,7 @@ class Protograph(Method):
         task.note(trust=round(1 - shares[0], 3), graph_texts=len(vectors) if self.count else 0)
 
     def _climb(self, labeled: np.ndarray, labels: np.ndarray, classes: int) -> tuple[np.ndarray, np.ndarray]:
-        """Fit prototypes on each rung and blend them. Returns the rungs' shares and the blend's left-out scores."""
+        """Fit prototypes on each rung and blend them. Return the rungs' shares and the blend's leave-one-out scores."""
         ladder = list(RUNGS.values()) if self.count else [RUNGS["labelled only"]]
         rungs = [fit_rung(labeled, self._column_weights(mix), labels, classes, self.ridge) for mix in ladder]
         shares = trust(np.array([rung.loss for rung in rungs]), PRIOR[: len(rungs)])
@@ -147,12 +151,15 @@ class Protograph(Method):
         return shares, blend([rung.left_out for rung in rungs])
 
     def _column_weights(self, mix: Sequence[float]) -> np.ndarray:
-        """Scale the columns of a part that weighs w in the inner product by the root of w. The bias comes last."""
+        """Return a scale for each column: the square root of its part's weight in `mix`.
+
+        The last column is the bias.
+        """
         by_part = [np.full(len(centre), np.sqrt(weight)) for centre, weight in zip(self.centres, mix, strict=False)]
         return np.concatenate([*by_part, [1.0]])
 
     def _refine(self, joined: np.ndarray, labels: np.ndarray, left_out: np.ndarray, trusted: float) -> float:
-        """Let the unlabelled texts move the prototypes. Returns the share of the model that the guard gives to that."""
+        """Refine the prototypes by EM on the unlabelled texts. Return the refined prototypes' share of the blend."""
         scores, width = joined @ self.prototypes, len(self.centres[0])
         guesses = scores[len(labels) :].argmax(1)
         discriminant = refine(joined[:, :width], labels, guesses, scores.shape[1])
@@ -167,7 +174,7 @@ class Protograph(Method):
         return float(share)
 
     def _build_graph(self, vectors: np.ndarray) -> list[np.ndarray]:
-        """Return the training texts in the pool's main directions, and their smoothings."""
+        """Build the neighbour graph. Return the training texts' principal components, and their two smoothings."""
         self.mean = vectors.mean(0)
         variances, directions = np.linalg.eigh(np.cov(vectors.T, dtype=np.float32))
         self.directions = directions[:, ::-1][:, :SMOOTH_WIDTH].copy()
@@ -187,7 +194,10 @@ class Protograph(Method):
         return projected, unit(projected[:, :SEARCH_WIDTH])
 
     def _joined(self, parts: list[np.ndarray]) -> np.ndarray:
-        """Join the parts, each centred on the labelled classes. On the pool, a large class would sit at zero."""
+        """Join the parts, each centred on the labelled classes' mean.
+
+        Centred on the pool, a large class would lie at zero.
+        """
         centred = [unit(part - centre) for part, centre in zip(parts, self.centres, strict=True)]
         return np.hstack([*centred, np.ones((len(parts[0]), 1), np.float32)])
 
@@ -196,7 +206,7 @@ class Protograph(Method):
         return scipy.special.softmax(np.concatenate([np.zeros((0, self.prototypes.shape[1])), *scores]), axis=1)
 
     def _scores(self, texts: Sequence[str]) -> np.ndarray:
-        """Score new texts. Each borrows from its nearest training texts, never from other new ones."""
+        """Score new texts. Each is smoothed with its nearest training texts, never with other new ones."""
         parts = [self.inputs(texts)]
         if self.count:
             projected, queries = self._project(parts[0])

@@ -51,7 +51,7 @@ def label_of(words: set[str], lexicon: list[Lexicon], first: np.ndarray, second:
 
 
 def balanced(labels: np.ndarray) -> np.ndarray:
-    """Return the first positions of each class, as many as the smallest class that has any."""
+    """Return equally many positions of each class, the first ones: as many as the smallest class present has."""
     present, counts = np.unique(labels[labels >= 0], return_counts=True)
     return np.array([row for c in present for row in np.flatnonzero(labels == c)[: counts.min()]], int)
 
@@ -75,7 +75,7 @@ class SALNet(WordMethod, RoundsMethod):
     lexicon_size: Size = 50
     """Entries in each class's lexicon."""
     threshold: Share = 0.9
-    """The confidence that the labelling rules ask of a classifier."""
+    """The least confidence that a classifier needs in the rules for pseudo-labelling."""
     weight: Weight = 1.0
     """The weight of the pseudo-labelled texts."""
     drawn: Size = 1500

@@ -21,7 +21,7 @@ def consistency_loss(logits: Tensor, weak: Tensor, threshold: float) -> tuple[Te
 
 
 class SAT(TwoAugmenters):
-    """FixMatch in which a chooser decides, for each text, which augmentation is the weak one (Chen et al., 2022)."""
+    """FixMatch that learns, for each text, which augmentation is the weak one (Chen et al., 2022)."""
 
     name = "sat"
     version = 3
@@ -33,7 +33,7 @@ class SAT(TwoAugmenters):
 }"""
 
     chooser: Literal["scorer", "classifier"] = "scorer"
-    """What decides which augmentation is the weak one."""
+    """The kind of network that decides which augmentation is the weak one: scorer or classifier."""
     chooser_width: Size = 64
     """Units of the chooser."""
     threshold: Share = 0.9
@@ -60,7 +60,7 @@ class SAT(TwoAugmenters):
 
         def layers(outputs: int) -> nn.Module:
             width = self.chooser_width
-            # On centred features tanh, being odd, cannot learn that one augmenter is always the milder.
+            # tanh is an odd function, so on centred features it cannot learn that one augmenter is always the milder.
             activation = nn.Tanh() if self.profile.name == "paper" else nn.ReLU()
             return nn.Sequential(nn.Linear(self.network.width, width), activation, nn.Linear(width, outputs))
 

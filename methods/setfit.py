@@ -12,7 +12,7 @@ from sstc_bench.settings import Positive, Range, Size
 
 
 def sample_pairs(labels: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-    """Draw [count, 2] rows, of one class and of two in turn. Classes are drawn evenly; no list of pairs is built."""
+    """Draw `count` pairs of rows, alternately of the same class and of two classes. Every class is equally likely."""
     members = [np.flatnonzero(labels == c) for c in np.unique(labels)]
     pairs = []
     for number in range(count):

@@ -57,4 +57,4 @@ def _single(featurizer: str, classifier: str) -> type[Single]:
 
 
 SINGLES = {kind.__name__: kind for kind in itertools.starmap(_single, itertools.product(FEATURIZERS, CLASSIFIERS))}
-globals().update(SINGLES)  # where discovery looks
+globals().update(SINGLES)  # the registry finds methods among a module's globals

@@ -17,7 +17,10 @@ class SoftMatch(PseudoLabelMethod):
 }"""
 
     sigmas: Positive = 2.0
-    """The confidences' standard deviation is divided by this, so more gives doubtful texts less weight."""
+    """The Gaussian's width is the confidences' standard deviation divided by this.
+
+    Higher values down-weight doubtful texts more.
+    """
 
     search_space = {"sigmas": Range(0.5, 4.0), "memory": Range(0.02, 0.5, log=True)}
 

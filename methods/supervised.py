@@ -4,7 +4,7 @@ from sstc_bench.training import NeuralBase
 
 
 class Supervised(NeuralBase):
-    """The same inputs, network and budget, trained on the labelled texts alone."""
+    """The baseline: the same inputs, network and steps as the neural methods, trained on the labelled texts alone."""
 
     name = "supervised"
     version = 2

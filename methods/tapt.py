@@ -5,7 +5,7 @@ from sstc_bench.training import Adapting
 
 
 class TAPT(Adapting):
-    """The encoder learns masked words from the pool, then the baseline trains (Gururangan et al., 2020)."""
+    """The baseline, after further masked-word pre-training on the training texts (Gururangan et al., 2020)."""
 
     name = "tapt"
     version = 3

@@ -19,9 +19,9 @@ class UDA(NeuralMethod):
 }"""
 
     tsa: Literal["linear", "exp", "log", "none"] = "linear"
-    """The schedule by which easy labelled texts are left out."""
+    """The schedule of training signal annealing, which leaves out labelled texts that are already learned."""
     temperature: Positive = 0.85
-    """Below 1, it sharpens the guesses."""
+    """The temperature of the guesses. Below 1, it sharpens them."""
     threshold: Share = 0.0
     """The least confidence at which a pseudo-label is trained on."""
     weight: Weight = 1.0

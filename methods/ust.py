@@ -13,7 +13,10 @@ def certainty(passes: Tensor, labels: Tensor) -> Tensor:
 
 
 def draw_by_class(ease: Tensor, labels: Tensor, most: int, waits: Tensor) -> Tensor:
-    """Draw up to `most` texts of each class in proportion to `ease`: the first to end an exponential race."""
+    """Mark up to `most` texts of each class, drawn without replacement in proportion to `ease`.
+
+    `waits` are exponential random numbers, and the texts with the least `waits / ease` are drawn.
+    """
     times = waits / ease.clamp(min=1e-6)
     return ((labels[:, None] == labels) & (times < times[:, None])).sum(1) < most
 
@@ -31,9 +34,9 @@ class UST(NeuralMethod):
 }"""
 
     rounds: Size = 10
-    """How often the student becomes the teacher."""
+    """How many times in a run the teacher is replaced with a copy of the student."""
     passes: Size = 5
-    """Noisy predictions of each text, which measure doubt."""
+    """How many noisy predictions of each text estimate its uncertainty."""
     share: Share = 0.5
     """The share of each batch that is picked, equally from each class."""
     weight: Weight = 1.0

@@ -27,7 +27,7 @@ def kl_from_prior(mean: Tensor, log_variance: Tensor) -> Tensor:
 
 
 class Vampire(NeuralMethod):
-    """A bag-of-words autoencoder learns the pool; its states feed a small classifier (Gururangan et al., 2019)."""
+    """A bag-of-words VAE, pre-trained on the pool, feeds a small classifier (Gururangan et al., 2019)."""
 
     name = "vampire"
     version = 3

@@ -1,4 +1,4 @@
-"""Class names alone, with each class's bias taken out on the pool (batch calibration: Zhou et al., ICLR 2024)."""
+"""Classify by class names alone, removing each class's bias on the pool (batch calibration: Zhou et al., ICLR 2024)."""
 
 import logging
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ logger = logging.getLogger("sstc_bench.zeroshot")
 
 
 def calibration(scores: np.ndarray) -> tuple[np.ndarray, float]:
-    """Return each class's mean score over the pool; and how far a text's scores then lie apart, on average."""
+    """Return each class's mean score over the pool, and the typical spread of a text's scores once that is removed."""
     bias = scores.mean(0)
     spread = float(np.sqrt((scores - bias).var(1).mean()))
     return bias, spread if spread > 1e-4 else 1.0  # less is rounding: the model reads all the names alike
@@ -36,7 +36,7 @@ class ZeroShot(Method):
     statement: Statement = ABOUT
     """What a text is compared with. The class's description takes the place of {}."""
     pool: Count | None = None
-    """Unlabelled texts that the classes' biases are measured on. The default is 1,000, and 0 for a chat endpoint."""
+    """How many unlabelled texts measure each class's bias. The default is 1,000, and 0 for a remote chat model."""
 
     search_space = {"statement": [ABOUT, "{}", "It was {}.", "This text expresses {}."]}
 

@@ -202,7 +202,7 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
             return readers
         if readers[0].masks > 1 and base.trained_layers != 0:
             raise InputError(
-                f"{base.name} takes one {{mask}} in a template. Remove the others, or use --profile quick."
+                f"{base.name} takes one mask in a template. Remove the others, or use --profile quick."
                 "Remove the others, or choose --profile quick."
             )
         if self.pooling in POOLINGS:

@@ -48,7 +48,7 @@ def cross_validated_scale(estimator: Any, features: Any, labels: np.ndarray) -> 
 
 
 def contrast(scores: np.ndarray) -> float:
-    """Return how far apart a row's scores lie, on average."""
+    """Return the root mean variance of the scores within a row: how strongly they tell the classes apart."""
     return float(np.sqrt(scores.var(1).mean())) + 1e-9
 
 

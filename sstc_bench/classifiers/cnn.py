@@ -53,7 +53,7 @@ class Trainer:
         return self._run(texts, labels, batches, np.linspace(RATE, 0, steps))
 
     def go_on(self, texts: np.ndarray, labels: np.ndarray) -> Weights:
-        """Train for a few gentle steps, which see the rows that were added since the last."""
+        """Continue training for a few steps at a low rate, on batches that include the newly added rows."""
         batches = balanced_batches(labels, WARM_STEPS, BATCH, self.random)
         new = np.arange(self.seen, len(labels))[:BATCH]
         batches[:, : len(new)] = new

@@ -32,9 +32,9 @@ class Classifier:
     def __init__(self) -> None:
         self.seed = 0
         self.hardness = 1.0
-        """Multiplies an SVM's C."""
+        """A factor on an SVM's C."""
         self.calibrates = True
-        """False leaves the margins at a scale of 1."""
+        """Whether `fit` calibrates an SVM's margins. False leaves their scale at 1."""
         self.state: dict[str, Any] = {}
         """What `fit` learned."""
 
@@ -67,7 +67,10 @@ class Classifier:
 
 
 class Svm(Classifier):
-    """On sparse features, the poster's plain SVM. On dense ones, classes weigh the same and the margin is softer."""
+    """A linear SVM.
+
+    On sparse features it is Chen and Sun's plain one; on dense ones it is class-balanced, with C = 0.3.
+    """
 
     name = "svm"
 

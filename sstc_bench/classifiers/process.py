@@ -14,7 +14,7 @@ import scipy
 
 WEIGHING_LABELS, DUAL_LABELS = 600, 3000
 BIAS = NOISE = 0.3
-"""Their prior medians, where the views' weights sum to 1."""
+"""The prior medians of the bias's and the noise's weights, on a scale where the views' weights sum to 1."""
 GUESS_TOTAL, GUESS_SPREAD = 0.25, 0.1
 ROUNDING = 1e-3
 """Added to a Gram matrix's diagonal, so that float32 leaves it positive definite."""
@@ -63,7 +63,7 @@ def guess_weights(inverse: np.ndarray, guesses: np.ndarray, targets: np.ndarray)
 
 
 def surprise(kernels: np.ndarray, weights: np.ndarray, guesses: np.ndarray, targets: np.ndarray) -> tuple[Any, ...]:
-    """Return the labels' negative log likelihood up to a constant, its slope in the log weights, and the best b."""
+    """Return the labels' negative log likelihood up to a constant, its gradient in the log weights, and the best b."""
     inverse, log_determinant = _inverse(np.tensordot(weights, kernels, 1))
     best, penalty = guess_weights(inverse, guesses, targets)
     residuals, free = targets - np.tensordot(best, guesses, 1), targets.shape[1] - 1
@@ -79,10 +79,10 @@ def weigh(
     spread: float,
     prior: np.ndarray | None = None,
 ) -> Weights:
-    """Return the most probable weights, where a view's log weight has a normal prior with that `spread`.
+    """Return the most probable weights. Each view's log weight has a normal prior with standard deviation `spread`.
 
-    The weights' medians are `prior`, or else equal. `guesses` is [guesses, labels, classes]. The cost is cubic, so
-    many labels are sampled.
+    The priors' medians are `prior`, or else equal. `guesses` is [guesses, labelled texts, classes]. The cost is cubic
+    in the labelled texts, so at most WEIGHING_LABELS of them are used.
     """
     rows = np.random.default_rng(0).permutation(len(targets))[:WEIGHING_LABELS]
     kernels = np.stack([*(_gram(view[rows]) for view in views), np.ones((len(rows),) * 2), np.eye(len(rows))])
@@ -101,9 +101,9 @@ def weigh(
 
 
 def regress(views: Sequence[np.ndarray], weights: Weights, residuals: np.ndarray, counts: np.ndarray) -> Fit:
-    """Return each view's coefficients, the intercept, and each row's error were it left out.
+    """Return each view's coefficients, the intercept, and each row's leave-one-out error.
 
-    Each row counts for as many as `counts` says.
+    `counts` are the rows' weights.
     """
     if len(residuals) > DUAL_LABELS:
         return _regress_primal(views, weights, residuals, counts)

@@ -41,13 +41,16 @@ def accuracy(trained: Trained | None, has_drawn: bool) -> list[str]:
         limits = [*coverage.caveats(), *(remedy if coverage.uncovered.any() else [])] if trained.evidence else []
         return [*trained.estimate.sentences(), *limits, *trained.said]
     if coverage.strata:
-        causes = ["An estimate needs --folds of 2 or more, and several labels in each of two classes."]
+        causes = ["An estimate needs --folds of 2 or more, and two classes with two or more labels each."]
     elif coverage.problems:
         causes = [*coverage.problems, *["Add --audit 150 to draw a new sample."] * len(remedy)]
     elif has_drawn:
         causes = ["The estimates come once the audit is labelled."]
     else:
-        causes = ["An estimate needs random rows: add --audit 150, or --random-labels if your labelled rows are such."]
+        causes = [
+            "An estimate needs rows labelled at random. "
+            "Add --audit 150 to draw some, or --random-labels if yours were drawn so."
+        ]
     unknown = "The accuracy is unknown" + (", and so are the classes' shares." if trained.shares is None else ".")
     return [unknown, *trained.said, *causes]
 
@@ -61,7 +64,7 @@ def unfamiliar(marks: Marks, trained: Trained | None) -> list[str]:
         return [] if can_judge else ["Unfamiliar rows were not looked for, since few classes have two labels."]
     rows = f"{count:,} of {counted(total, 'unlabelled row')} ({count / total:.0%})"
     return [
-        f"Marked as unfamiliar: {rows}, for being unlike the labelled ones.",
+        f"Marked as unfamiliar: {rows}, which are unlike any labelled row.",
         "Some are marked in any file, but a large group on one subject may be a class that you lack.",
     ]
 
@@ -79,7 +82,7 @@ def findings(marks: Marks, sheet: Sheet) -> list[str]:
             f"The column {sheet.headers['suggested']} has the class that it would choose."
         )
     if copies := int(marks.copies.sum()):
-        said.append(f"A copy of a labelled text takes its label, which settled {counted(copies, 'row')}.")
+        said.append(f"Labels were copied to {counted(copies, 'row')} whose text repeats a labelled one.")
     return said
 
 

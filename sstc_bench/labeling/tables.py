@@ -72,7 +72,7 @@ def hidden(counts: pd.DataFrame | None, every_class: bool = False) -> Table | No
         for name, each in shown.iterrows()
     ]
     name, total, expected, _ = rows[0]
-    note = f"Of about {total} unlabelled {name} rows, expect {expected} to hide among those accepted as another class."
+    note = f"Of about {total} unlabelled {name} rows, expect {expected} to have been accepted as another class."
     advice = [f"To look for them, add --review 50 --find {shlex.quote(name)}."] * (expected != "0")
     return Table(
         ["Class", "Unlabelled rows", "Accepted as another class", "Very likely at most"], rows, [note, *advice]

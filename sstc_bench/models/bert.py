@@ -25,8 +25,8 @@ PARTS = {
     "ffn.lin1 ffn.lin2 output_layer_norm",
 }
 ROW_MULTIPLE = 64  # in bf16, oneDNN compiles a kernel for each shape, so keep the shapes few
-SESSION_TOKENS = 1500  # on so many tokens, int8 saves the time that it takes to build the sessions
-SHORT_ROW = 128  # below this, torch's softmax is faster in fp32 than in bf16
+SESSION_TOKENS = 1500  # with this many tokens in a batch, int8 saves the time that building its sessions takes
+SHORT_ROW = 128  # on rows of fewer tokens, torch's softmax is faster in fp32 than in bf16
 
 
 def supports(config: Any) -> bool:
@@ -118,7 +118,7 @@ class Layer(nn.Module):
     def forward(
         self, x: Tensor, states: States, bias: Tensor | None, rate: float, attention_rate: float, only: Sequence[int]
     ) -> Tensor:
-        """Apply the layer. With `only`, just the tokens at those places in each text come out."""
+        """Apply the layer. With `only`, return just the tokens at those positions in each text."""
         tokens = len(states.values)
         qkv = self.qkv(x)[:tokens].unflatten(1, (3, self.heads, -1))
         attend = attend_unpadded if x.device.type == "cpu" else attend_padded
@@ -135,7 +135,7 @@ def _round_up(x: Tensor) -> Tensor:
 
 
 class BertStack(nn.Module):
-    """An encoder that can be entered and left at any layer."""
+    """A BERT-like encoder of which any range of layers can be run by itself."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -153,7 +153,7 @@ class BertStack(nn.Module):
 
     @torch.no_grad()
     def calibrate(self, ids: States) -> None:
-        """Measure, on these texts, the spread of each channel that the engine evens out in int8."""
+        """Measure the mean and the standard deviation of each channel on these texts, for int8 quantisation."""
 
         def measure(spread: dict[str, Any], name: str, _: nn.Module, arguments: tuple[Tensor]) -> None:
             x = arguments[0][: len(ids.values)]
@@ -184,12 +184,14 @@ class BertStack(nn.Module):
         return States(values, np.full_like(states.lengths, len(only))) if only else states.holding(values)
 
     def _engine_serves(self, states: States, start: int, stop: int, int8: bool) -> bool:
+        """Return whether these layers can run on ONNX Runtime, which has no gradients, and would gain by it."""
         if states.values.device.type != "cpu" or hardware.precision() == "bf16" or states.weights is not None:
             return False
         trains = states.values.requires_grad or any(each.requires_grad for each in self.layers[start:stop].parameters())
         if trains and torch.is_grad_enabled():
             return False
-        # In the middle of training, sessions last for one step. Only int8, against fp32, wins back their cost.
+        # During training the weights change, so a session lasts one step. Only int8 in place of fp32 repays building
+        # it.
         pays = int8 and hardware.torch_precision() == "fp32" and len(states.values) >= SESSION_TOKENS
         return not self.training or (pays and not self.attention_dropout)
 

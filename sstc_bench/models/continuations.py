@@ -1,7 +1,7 @@
-"""How likely a causal language model finds each of several answers to each of several prompts.
+"""Score each of several answers to each of several prompts, by a causal language model's likelihood.
 
-The sequences of a batch are merged into a tree, in which each token attends to its ancestors alone. So what they
-share, as the instructions and a prompt before its answers, is computed once.
+The sequences of a batch are merged into a prefix tree, in which each token attends only to its ancestors. So a shared
+prefix, such as the instructions or a prompt before its answers, is computed once.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from torch import Tensor
 from sstc_bench.models.hardware import to_device
 
 NEW_TOKENS, MOST_READ = 768, 400
-"""Of one pass: the tokens beyond its first prompt, and those at which logits are computed."""
+"""The limits of one forward pass: tokens beyond its first prompt, and positions at which logits are computed."""
 Ids = Sequence[int]
 
 
@@ -72,7 +72,10 @@ def in_trees(model: Any, prompts: Sequence[Ids], answers: Sequence[Ids]) -> Tens
 
 
 def takes_trees(model: Any) -> bool:
-    """Return whether the model obeys a mask and positions that it is given, as recurrent ones cannot."""
+    """Return whether the model obeys a custom attention mask and positions, which a tree needs.
+
+    Recurrent ones do not.
+    """
     prompts, answers = [[1, 2, 3], [1, 4]], [[2, 1, 3], [3, 4]]
     try:
         return torch.allclose(in_trees(model, prompts, answers), one_by_one(model, prompts, answers), atol=1e-3)

@@ -1,4 +1,4 @@
-"""What a run's encoders did to its texts that the settings do not show: how many they cut, and their prompts."""
+"""Find out, for a table's notes, how many texts a run's encoders truncated and which prefixes they added."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,12 +18,14 @@ SAMPLED, NOTABLE_SHARE = 1000, 0.1
 
 
 class Cut(NamedTuple):
+    """An encoder, its limit in tokens, and the share of the texts that are longer than that."""
+
     model: str
     tokens: int
     share: float
 
     def is_of_trained_layers(self, trained_tokens: int | None, frozen_tokens: int) -> bool:
-        """Return whether it is the trained layers that cut here, while the frozen encoder beside them reads on."""
+        """Return whether this limit is that of the trained layers, while the frozen encoder reads more of the text."""
         return self.tokens == trained_tokens != frozen_tokens
 
     def __str__(self) -> str:
@@ -31,18 +33,21 @@ class Cut(NamedTuple):
 
 
 def _readers(used: Usage, first: Reader) -> list[Reader]:
-    """A method that loaded the profile's encoder and used no reader, as in `paper`, read as the `first` one does."""
+    """Return the readers that the run used.
+
+    If it loaded the profile's encoder directly, as in `paper`, that is `first`.
+    """
     return list(used.readers) or ([first] if first.encoder in used.revisions else [])
 
 
 def own_prefixes(used: Usage, first: Reader) -> dict[str, str]:
-    """Return the prompt that each model put before the texts unasked."""
+    """Return the prefix that each model put before the texts by its own default, with no --prefix."""
     unasked = (reader for reader in _readers(used, first) if reader.prefix is None and reader.source != "endpoint")
     return {Path(reader.encoder).name: prefix for reader in unasked if (prefix := prefix_of(reader))}
 
 
 def find_cuts(used: Usage, first: Reader, texts: Sequence[str]) -> list[Cut]:
-    """Return the readers that were used and cut a tenth or more of a sample of the texts."""
+    """Return a `Cut` for each reader that truncated a tenth or more of a sample of the texts."""
     readers = _readers(used, first)
     cuts = {_measure(reader, sorted(texts, key=text_key)[:SAMPLED]) for reader in readers if texts}
     return sorted(cut for cut in cuts if cut.share >= NOTABLE_SHARE)

@@ -1,4 +1,4 @@
-"""Find and read an ELMo model, and cache what it makes of texts."""
+"""Find and load an ELMo model, and cache its vectors of texts."""
 
 import functools
 import json

@@ -17,9 +17,9 @@ from sstc_bench.models.tokens import Tokenizer
 
 Stack = bert.BertStack | GenericStack
 LATER_WINDOWS = 0.5
-"""The weight of a token past the first window. A text tends to open with its subject, as a title does."""
+"""The weight of a token after the first window; one in the first has 1. A text tends to open with its subject."""
 TOP_LAYERS = 2
-"""In int8, states are rounded to float16 below this many layers. Saved models were trained on such vectors."""
+"""In int8, states are rounded to float16 before they enter this many top layers. Saved models were trained that way."""
 
 
 def load_stack(name: str) -> Stack:
@@ -40,7 +40,7 @@ def _probe_ids(name: str, _revision: str) -> list[np.ndarray]:
 
 
 def precision_of(name: str) -> str:
-    """Return the arithmetic that this model gets here. One that the engine does not serve gets no int8."""
+    """Return the precision that this model runs in here. Only BERT-like models can run in int8."""
     return hardware.precision() if _is_bert(name) else hardware.torch_precision()
 
 
@@ -70,7 +70,8 @@ class FrozenEncoder:
     def __init__(self, reader: EncoderSettings, weights: dict[str, np.ndarray] | None = None) -> None:
         self.tokenizer, dtype = Tokenizer(reader), hardware.PRECISIONS[precision_of(reader.encoder)]
         self.stack = load_stack(reader.encoder).to(hardware.device()).requires_grad_(False)
-        for weight in self.stack.parameters():  # not the buffers: rotary frequencies in bf16 would turn tokens wrongly
+        # Buffers keep their type: rotary position frequencies would be too coarse in bf16.
+        for weight in self.stack.parameters():
             weight.data = weight.data.to(dtype)
         self.pooler = Pooler(self.tokenizer).to(hardware.device())
         if weights:
@@ -91,11 +92,11 @@ class FrozenEncoder:
 
     @torch.no_grad()
     def masks_and_mean(self, texts: Sequence[str]) -> list[np.ndarray]:
-        """Return each text's states at its masks, then the mean of its tokens two thirds of the way up."""
+        """Return each text's mask states, joined to the mean of its tokens at two thirds of the model's depth."""
         stack, rows, found = self.stack, self.tokenizer(texts), dict[int, np.ndarray]()
         for batch in by_length([len(row) for row in rows]):
             ids = States.of([np.array(rows[i]) for i in batch])
-            if isinstance(stack, GenericStack):  # it may not bear being left halfway
+            if isinstance(stack, GenericStack):  # it may not support stopping at a middle layer
                 middle = top = stack.whole(ids)
             else:
                 depth = max(0, min(2 * len(stack.layers) // 3, len(stack.layers) - TOP_LAYERS))
@@ -135,7 +136,7 @@ class FrozenEncoder:
 
 
 def _averaged(vectors: list[np.ndarray], tokens: list[int]) -> np.ndarray:
-    """Average a text's windows by their tokens. The result is as long as they are, so a unit vector stays one."""
+    """Average the vectors of a text's windows, weighted by their tokens. The result keeps their mean length."""
     if len(vectors) == 1:
         return vectors[0]
     stacked, weights = np.concatenate(vectors), [tokens[0], *(LATER_WINDOWS * count for count in tokens[1:])]

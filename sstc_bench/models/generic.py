@@ -1,4 +1,4 @@
-"""Any other transformers encoder, entered and left at a layer through its own forward pass."""
+"""Run a range of layers of any transformers encoder that is not BERT-like, through hooks on its forward pass."""
 
 from contextlib import suppress
 from typing import Any, Self
@@ -90,9 +90,11 @@ class GenericStack(nn.Module):
 
     @torch.no_grad()
     def check_splits(self, ids: States, depth: int, name: str) -> None:
-        """Stop unless leaving the model at `depth` and entering it again changes nothing.
+        """Raise `InputError` unless running the model in two parts, split at `depth`, gives the same result as one
+        pass.
 
-        The layers below are skipped from now on, unless they hand more than their states up, as T5's first does.
+        If it can, the layers below are skipped from now on. That is not possible where a layer passes on more than its
+        states, as T5's first does.
         """
         if len(self.layers):
             results: list[Any] = []

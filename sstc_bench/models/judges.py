@@ -18,11 +18,14 @@ from sstc_bench.models.prompts import Prompt
 
 MOST_POSITIONS, ANSWERS_AT_ONCE = 8192, 32
 RELATIVE_POSITIONS = 1024
-"""For a model such as T5, which has no table of positions to run out of."""
+"""The longest prompt, in tokens, for a model such as T5, whose relative positions set no limit."""
 
 
 class Judge:
-    """The prompts of one call have the same options and statement. A text is cut to its first `tokens` tokens."""
+    """Scores class descriptions for texts with a language model.
+
+    The prompts of one call must have the same options and statement. A text is cut to its first `tokens` tokens.
+    """
 
     def __init__(self, name: str, kind: str, tokens: int) -> None:
         self.name, self.kind, self.tokenizer = name, kind, pretrained.load("AutoTokenizer", name)

@@ -1,4 +1,4 @@
-"""What a pretrained model was made to do, read from its files without torch."""
+"""Tell a pretrained model's kind, such as masked or causal, from its files and without importing torch."""
 
 import json
 from collections.abc import Mapping

@@ -23,7 +23,7 @@ def hide_words(ids: Tensor, special: Tensor, mask_id: int, vocabulary: int) -> t
 
 
 class Predictor(nn.Module):
-    """The logits of the chosen tokens. A model that was saved without its head gets a new one on its word table."""
+    """Predicts the masked tokens. A model that was saved without its head gets a new one, tied to its embeddings."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -44,7 +44,7 @@ class Predictor(nn.Module):
 
 
 def pretrain(name: str, texts: Sequence[str], tokens: int, steps: int, rate: float) -> Any:
-    """Return the trained model. It depends on the arguments alone, and leaves the caller's random numbers be."""
+    """Return the adapted model. It depends only on the arguments, and the caller's random state is left unchanged."""
     tokenizer, random = pretrained.load("AutoTokenizer", name), np.random.default_rng(0)
     if tokenizer.mask_token_id is None:
         raise InputError(f"{name} has no mask token, so it cannot learn masked words. Choose another encoder.")

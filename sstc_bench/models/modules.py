@@ -9,7 +9,7 @@ from sstc_bench.models.pretrained import optional_json
 
 REMEDY = "Choose --pooling mean, cls or last in its place"
 TRANSFORMER_FILES = "sentence_*_config.json"
-# What a model's files may say without changing its vectors, or to set what we read ourselves.
+# Saved settings that do not change a model's vectors, or that we apply ourselves.
 HARMLESS_SETTINGS = {"max_seq_length", "do_lower_case", "unpad_inputs", "query_length", "document_length", "backend"}
 HARMLESS_ARGUMENTS = {
     *("dtype", "torch_dtype", "attn_implementation", "add_pooling_layer", "use_cache", "trust_remote_code"),

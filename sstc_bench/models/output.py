@@ -1,4 +1,4 @@
-"""What a network makes of a batch."""
+"""The output of a network for a batch of texts."""
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,11 +11,21 @@ else:
 
 
 class Output(NamedTuple):
+    """A network's output for a batch, as `Step.forward` and `Step.guess` return it.
+
+    Examples:
+        >>> import torch
+        >>> from sstc_bench.training import Output
+        >>> Output(features=torch.ones(1, 8), logits=torch.zeros(1, 2)).probabilities
+        tensor([[0.5000, 0.5000]])
+    """
+
     features: Tensor
-    """[texts, width]: the vectors that the head reads."""
+    """The vectors that the head reads, [texts, width]. The width is `network.width`."""
     logits: Tensor
+    """The head's output, [texts, classes]."""
 
     @property
     def probabilities(self) -> Tensor:
-        """Without gradient."""
+        """The softmax of the logits, without gradient."""
         return self.logits.detach().softmax(1)

@@ -72,7 +72,7 @@ class Pooler(nn.Module):
         self.skipped = 0 if readout.pools_prefix or not readout.prefix else tokenizer.opening
         single = () if self.skipped else SINGLE_TOKENS.get(self.modes, ())
         self.places = tokenizer.masks or single
-        """Where the tokens that are read stand. Empty if every token is read."""
+        """The positions of the tokens that make up a text's vector. Empty if all tokens are pooled."""
         self.anchor = self.places[0] if len(self.places) == 1 else None
         self.after = after_pooling(readout, normalize)
 

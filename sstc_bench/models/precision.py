@@ -1,4 +1,4 @@
-"""The precision that the user, or a saved model, insists on. Reading it does not import torch."""
+"""The numeric precision that the user, or a saved model, has forced. Reading it does not import torch."""
 
 import os
 from collections.abc import Iterator
@@ -19,7 +19,10 @@ def forced_precision() -> str | None:
 
 @contextmanager
 def forcing(precision: str | None) -> Iterator[None]:
-    """Compute in this precision, whatever the hardware and SSTC_BENCH_PRECISION say. None insists on nothing."""
+    """Compute in this precision within the block, whatever the hardware and SSTC_BENCH_PRECISION say.
+
+    None forces nothing.
+    """
     _insisted.append(precision)
     try:
         yield

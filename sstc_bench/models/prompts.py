@@ -1,4 +1,4 @@
-"""The question that a language model is asked about a text. The text is quoted, so it cannot pass for the question."""
+"""The prompt that asks a language model for a text's class. The text is quoted, so it is not taken for instructions."""
 
 import json
 import re
@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 CHARACTERS_PER_TOKEN = 4
-"""For a model whose tokenizer is unknown."""
+"""An estimate, for a model whose tokenizer is unknown."""
 MOST_LETTERS = 20
-"""Servers give the probabilities of no more tokens than this. More classes are numbered."""
+"""Up to this many classes get letters, and more get numbers. Servers give probabilities for at most 20 tokens."""
 SHORTEST = 100
 
 
@@ -34,7 +34,7 @@ class Prompt:
     statement: str
     """A sentence with `{}` where an option goes."""
     examples: tuple[tuple[str, int], ...] = ()
-    """Texts with their options' numbers. The last are the last to be dropped."""
+    """Labelled examples, as (text, option number). A prompt that is too long loses them from the first on."""
 
     @property
     def codes(self) -> list[str]:

@@ -28,16 +28,30 @@ logger = logging.getLogger(__name__)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
-    """Scale each row to length 1."""
+    """Scale each row to length 1, so that inner products are cosines. A row of zeros stays zero.
+
+    Args:
+        vectors: An array with a vector in each row.
+
+    Examples:
+        >>> import numpy as np
+        >>> from sstc_bench.features import unit
+        >>> unit(np.array([[3.0, 4.0]]))
+        array([[0.6, 0.8]])
+    """
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
 
 
 @dataclass(frozen=True)
 class Reader(EncoderSettings):
-    """Gives one view of a text for each mask of its template. With no template, the one view is the model's own."""
+    """A frozen encoder with its settings, which turns texts into cached vectors.
+
+    It gives one view of a text for each mask of its template. With no template, its one view is the model's sentence
+    vector.
+    """
 
     lexical: str = WORDS
-    """What the lexical view beside it counts: WORDS or CHARACTERS. The encoder's own vectors do not depend on it."""
+    """What the LSA view beside this encoder counts: WORDS or CHARACTERS. The encoder's vectors do not depend on it."""
 
     @property
     def masks(self) -> int:
@@ -97,7 +111,7 @@ class Reader(EncoderSettings):
         return as_matrix(self._cached(texts, None, pooled=True))[:, -_width(self.encoder) :]
 
     def mask_states(self, texts: Sequence[str]) -> np.ndarray:
-        """Return the same as [texts, masks, width]."""
+        """Return the states at the masks, [texts, masks, width]."""
         return self.vectors(texts).reshape(len(texts), self.masks, _width(self.encoder))
 
     def views(self, texts: Sequence[str]) -> list[np.ndarray]:
@@ -115,7 +129,7 @@ class Reader(EncoderSettings):
     def class_scores(self, texts: Sequence[str], descriptions: Sequence[str]) -> list[np.ndarray]:
         """Return, for each view, how well each description fits each text. No text is encoded again.
 
-        A masked model that was saved without its head cannot tell, and gives zeros.
+        A masked language model that was saved without its head cannot score words, and gives zeros.
         """
         if not self.masks:
             return [self.cosines(texts, [ABOUT.format(each) for each in descriptions])]

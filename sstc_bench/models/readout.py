@@ -1,4 +1,4 @@
-"""How a model's makers meant its token states to become a text's vector: its sentence-transformers files."""
+"""Read from a model's sentence-transformers files how its token states become a text's vector."""
 
 import json
 import re
@@ -33,9 +33,10 @@ KNOWN_PREFIXES = {
     r"nomic-ai/modernbert-embed-base": "search_query: ",
     r"nomic-ai/nomic-embed-text-v1(\.5)?": "classification: ",
 }
-"""Of models whose cards ask for a prefix that their files do not name."""
+"""The prefixes of models whose cards ask for one, although their files do not name it."""
 OWN_POOLING = "own"
-# int8's channels and a mask's usual state are measured on these. Others would change every vector a little.
+# int8's channel statistics and a mask's mean state are measured on these texts. Changing them would change every vector
+# a little.
 PROBE = (
     "The council voted on Tuesday to raise the budget by 4.5 percent, although several members wanted more.",
     "I loved this film! It's funny, the acting is great, and I can't wait to see it again.",
@@ -55,7 +56,10 @@ class EncoderSettings:
     """The most tokens to read of a text."""
     template: str | None = None
     keep: str = "start"
-    """The part of a long text that survives the cut. "ends" is a quarter from the start and the rest from the end."""
+    """The part of a long text that is kept.
+
+    "ends" takes a quarter of the tokens from the start, and the rest from the end.
+    """
     pooling: str = OWN_POOLING
     """mean, cls or last, in place of the model's own pooling and the layers that follow it."""
     prefix: str | None = None
@@ -63,8 +67,13 @@ class EncoderSettings:
     window: int | None = None
     """A frozen encoder reads `max_tokens` in passes of this many tokens, and averages their vectors."""
     conventions: bool | Literal["format 2"] = True
-    """What a saved model was trained without. In format 2: a saved `truncate_dim`, and a static model's further
-    modules. In format 1, marked False: also any prompt but a default one, and an added end token."""
+    """Which of the encoder's saved settings apply.
+
+    True is all; the other values keep older saved models predicting alike.
+
+    "format 2" ignores `truncate_dim`, and a static model's further modules. False, for format 1, also ignores any
+    prompt but the default one, and an added end token.
+    """
 
     @property
     def one_pass(self) -> Self:
@@ -143,7 +152,7 @@ def static_readout(reader: EncoderSettings) -> Readout:
 
 
 def late_steps(reader: EncoderSettings) -> tuple[Any, ...]:
-    """Return what a cache's name needs besides the reader's fields. It is empty for all but a few models."""
+    """Return the steps after pooling that a cache's name must include. It is empty for all but a few models."""
     if address.is_remote(reader.encoder) or reader.template:
         return ()
     if pretrained.static_folder(folder := pretrained.locate(reader.encoder)):

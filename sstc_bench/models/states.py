@@ -15,12 +15,13 @@ from sstc_bench.models.hardware import to_device
 @dataclass(frozen=True, eq=False)
 class States:
     values: Tensor
-    """[tokens, width], or [tokens] of ids. A pooled vector is a text of one token."""
+    """The tokens' vectors, [tokens, width], or their ids, [tokens]. A pooled vector counts as a text of one token."""
     lengths: np.ndarray
+    """How many tokens each text has."""
     weights: Tensor | None = None
-    """How far each token is present. Only a mix of two texts has tokens that are partly there."""
+    """Each token's weight, from 0 to 1. Only a mix of two texts has tokens with a weight below 1."""
     vectors: Tensor | None = None
-    """[texts, width]: the shared inputs, where a network reads them beside the tokens."""
+    """The texts' frozen vectors from `Inputs`, [texts, width], where a network reads them beside the tokens."""
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -38,6 +39,7 @@ class States:
         return cls(values, lengths, vectors=torch.cat(vectors) if vectors else None)
 
     def holding(self, values: Tensor) -> States:
+        """Return the same batch with other values for its tokens, such as their embeddings."""
         return replace(self, values=values)
 
     @property

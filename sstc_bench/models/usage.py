@@ -1,4 +1,4 @@
-"""Which models a run really used, and in what arithmetic. A record says this, not what the machine could do."""
+"""Record which models a run used, and in what precision. A stored run states this, not what the machine offers."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,7 +48,7 @@ class Usage:
 
     @property
     def precision(self) -> str | None:
-        """The coarsest. None if no network ran."""
+        """The coarsest precision that was used, or None if no network ran."""
         return min(self.precisions, key=COARSEST_FIRST.index, default=None)
 
 

@@ -1,4 +1,4 @@
-"""The Universal Sentence Encoder. TensorFlow can crash torch, so it runs in a process of its own: this file."""
+"""The Universal Sentence Encoder. TensorFlow can crash torch, so this file runs it in a separate process."""
 
 import atexit
 import functools
@@ -52,7 +52,7 @@ def embed(handle: str, texts: list[str]) -> np.ndarray:
         print(json.dumps(texts), file=server.stdin, flush=True)
         reply = json.loads(server.stdout.readline())
     except (OSError, ValueError):
-        reply = "TensorFlow stopped without a word"
+        reply = "TensorFlow exited with no message"
     if isinstance(reply, list):
         return np.array(reply, np.float32)
     _server.cache_clear()

@@ -40,7 +40,7 @@ def from_controls(title: str, entries: Sequence[Entry], test: str) -> Table:
             for each in column
         ]
         groups.append((with_unit(column[0].cell.metric), lines))
-    said = ["Each method is run again on the same labelled and test texts, with an empty pool."]
+    said = ["Each method is run again on the same labelled and test texts, with no unlabelled texts (its control)."]
     said += notes.controls([each.references[0] for each in entries])
     said += notes.cautions(_by_column(entries), test, "its control")
     header = ["Method", "With pool", "Without", *_titles(tests)]

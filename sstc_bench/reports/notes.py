@@ -160,7 +160,7 @@ def tuning(cells: Sequence[Cell]) -> list[str]:
 def controls(twins: Sequence[Cell]) -> list[str]:
     plain = [cell.label for cell in twins if any("empty_pool" in record.notes for record in cell.records)]
     said = [f"{label} is the supervised loss alone, since the method's loss always reads the pool." for label in plain]
-    said.append("A control's inputs are fitted without the pool too, so even the baseline can gain over its control.")
+    said.append("The input features are also fitted on the unlabelled texts, so even the baseline can gain from them.")
     return said + _failures(twins)
 
 

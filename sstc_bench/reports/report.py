@@ -168,7 +168,15 @@ def _by_class(cell: Cell) -> Part:
         mistaken = names[mistakes[c].argmax()] if mistakes[c].any() else ""
         percentages = [number(rate) if texts else "" for rate in rates]
         rows.append([f"{c + 1}. {name}", f"{texts:.0f}", *percentages, mistaken, *matrix])
-    header = ["True class", "Texts", "Precision", "Recall", "F1", "Most taken for", *map(str, range(1, shown + 1))]
+    header = [
+        "True class",
+        "Texts",
+        "Precision",
+        "Recall",
+        "F1",
+        "Most often mistaken for",
+        *map(str, range(1, shown + 1)),
+    ]
     said = "Percentages, averaged over the seeds. A numbered column is the share that was predicted as that class."
     title = f"{cell.label}: per-class scores and confusion matrix"
     return Part("details", [Part("table", Table(title, header, [("", rows)], [said]))], title)

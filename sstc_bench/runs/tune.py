@@ -193,9 +193,9 @@ def tune(
 
     Examples:
         >>> import sstc_bench
-        >>> result = sstc_bench.tune("selftrain", out="tuning", trials=1, seeds=1, profile="quick", baseline=None)
-        >>> result.path.name, list(result.tuned.methods)
-        ('tuned.toml', ['selftrain'])
+        >>> result = sstc_bench.tune("tfidf+svm", out="tuning", trials=2, seeds=1, baseline=None)
+        >>> result.path.name, list(result.tuned.methods["tfidf+svm"].settings)
+        ('tuned.toml', ['c'])
     """
     if trials < 1 or not 1 <= seeds <= MOST_SEEDS:
         raise InputError(f"Give --trials of 1 or more, and --seeds from 1 to {MOST_SEEDS:,}.")

@@ -45,7 +45,7 @@ class Estimate:
         return [
             f"Estimated {measure} on {self.covers}: {self.accuracy:.1%} "
             f"(95% interval {self.low:.1%} to {self.high:.1%}).",
-            f"It was measured on {self.texts:,} random rows, {how if self.folds else 'which the model never learned'}.",
+            f"It was measured on {self.texts:,} random rows, {how if self.folds else 'none of them trained on'}.",
             verdict,
         ]
 

@@ -1,4 +1,4 @@
-"""Where the endpoint is, and how much may be asked of it. All of it comes from the user's environment."""
+"""The endpoint's address and the limits on requests to it, from environment variables."""
 
 import os
 from urllib.parse import urlsplit
@@ -42,7 +42,7 @@ def is_loopback() -> bool:
 
 
 def revision(name: str) -> str:
-    """Return what stands for a model's version: a digest of its name and address. A server tells no more."""
+    """Return a hash of a remote model's name and address, in place of its version, which servers do not report."""
     return digest(address(), name)
 
 

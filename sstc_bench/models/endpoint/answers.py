@@ -1,4 +1,4 @@
-"""Every answer that was paid for, kept from the moment that it arrives. The cache never prunes them."""
+"""The cache of the endpoint's answers. Each is stored as it arrives and is never pruned, since it was paid for."""
 
 import functools
 import itertools
@@ -28,9 +28,9 @@ class Answer(NamedTuple):
     value: bytes
     tokens: int
     is_shortened: bool = False
-    """The question was too long for the server, and this answers a shorter one."""
+    """Whether the question was too long for the server, so that this answers a shortened one."""
     is_failure: bool = False
-    """The model gave no answer. That is not stored, so the next command asks again."""
+    """Whether the model gave no answer. A failure is not stored, so the next command asks again."""
 
 
 def _path(name: str) -> Path:
@@ -63,12 +63,12 @@ def answered(
     batch: int = 1,
     check: Callable[[list[Answer]], None] = lambda _: None,
 ) -> dict[str, Answer]:
-    """Return the answer to each question, by its key. Those that are not stored are asked, `batch` to a request.
+    """Return the answer to each question, by its key. Those that are not stored are asked, `batch` in each request.
 
-    `check` gets a request's answers with one that came earlier, before they are stored, and may raise.
+    Before a request's answers are stored, `check` is called with them and one earlier answer, and may raise.
     """
     if len(found := stored(name, list(questions))) < len(questions):
-        # Runs side by side often have the same questions, so they take turns.
+        # Parallel runs often have the same questions, so they take turns.
         with cache.filling.running(), FileLock(_path(name).with_suffix(".lock")), _opened(name) as table:
             found |= stored(name, [key for key in questions if key not in found])
             missing = [key for key in questions if key not in found]
@@ -81,7 +81,8 @@ def answered(
                 _store(table, new)
                 progress.report(f"Asking {name}", len(found), len(questions))
 
-            # The first goes alone: it finds what the server accepts, and a wrong key or name costs one request.
+            # Send the first request alone. It finds the options that the server accepts, and a wrong key or name costs
+            # only one request.
             for part in (requests[:1], requests[1:]):
                 _side_by_side(part, lambda keys: ask([questions[key] for key in keys]), keep)
     if shortened := sum(answer.is_shortened for answer in found.values()):
@@ -107,9 +108,9 @@ def _store(table: sqlite3.Connection, answers: dict[str, Answer]) -> None:
 def _side_by_side(
     requests: list[list[str]], ask: Callable[[list[str]], list[Answer]], keep: Callable[[list[str], list[Answer]], None]
 ) -> None:
-    """Ask in threads. After an error, send no more, but keep the answers that are on their way.
+    """Send requests in parallel threads. After an error, send no more, but keep the answers that are on their way.
 
-    Ctrl-C waits for nothing. So the threads are daemons: a pool's would hold the process until a stalled request ends.
+    The threads are daemons, so that Ctrl-C exits at once. A thread pool would wait for a stalled request to end.
     """
     waiting, arrived = iter(requests), queue.SimpleQueue[tuple[list[str], list[Answer] | Exception]]()
 

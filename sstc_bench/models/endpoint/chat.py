@@ -29,7 +29,10 @@ READING_VERSION = 2
 """Raise it when replies are asked for or read differently. Runs are then done again, from the stored answers."""
 REPLY_TOKENS, THINKING_TOKENS, FEWEST_THINKING_TOKENS = 16, 4096, 128
 SMALLEST_CONTEXT = 250
-"""A server that reports fewer tokens of a long prompt is counting something else, such as those not in its cache."""
+"""A prompt is taken to be truncated only if the server read at least this many tokens.
+
+A lower count means something else, such as the tokens that were not in the server's cache.
+"""
 UNFINISHED = re.compile(r"could not finish|output limit was reached")
 
 
@@ -50,7 +53,7 @@ class Options:
         return replace(self, budget=self.budget * 3 // 4)
 
     def after(self, complaint: str) -> Self:
-        """Return the options without what a server complained of."""
+        """Return the options, changed to avoid what a server's error message complained of."""
         if "max_completion_tokens" in complaint and self.budget_name == "max_tokens":
             return replace(self, budget_name="max_completion_tokens")
         if "logprob" in complaint and self.alternatives:
@@ -66,13 +69,13 @@ class Reply:
     said: str
     finish_reason: str
     likeliest: list[tuple[str, float]] = field(default_factory=list)
-    """The alternatives to its first token."""
+    """The likeliest first tokens, each with its log probability."""
     prompt_tokens: int = 0
     tokens: int = 0
 
     @property
     def is_empty(self) -> bool:
-        """It says nothing, and no content filter explains that."""
+        """Whether the reply says nothing, although no content filter blocked it."""
         return not (without_thoughts(self.said) or FILTERED.search(self.finish_reason))
 
 
@@ -99,7 +102,8 @@ def chat_scores(name: str, prompts: Sequence[Prompt]) -> np.ndarray:
 def _ask(name: str, whole: Prompt) -> Answer:
     """Ask until the server accepts the options, the prompt fits, and the model has had room to think."""
     prompt, options, spent = whole, _accepted.get(revision(name), Options()), 0
-    budget = options.budget  # that of `options` is less while prompt and thoughts overflow together
+    # `options.budget` is lowered while the prompt and the model's reasoning do not both fit.
+    budget = options.budget
     thinks, empties = budget > REPLY_TOKENS, 0
     while True:
         try:
@@ -142,10 +146,10 @@ def _shorter(name: str, prompt: Prompt) -> Prompt:
 
 
 def _was_cut(written: str, tokens_read: int) -> bool:
-    """Return whether a server read less than the prompt. Ollama drops its start, with the classes, and says nothing.
+    """Return whether a server silently truncated the prompt. Ollama drops its start, which lists the classes.
 
-    Each word and each run of punctuation takes about a token at least. A count that just fills a usual context,
-    which is a power of two, needs less proof.
+    Each word and each run of punctuation takes at least about one token, so a much lower count shows a cut. Less
+    evidence is needed if the count is a power of two, as a full context's is.
     """
     if tokens_read < SMALLEST_CONTEXT:
         return False

@@ -1,4 +1,4 @@
-"""OpenAI's client, which has the retries, held to the user's address; and its errors as ours."""
+"""Wrap OpenAI's client, which does the retries. It contacts only the user's address, and its errors become ours."""
 
 import functools
 import os
@@ -20,7 +20,7 @@ OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 OVERFLOW_AS_500 = re.compile(r"too large to process|exceeds the (available )?context (length|size)", re.IGNORECASE)
-"""llama.cpp and Ollama report a long input as a fault of their own."""
+"""llama.cpp and Ollama report an input that is too long as a server error, with status 500."""
 FILTERED = re.compile(r"content.?(filter|policy|management)|input was flagged", re.IGNORECASE)
 Reply = TypeVar("Reply")
 
@@ -34,7 +34,7 @@ class FilteredError(UnavailableError):
 
 
 class RefusedError(UnavailableError):
-    """The server found fault with a request. `complaint` has its own words."""
+    """The server rejected a request as invalid. `complaint` holds its message."""
 
     complaint = ""
 
@@ -77,13 +77,16 @@ def _client(base: str, key: str, is_here: bool) -> Any:
 
 
 def _overflows(status: int, said: str) -> bool:
-    """Judge by the status first: a 504 that "took too long" says nothing of the request's length."""
+    """Return whether an error says that the request was too long.
+
+    The status matters: a 504 also says "took too long".
+    """
     pattern = {400: OVERFLOW, 422: OVERFLOW, 500: OVERFLOW_AS_500}.get(status)
     return status == 413 or bool(pattern and pattern.search(said))
 
 
 def _is_final(response: Any) -> None:
-    """Tell the client not to retry what cannot pass: a long input, or a quota that is spent."""
+    """Tell the client not to retry a request that cannot succeed: one that is too long, or past the quota."""
     if response.status_code >= 400:
         said = response.read().decode(errors="replace")
         if "insufficient_quota" in said or _overflows(response.status_code, said):

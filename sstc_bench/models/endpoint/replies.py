@@ -9,7 +9,7 @@ import numpy as np
 from sstc_bench.models.prompts import MOST_LETTERS, Prompt
 
 DOUBT = 0.05
-"""What the other classes share of an answer that comes without probabilities."""
+"""The probability that the other classes share, when a reply names a class and gives no probabilities."""
 THOUGHTS_START = re.compile(r"<(think|thinking|thought|reasoning)>|\[THINK\]|<\|channel\|>analysis")
 THOUGHTS_END = re.compile(r"</(?:think|thinking|thought|reasoning)>|\[/THINK\]|<\|channel\|>final<\|message\|>")
 LEAD_IN = re.compile(r"^\W*(the )?(correct |final )?(answer|option|boxed)( is)?\b(\W*boxed\b)?", re.IGNORECASE)
@@ -17,7 +17,10 @@ SHORT_REPLY = 20
 
 
 def without_thoughts(said: str) -> str:
-    """Return what follows the thoughts. Their opening tag may be in the server's template, and not in the reply."""
+    """Return a reply without the model's reasoning.
+
+    The opening tag may be in the server's template, and not in the reply.
+    """
     return THOUGHTS_START.split(THOUGHTS_END.split(said)[-1])[0].strip()
 
 
@@ -43,7 +46,10 @@ def _named(prompt: Prompt, said: str) -> int | None:
 
 
 def read_reply(prompt: Prompt, said: str, likeliest: Sequence[tuple[str, float]]) -> np.ndarray:
-    """Return each option's log probability: from the first token's alternatives if that was the answer."""
+    """Return each option's log probability.
+
+    They come from the likeliest first tokens, if the first token is the answer.
+    """
     classes = len(prompt.options)
     if (option := chosen(prompt, said)) is None:
         return np.full(classes, np.nan)

@@ -36,7 +36,7 @@ def vectors(name: str, sent: Sequence[str]) -> np.ndarray:
 
 
 def _ask(name: str, texts: list[str]) -> list[Answer]:
-    """Ask for a batch. One that overflows is halved, and so at last is a single text."""
+    """Ask for a batch of vectors. A batch that is too long is split in two, and a single text is cut in half."""
     model = name.removeprefix(PREFIX)
     try:
         return request(name, lambda client: _read(client.embeddings.create(model=model, input=texts), texts))

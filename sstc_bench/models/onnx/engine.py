@@ -16,7 +16,9 @@ SAMPLED_EVERY = 997
 
 
 def _fingerprint(layer: torch.nn.Module) -> bytes:
-    """Sample the weights, to see when a layer has trained. torch's version counters miss optimisers' writes."""
+    """Return a sample of a layer's weights, to detect that it has trained. torch's version counters miss optimisers'
+    writes.
+    """
     return torch.cat([weight.detach().view(-1)[::SAMPLED_EVERY] for weight in layer.parameters()]).numpy().tobytes()
 
 
@@ -33,7 +35,7 @@ class Engine:
 
     def __init__(self) -> None:
         self.spreads: list[Spread] = []
-        """For each layer. Without them there is no int8."""
+        """Each layer's channel statistics, from `BertStack.calibrate`. Without them, int8 is not used."""
         self._sessions: dict[tuple[Any, ...], tuple[bytes, Any]] = {}
 
     def __getstate__(self) -> dict[str, Any]:

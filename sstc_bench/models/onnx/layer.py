@@ -1,8 +1,9 @@
 """One BERT-like layer as an ONNX graph, in fp32 or with int8 matrix products.
 
-In int8 each token has a scale of its own, so nothing depends on the other texts in a batch. A few channels of a
-transformer's states are far larger than the rest and would use up that scale. So the inputs of the first and third
-product are centred and evened out, and the weights make up for it (SmoothQuant: Xiao et al., ICML 2023).
+In int8 each token has a scale of its own, so its result does not depend on the other texts in a batch. A few channels
+of a transformer's states are far larger than the rest, and would leave the others too few levels. So the inputs of the
+first and third products are centred and rescaled per channel, and the weights compensate (SmoothQuant: Xiao et al.,
+ICML 2023).
 """
 
 from collections.abc import Mapping
@@ -21,8 +22,11 @@ Spread = Mapping[str, tuple[Tensor, Tensor]]
 
 
 class LayerGraph:
-    """Its inputs are `x` [tokens, width] and the batch's `shape`; then, if asked for, `bias` on the attention's
-    scores, the `rows` to keep after attention, and two dropout masks."""
+    """Builds the ONNX graph of one layer.
+
+    Its inputs are `x` [tokens, width] and the batch's `shape`. Optional inputs are a `bias` on the attention scores,
+    the `rows` to keep after attention, and two dropout masks.
+    """
 
     def __init__(self, layer: Any, spread: Spread | None, bias: bool, rows: bool, dropout: bool) -> None:
         self.layer, self.spread = layer, spread
@@ -92,7 +96,8 @@ class LayerGraph:
             return self._apply("MatMul", x, weight.T), bias
         if name in SMOOTHED:
             mean, deviation = self.spread[name]
-            deviation = deviation + 0.25 * deviation.median() + 1e-6  # a channel may be quiet in the probe alone
+            # the added terms guard a channel that varies little on the probe texts only
+            deviation = deviation + 0.25 * deviation.median() + 1e-6
             scale = (deviation / weight.square().mean(0).sqrt().clamp(min=1e-6)).sqrt()
             x = self._apply("Mul", self._apply("Sub", x, mean), 1 / scale)
             weight, bias = weight * scale, bias + weight @ mean
