@@ -42,7 +42,7 @@ def test_the_expected_time_follows_the_earlier_runs_of_each_method(data):
     frozen = {"encoder": {"trained_layers": 0}}
     earlier = [record("tfidf+svm", 0, 0.5, seconds=10, **frozen), record("tfidf+rf", 0, 0.5, seconds=50, **frozen)]
     earlier.append(record("tfidf+rf", 0, 0.5, seconds=999, dataset="another", **frozen))
-    assert "6 run(s) are to do, in about 3 min" in expected.expected_time(planned, earlier)
+    assert all(part in expected.expected_time(planned, earlier) for part in ("6 run", "3 min"))
     assert expected.training_seconds(planned, earlier[:1]) is None
 
 

@@ -49,7 +49,7 @@ def accuracy(trained: Trained | None, has_drawn: bool) -> list[str]:
     else:
         causes = [
             "An estimate needs rows labelled at random. "
-            "Add --audit 150 to draw some, or --random-labels if yours were drawn so."
+            "Add --audit 150 to draw some, or --random-labels if yours are a random sample."
         ]
     unknown = "The accuracy is unknown" + (", and so are the classes' shares." if trained.shares is None else ".")
     return [unknown, *trained.said, *causes]
