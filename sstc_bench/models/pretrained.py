@@ -7,7 +7,7 @@ import os
 import sys
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,7 @@ TAKEN_IN = {
 }
 """Model types that came with code of their own, which transformers has since taken in. Being known to transformers is
 not enough: a model that calls itself `bert` or `qwen2` and brings code computes something else than they do."""
+Stamp = frozenset[tuple[str, int, int, int]]
 logger = logging.getLogger(__name__)
 _wanted: dict[str, str] = {}
 _moved: dict[str, str] = {}
@@ -46,14 +47,27 @@ def identity(name: str, ignored: tuple[str, ...] = HIDDEN) -> str:
     """Return a Hub model's name, or the digest of a folder's files, less those whose names start as `ignored`."""
     if not (folder := _folder(name)).is_dir():
         return name
-    files = [path for path in sorted(folder.rglob("*")) if path.is_file() and ".git" not in path.parts]
-    files = [path for path in files if not any(part.startswith(ignored) for part in path.relative_to(folder).parts)]
-    return _contents(tuple((path, path.stat().st_mtime_ns, path.stat().st_size) for path in files))
+    return _contents(folder, ignored, _stamp(folder, deep=True))
+
+
+def _stamp(folder: str | Path, deep: bool = False) -> Stamp:
+    """Return what changes when a file in the folder does. Each reading of texts asks, so it must be quick."""
+    found: list[tuple[str, int, int, int]] = []
+    with suppress(PermissionError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_file():
+                status = entry.stat()
+                found.append((entry.path, status.st_ino, status.st_mtime_ns, status.st_size))
+            elif deep and entry.is_dir(follow_symlinks=False) and entry.name != ".git":
+                found += _stamp(entry.path, deep)
+    return frozenset(found)
 
 
 @functools.cache
-def _contents(files: tuple[tuple[Path, int, int], ...]) -> str:
-    return digest([(path.name, file_digest(path)) for path, _, _ in files])
+def _contents(folder: Path, ignored: tuple[str, ...], stamp: Stamp) -> str:
+    files = [path for path in sorted(Path(name) for name, *_ in stamp) if ".git" not in path.parts]
+    files = [path for path in files if not any(part.startswith(ignored) for part in path.relative_to(folder).parts)]
+    return digest([(path.name, file_digest(path)) for path in files])
 
 
 def revision(name: str) -> str:
@@ -216,6 +230,11 @@ def _problem(folder: Path) -> str | None:
             json.loads((folder / "config.json").read_bytes())["model_type"]
     except (OSError, ValueError, KeyError):
         return "it has no config.json that names a model_type"
+    return _problem_with_files(folder, _stamp(folder) if folder.is_dir() else frozenset())
+
+
+@functools.cache
+def _problem_with_files(folder: Path, _stamp: Stamp) -> str | None:
     if not any(any(folder.glob(pattern)) for pattern in TOKENIZER_FILES):
         return "it has no tokenizer files"
     for index in ("model.safetensors.index.json", "pytorch_model.bin.index.json"):

@@ -1,6 +1,9 @@
 """Texts to token ids: a long text is cut, its template and prefix never are."""
 
+import functools
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from sstc_bench.errors import InputError
 from sstc_bench.models import pretrained
@@ -9,9 +12,19 @@ from sstc_bench.models.readout import EncoderSettings, readout
 CHARACTERS_PER_TOKEN = 32  # far above any real ratio; spares the tokenizer the rest of a very long text
 
 
+@functools.lru_cache(maxsize=4)
+def _load(name: str, _folder: Path, _identity: str) -> tuple[Any, int]:
+    """Return a model's tokenizer and its number of positions. Loading a large vocabulary takes a second."""
+    tokenizer = pretrained.load("AutoTokenizer", name)
+    return tokenizer, getattr(pretrained.load("AutoConfig", name), "max_position_embeddings", 1 << 20)
+
+
 class Tokenizer:
     def __init__(self, reader: EncoderSettings) -> None:
-        self._tokenizer = tokenizer = pretrained.load("AutoTokenizer", reader.encoder)
+        pretrained.check_has_layers(reader.encoder)
+        folder = pretrained.locate(reader.encoder)
+        tokenizer, positions = _load(reader.encoder, folder, pretrained.identity(reader.encoder))
+        self._tokenizer = tokenizer
         self.readout = readout(reader)
         self._keep = reader.keep
         self.pad_id: int = tokenizer.pad_token_id or 0
@@ -19,7 +32,7 @@ class Tokenizer:
         words = [i for i, special in enumerate(probe["special_tokens_mask"]) if not special]
         self.before: list[int] = probe["input_ids"][: words[0]]
         self.after: list[int] = probe["input_ids"][words[-1] + 1 :]
-        config = pretrained.optional_json(pretrained.locate(reader.encoder) / "tokenizer_config.json")
+        config = pretrained.optional_json(folder / "tokenizer_config.json")
         ends = [] if tokenizer.eos_token_id is None else [tokenizer.eos_token_id]
         if config.get("add_eos_token") and reader.conventions and not self.after:  # transformers 5 ignores it
             self.after = ends
@@ -27,7 +40,6 @@ class Tokenizer:
         """Where the mask tokens are: counted from the start, or from the end if negative."""
         if reader.template:
             self._add_template(reader.template, reader.encoder)
-        positions = getattr(pretrained.load("AutoConfig", reader.encoder), "max_position_embeddings", 1 << 20)
         limit = min(reader.one_pass.max_tokens, tokenizer.model_max_length, positions)
         self._room = limit - len(self.before) - len(self.after)
         self._prefix_tokens = len(self._plain([self.readout.prefix])[0])

@@ -2,18 +2,25 @@
 
 import contextlib
 import errno
+import functools
 import random
 import sys
 import threading
 from collections.abc import Iterator
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sstc_bench.errors import ContractError, InputError, describe_error
 from sstc_bench.method import Journal
 
 _one_at_a_time = threading.RLock()  # random numbers and thread counts belong to the process
+
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(_modules: int) -> ThreadpoolController:
+    """Find the loaded libraries that have threads. The search is slow, so it is repeated only after an import."""
+    return ThreadpoolController()
 
 
 @contextlib.contextmanager
@@ -27,7 +34,7 @@ def controlled(seed: int, threads: int) -> Iterator[None]:
     hardware.keep_freed_memory()
     with _one_at_a_time, hardware.repeatable(), contextlib.redirect_stdout(sys.stderr):
         before = torch.get_num_threads()
-        with threadpool_limits(threads):
+        with _thread_pools(len(sys.modules)).limit(limits=threads):
             torch.set_num_threads(threads)
             random.seed(seed)
             np.random.seed(seed)
