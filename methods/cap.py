@@ -48,16 +48,16 @@ class CAP(NeuralMethod):
 
     search_space = {"focus": Range(0.0, 6.0), "margin": Range(0.0, 0.2)}
 
-    thresholds: np.ndarray | None = None
+    _thresholds: np.ndarray | None = None
 
     def fit(self, task: Task) -> None:
         super().fit(task)
         if self.by_share and task.several_labels:
             texts = task.unlabeled.texts[:MOST_TEXTS] or task.labeled.texts
-            self.thresholds = share_thresholds(self.predict_proba(texts), self._shares)
+            self._thresholds = share_thresholds(self.predict_proba(texts), self._shares)
 
     def own_thresholds(self) -> np.ndarray | None:
-        return self.thresholds
+        return self._thresholds
 
     def start(self, task: Task) -> None:
         labels = task.labeled.labels
