@@ -74,17 +74,22 @@ def names(owner: type) -> list[str]:
 
 def meanings(owner: type) -> dict[str, str]:
     """Return what each setting means: the string under it, in its class or else in the nearest base that has one."""
-    found = {}
-    for base in reversed(owner.__mro__):
-        try:
-            body = ast.parse(textwrap.dedent(inspect.getsource(base))).body[0].body  # type: ignore[attr-defined]
-        except (OSError, TypeError, SyntaxError):  # it has no source of its own
-            continue
-        for pair in itertools.pairwise(body):
-            match pair:
-                case ast.AnnAssign(target=ast.Name(id=key)), ast.Expr(value=ast.Constant(value=str(text))):
-                    found[key] = " ".join(text.split())
+    found = {key: text for base in reversed(owner.__mro__) for key, text in _own_meanings(base).items()}
     return {key: found.get(key, "") for key in names(owner)}
+
+
+@functools.cache
+def _own_meanings(owner: type) -> dict[str, str]:
+    try:
+        body = ast.parse(textwrap.dedent(inspect.getsource(owner))).body[0].body  # type: ignore[attr-defined]
+    except (OSError, TypeError, SyntaxError):  # it has no source of its own
+        return {}
+    found = {}
+    for pair in itertools.pairwise(body):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(id=key)), ast.Expr(value=ast.Constant(value=str(text))):
+                found[key] = " ".join(text.split())
+    return found
 
 
 def validate(owner: type, name: str, values: Mapping[str, Any]) -> dict[str, Any]:

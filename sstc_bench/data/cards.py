@@ -1,5 +1,6 @@
 """A card is the TOML file that describes a public data set: where to download it, its layout, and its credit."""
 
+import functools
 import importlib
 import tomllib
 from pathlib import Path
@@ -92,6 +93,9 @@ class Card(pydantic.BaseModel, extra="forbid"):
         return Card(**dict(self) | portion.format)
 
 
+_parse = functools.cache(tomllib.loads)
+
+
 def all_cards() -> dict[str, Card]:
     folder = Path(next(iter(importlib.import_module("sstc_datasets").__path__)))
-    return {p.stem: Card(name=p.stem, **tomllib.loads(p.read_text("utf-8"))) for p in sorted(folder.glob("*.toml"))}
+    return {p.stem: Card(name=p.stem, **_parse(p.read_text("utf-8"))) for p in sorted(folder.glob("*.toml"))}

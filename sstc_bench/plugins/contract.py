@@ -31,7 +31,8 @@ def toy_texts(per_class: int, seed: int) -> Labeled:
     labels = random.permutation(np.repeat(np.arange(len(TOPICS)), per_class))
     topics = [words.split() for words in TOPICS.values()]
     sizes = zip(labels, random.integers(4, 12, len(labels)), strict=True)
-    words = [[random.choice(topics[c] if i % 3 else everything) for i in range(length)] for c, length in sizes]
+    choices = [[topics[c] if i % 3 else everything for i in range(length)] for c, length in sizes]
+    words = [[each[random.integers(len(each))] for each in text] for text in choices]
     return Labeled([" ".join(text) for text in words], labels)
 
 

@@ -30,9 +30,8 @@ def collapsed(record: Record) -> bool:
     """Return whether a run collapsed: nearly all its predictions are one class, and the other classes together are
     predicted less than half as often as they occur.
     """
-    if not np.any(record.confusion):
+    if not (counts := np.array(record.confusion)).any():
         return False
-    counts = np.array(record.confusion)
     shares = counts / counts.sum()
     top = shares.sum(0).argmax()
     return bool(shares[:, top].sum() >= COLLAPSED_SHARE and 1 - shares[:, top].sum() < (1 - shares[top].sum()) / 2)

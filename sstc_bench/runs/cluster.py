@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import gc
 import logging
 import os
 import shutil
@@ -192,6 +193,7 @@ def open_cluster(jobs: int, scheduler: str | None) -> Iterator[Cluster]:
         stack.callback(local.sync, _close_all, local)
         client = stack.enter_context(Client(local))
         client.run(_ignore_interrupts)
+        client.run(gc.set_threshold, *gc.get_threshold())  # the command line's is high, which speeds up imports
         yield Cluster(client, jobs, gpus)
 
 

@@ -1,6 +1,7 @@
 """One run as a worker gets it: a method, a task and the test texts. The test labels are never sent."""
 
 import copy
+import functools
 import importlib.metadata
 import platform
 import time
@@ -24,6 +25,7 @@ from sstc_bench.targets import target_of
 
 WATCHED_TEXTS = 1000
 PACKAGES = ("sstc-bench", "torch", "transformers", "scikit-learn", "numpy", "scipy")
+_version = functools.cache(importlib.metadata.version)
 
 
 @dataclass
@@ -138,5 +140,5 @@ def _environment(job: Job, used: usage.Usage) -> dict[str, Any]:
         "threads": job.threads,
         "processor": hardware.processor(),
         "encoder_revision": used.revisions.get(job.task.profile.encoder),
-        "versions": {"python": platform.python_version(), **{p: importlib.metadata.version(p) for p in PACKAGES}},
+        "versions": {"python": platform.python_version(), **{p: _version(p) for p in PACKAGES}},
     }

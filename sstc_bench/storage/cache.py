@@ -18,6 +18,9 @@ T = TypeVar("T")
 SECTIONS = ("features", "paraphrases", "checkpoints", "downloads", "answers")
 DEFAULT_LIMIT_GB = 20.0
 ABANDONED_SECONDS = 3600
+PRUNING_SHARE = 0.01
+"""Pruning lists every file, so a process prunes at its first write, and then after each such share of the limit."""
+_unpruned: dict[Path, int] = {}
 
 
 def root() -> Path:
@@ -66,6 +69,15 @@ def prune() -> None:
                 excess -= stat.st_size
 
 
+def note_written(size: int) -> None:
+    """Count this many new bytes, and prune if it is due."""
+    folder, limit = root(), limit_bytes()
+    _unpruned[folder] = _unpruned.get(folder, limit) + size
+    if _unpruned[folder] >= PRUNING_SHARE * limit:
+        _unpruned[folder] = 0
+        prune()
+
+
 class Stopwatch:
     """Counts the time spent filling the cache, so that a run's seconds do not depend on what was there."""
 
@@ -94,6 +106,6 @@ def remember(name: str, build: Callable[[], T]) -> T:
             return value
         value = build()
         with atomic(path) as partial:
-            partial.write_bytes(pickle.dumps(value))
-    prune()
+            size = partial.write_bytes(pickle.dumps(value))
+    note_written(size)
     return value

@@ -46,7 +46,7 @@ class TextCache:
                             held.enter_context(FileLock(self.folder / "estimate.lock", blocking=False))
                             self._estimate_time(missing, compute, activity)
                     self._fill(missing, compute, activity, chunk)
-                cache.prune()
+                cache.note_written(sum(len(self._values[key]) for key in missing))
         return [self._values[key] for key in keys]
 
     def _estimate_time(self, missing: dict[bytes, str], compute: Compute, activity: str) -> None:
