@@ -6,13 +6,13 @@ from unittest import mock
 
 import torch
 
+from benchmarks.mock_endpoint import Endpoint, serving
 from benchmarks.timing import ratio, seconds
 from sstc_bench import load_dataset
 from sstc_bench.features import ABOUT, make_prompts, name_scores
 from sstc_bench.models import continuations
 from sstc_bench.models.judges import Judge
 from sstc_bench.profiles import get_profile
-from tests.mock_endpoint import Endpoint, serving
 
 CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from mock_endpoint import Endpoint, asked_text, serving, topic_counts
 from toys import noisy_frame, toy_frame
 
+from benchmarks.mock_endpoint import Endpoint, asked_text, serving, topic_counts
 from sstc_bench import InputError, check_method, compare, label, load_model, load_results, pack, run
 from sstc_bench.features import ABOUT, Prompt, embed, name_scores
 from sstc_bench.models.endpoint.replies import chosen, read_reply

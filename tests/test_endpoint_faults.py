@@ -9,9 +9,9 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from mock_endpoint import asked_text, topic_counts
 from test_endpoint import KEY, PROMPT, TEXTS, endpoint, scores  # noqa: F401
 
+from benchmarks.mock_endpoint import asked_text, topic_counts
 from sstc_bench import InputError
 from sstc_bench.features import ABOUT, Prompt, embed
 from sstc_bench.models import usage

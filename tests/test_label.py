@@ -5,10 +5,10 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from mock_endpoint import Endpoint, asked_text, serving
 from skops import io
 from toys import noisy_frame, save_encoder, toy_frame
 
+from benchmarks.mock_endpoint import Endpoint, asked_text, serving
 from sstc_bench import InputError, label, load_model
 from sstc_bench.labeling.estimates.cross_validation import assign_folds
 from sstc_bench.method import Labeled
