@@ -1,5 +1,7 @@
 """Tests use none of the user's cache or data. Only the one that asks for `real_hub` may download a model."""
 
+import copy
+import gc
 import json
 import os
 import signal
@@ -12,6 +14,7 @@ from hypothesis import settings
 from toys import noisy_frame, save_encoder, save_masked_model
 from typer.testing import CliRunner
 
+from sstc_bench.models import pretrained
 from sstc_bench.profiles import get_profile
 
 # The Hub's client reads these when it is imported, which collecting the tests may do.
@@ -22,6 +25,12 @@ os.environ.update(HF_HOME=HUB.name, HF_HUB_OFFLINE="1")
 
 settings.register_profile("quick", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("quick")
+
+gc.set_threshold(20_000)  # as on the command line
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the libraries' objects stay to the end, so no later search for cycles need visit them
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -60,7 +69,17 @@ def own_cache(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
-    return save_encoder(tmp_path_factory.mktemp("encoder"))
+    """The toy encoder's folder. Its weights are loaded once and then copied, which is several times quicker."""
+    folder, load = save_encoder(tmp_path_factory.mktemp("encoder")), pretrained.load
+    model = load("AutoModel", folder)
+
+    def load_or_copy(kind, name, **options):
+        is_toy = (kind, name, options) == ("AutoModel", folder, {}) and str(pretrained.locate(name)) == folder
+        return copy.deepcopy(model) if is_toy else load(kind, name, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pretrained, "load", load_or_copy)
+        yield folder
 
 
 @pytest.fixture(scope="session")

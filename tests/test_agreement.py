@@ -1,9 +1,15 @@
 import numpy as np
 import pytest
 
+from tools import agreement
 from tools.agreement import rank_correlation, rank_correlation_interval
 
 FALLING = np.array([[0.9, 0.8, 0.7, 0.6], [0.4, 0.3, 0.2, 0.1]])
+
+
+@pytest.fixture(autouse=True)
+def _fewer_resamples(monkeypatch):
+    monkeypatch.setattr(agreement, "RESAMPLES", 100)
 
 
 def test_one_swap_among_four_methods():

@@ -13,15 +13,20 @@ import numpy as np
 import pytest
 from toys import fitted, noisy_frame, save_encoder, save_masked_model
 
+from sstc_bench.models.encoder import load_stack
 from sstc_bench.models.precision import forcing
 from sstc_bench.plugins import registry
+from sstc_bench.plugins.contract import toy_texts
 from sstc_bench.profiles import PROFILES, get_profile
-from sstc_bench.training import NeuralBase
+from sstc_bench.training import NeuralBase, WordMethod
 
 FILE = Path(__file__).with_name("pins.json")
 KNOWN = {name: kind for name, kind in registry.discover().items() if kind.__module__.startswith("sstc_methods")}
 LISTED = [name for name, kind in KNOWN.items() if kind.listed and name != "fewshot"]  # it has no model of its own
 NEURAL = [name for name in LISTED if issubclass(KNOWN[name], NeuralBase)]
+ON_WORDS = ["vampire", *(name for name in NEURAL if issubclass(KNOWN[name], WordMethod))]
+UNSTEADY = ["mixtext", "pgpl"]
+"""The high rate of the pins in `laptop` is too much for these to learn well."""
 PAIRS = ["tfidf+mlp", "tfidf+rf", "tfidf+xgb", "bert+cnn", "doc2vec+svm"]
 INT8 = ["bert+svm quick", "supervised quick", "supervised laptop", "supervised strong", "chorus strong"]
 CASES = [
@@ -37,8 +42,13 @@ TOLERANCE, INT8_TOLERANCE = 2e-3, 1e-2
 """Processors differ in the last bits, and int8 can round those to another step."""
 
 
-def probabilities(case, encoder, views):
-    name, profile, precision = [*case.split(), "fp32"][:3]
+def parts_of(case):
+    """The method's name, the profile and the precision."""
+    return [*case.split(), "fp32"][:3]
+
+
+def trained(case, encoder, views):
+    name, profile, precision = parts_of(case)
     settings = dict(KNOWN[name].brief)
     if name in NEURAL:  # long enough, and fast enough, for guesses to pass the thresholds
         settings |= {"steps": 40} if profile in ("quick", "strong") else {"steps": 12, "head_rate": 0.03}
@@ -48,7 +58,7 @@ def probabilities(case, encoder, views):
     reading = {"views": views} if profile == "strong" else {"encoder": encoder}
     with forcing(precision):
         method, _ = fitted(KNOWN[name](**settings), get_profile(profile, **reading), described=DESCRIBED)
-        return method.predict_proba(noisy_frame(2, 7).text.tolist()).astype(float)
+        return method, method.predict_proba(noisy_frame(2, 7).text.tolist()).astype(float)
 
 
 def versions(case):
@@ -60,9 +70,29 @@ def versions(case):
 def test_results_change_only_with_the_version(case, encoder, views):
     pin = json.loads(FILE.read_text()).get(case, {})
     assert pin.get("version") == versions(case), "This version has no pin. Run: python tests/test_pins.py"
-    moved = np.abs(probabilities(case, encoder, views) - pin["probabilities"]).max()
+    method, probabilities = trained(case, encoder, views)
+    moved = np.abs(probabilities - pin["probabilities"]).max()
     tolerance = INT8_TOLERANCE if case.endswith("int8") else TOLERANCE
     assert moved < tolerance, "The results changed. If that is meant, raise the method's or the profile's version."
+    name, profile, precision = parts_of(case)
+    if profile == "laptop" and name not in ON_WORDS + UNSTEADY:
+        with forcing(precision):
+            check_that_its_layers_learned(method)
+
+
+@pytest.mark.parametrize("name", UNSTEADY)
+def test_at_its_own_rates_it_learns_as_its_layers_train(name, laptop):
+    check_that_its_layers_learned(fitted(KNOWN[name](steps=20), laptop)[0])
+
+
+def check_that_its_layers_learned(method):
+    """A new pin must come from a sound fit. A layer's weights must really move, or the frozen part alone could pass."""
+    test = toy_texts(20, 5)
+    predicted = method.predict_proba(test.texts).argmax(1)
+    assert (predicted == test.labels).mean() > 0.6
+    assert np.bincount(predicted).max() < 0.5 * len(predicted)
+    untrained = load_stack(method.network.profile.encoder).layers[-1].expand.weight
+    assert (method.network.layers.stack.layers[-1].expand.weight - untrained).abs().max() > 5e-5
 
 
 @pytest.mark.parametrize(("name", "other"), [("zeroshot", "majority"), ("tapt", "supervised")])
@@ -79,7 +109,7 @@ def add_missing_pins(folder):
     for case in CASES:
         version = versions(case)
         if pins.get(case, {}).get("version") != version:
-            pins[case] = {"version": version, "probabilities": probabilities(case, encoder, views).round(5).tolist()}
+            pins[case] = {"version": version, "probabilities": trained(case, encoder, views)[1].round(5).tolist()}
     lines = [f"{json.dumps(case)}: {json.dumps(pins[case])}" for case in sorted(CASES)]
     FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
