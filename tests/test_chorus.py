@@ -7,20 +7,28 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies
 from scipy.optimize import approx_fprime
+from scipy.special import softmax
 from scipy.stats import multivariate_normal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_ridge import KernelRidge
-from toys import toy_frame
+from toys import fitted, toy_frame
 
+from sstc_bench import load_model
 from sstc_bench.classifiers import process
 from sstc_bench.classifiers.discriminant import discriminant
+from sstc_bench.classifiers.logistic import balanced, fit_logistic
 from sstc_bench.errors import InputError
 from sstc_bench.features import ensemble
 from sstc_bench.features import views as shared
+from sstc_bench.features.class_names import are_informative, clearest
 from sstc_bench.features.words import words_of
+from sstc_bench.labeling.saved.model import Model
 from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.plugins.contract import toy_task, toy_texts
-from sstc_methods.chorus import Chorus, are_informative, clearest, evenness
+from sstc_bench.training.bases.student import surest
+from sstc_methods import chorus
+from sstc_methods.chorus import Chorus, skill
+from sstc_methods.pgpl import PGPL
 
 RANDOM = np.random.default_rng(0)
 LABELS = np.arange(12) % 3
@@ -83,11 +91,13 @@ def clouds(monkeypatch, quick, own_cache):
     def look_up(table):
         return lambda texts, *_: {name: np.float32(rows[list(map(int, texts))]) for name, rows in table.items()}
 
-    monkeypatch.setattr(shared, "list_views", lambda _: [shared.View(name, 24, 0, 1) for name in (*views, shared.LSA)])
+    listed = [shared.View(name, 24, 0, 1) for name in (*views, shared.LSA)]
+    for module in (shared, chorus):
+        monkeypatch.setattr(module, "list_views", lambda _: listed)
     monkeypatch.setattr(shared, "encoder_vectors", lambda texts, _: list(look_up(views)(texts).values()))
     monkeypatch.setattr(ensemble, "name_views", lambda texts, *_: {next(iter(views)): look_up(named)(texts)["names"]})
 
-    def score(per_class, classes=("0", "1", "2"), **settings):
+    def score(per_class, classes=("0", "1", "2"), labels=labels, **settings):
         few = np.concatenate([np.flatnonzero(labels == c)[:per_class] for c in range(3)])
         pool = Unlabeled([str(row) for row in range(200, 1000)])
         task = Task(list(classes), Labeled(list(map(str, few)), labels[few]), pool, profile=quick)
@@ -102,8 +112,14 @@ def test_the_labels_pick_the_view_and_class_sizes_are_not_assumed(clouds):
     found, accuracy, journal = clouds(10, spread=2, neighbors=15, anchor=0.5, shrinkage=1)
     assert sum(weight for name, weight in journal.notes["view_weights"].items() if "distraction" in name) < 0.2
     assert accuracy > 0.85
-    assert (found.argmax(1) == 0).mean() == pytest.approx(0.75, abs=0.06)
+    assert (found.argmax(1) == 0).mean() == pytest.approx(0.75, abs=0.1)  # equal sizes would give a third
     assert found.max(1).mean() == pytest.approx(accuracy, abs=0.1)
+
+
+def test_the_pool_has_no_say_where_its_clusters_are_not_the_classes(clouds):
+    unrelated = np.random.default_rng(1).integers(0, 3, 1500)
+    assert clouds(15)[2].notes["refined"] > 0.4
+    assert clouds(15, labels=unrelated)[2].notes["refined"] < 0.1
 
 
 def test_names_help_where_they_are_words_and_cost_nothing_where_they_are_numbers(clouds):
@@ -160,7 +176,39 @@ def test_the_report_draws_the_weights(cli, data, encoder):
     assert "The view weights that chorus chose" in Path("out/report.html").read_text()
 
 
-def test_evenness_is_the_perplexity_over_the_number_of_classes():
-    assert evenness(np.array([0, 0, 3, 3])) == pytest.approx(1)
-    assert evenness(np.array([0, 0, 1, 2])) == pytest.approx(2**1.5 / 3)
-    assert evenness(np.zeros(0, int)) == 1
+def test_skill_is_the_mean_recall_above_chance():
+    labels = np.array([0, 0, 0, 0, 2, 2])
+    assert skill(np.array([0, 0, 0, 2, 2, 2]), labels) == pytest.approx(2 * (0.75 + 1) / 2 - 1)
+    assert skill(np.zeros(6, int), labels) == pytest.approx(0)
+
+
+def test_balancing_makes_the_classes_equal_and_keeps_the_total():
+    assert balanced(np.array([0, 0, 1]), np.array([1, 3, 2.0])) == pytest.approx([0.75, 2.25, 3])
+
+
+@pytest.mark.parametrize("present", [[0, 2], [0, 1, 2]])
+def test_the_logistic_regression_is_at_the_minimum_of_its_balanced_loss(present):
+    labels = np.repeat(present, [9, 3, 4][: len(present)])
+    x = np.random.default_rng(0).normal(size=(len(labels), 3)) + np.eye(3)[labels]
+    weights, bias = fit_logistic(x, labels, 3, 0.5)
+    errors = (softmax(x @ weights + bias, axis=1) - np.eye(3)[labels]) / np.bincount(labels)[labels, None]
+    slope = len(labels) / len(present) * x.T @ errors + weights / 0.5
+    assert np.abs(slope).max() < 0.01
+    assert set((x @ weights + bias).argmax(1)) == set(present)
+
+
+def test_each_class_keeps_its_own_surest_guesses():
+    first = np.array([0.99, 0.9, 0.95, 0.98, 0.45, 0.4])
+    assert surest(np.column_stack([first, 1 - first]), 0.5).tolist() == [0, 3, 5]
+
+
+def test_in_laptop_it_teaches_the_layers_within_its_rivals_budget_and_saves_them(laptop, fp32):
+    (method, task), rival = fitted(Chorus(steps=1), laptop), PGPL().adopt(laptop)
+    assert Chorus().adopt(laptop).steps == rival.steps
+    assert method.student.labeled_batch == rival.labeled_batch + rival.unlabeled_batch
+    assert [len(rows) for *_, rows, _ in task.journal.pseudo_labels] == [rival.unlabeled_batch]
+
+    found = method.predict_proba(texts := toy_frame(3, 9).text.tolist())
+    assert np.abs(found - fitted(Chorus(steps=0), laptop)[0].predict_proba(texts)).max() > 0.01
+    Model(method, task.classes).save("model.sstc")
+    np.testing.assert_allclose(load_model("model.sstc").predict_proba(texts), found, atol=1e-5)

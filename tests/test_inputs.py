@@ -12,6 +12,7 @@ from toys import fitted, noisy_frame, toy_frame
 
 from sstc_bench import Method, compare, label, load_dataset, load_model, load_results, run
 from sstc_bench.features import Inputs, embed
+from sstc_bench.features.class_names import name_trust
 from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.models.readers import Reader
 from sstc_bench.plugins.contract import toy_task
@@ -20,7 +21,6 @@ from sstc_bench.runs.run import method_identity
 from sstc_bench.runs.tune import Search
 from sstc_bench.training.feed import Feed
 from sstc_bench.training.head import C, solve
-from sstc_methods.chorus import name_trust
 from sstc_methods.cotrain import class_by_class
 from sstc_methods.supervised import Supervised
 from sstc_methods.uda import UDA
