@@ -91,7 +91,7 @@ class Chorus(Taught):
 
     ensemble: Ensemble
     trust: np.ndarray
-    student: Student | None = None
+    _student: Student | None = None
     _features: ViewFeatures
     _asked: tuple[Any, ...] = ()
     _reusable: "Chorus | None" = None
@@ -155,18 +155,17 @@ class Chorus(Taught):
         self._report(task, share)
 
         # Step 6: where the profile trains layers, they learn from the labels and from the surest of these guesses.
-        self.student = None
+        self._student = None
         if self.profile.trained_layers and self.steps:
-            student = Student(steps=self.steps)
-            student.learn(task, pool_texts, scipy.special.softmax(self.scale * self._scores(pool), axis=1))
-            self.student = student
+            self._student = Student(steps=self.steps)
+            self._student.learn(task, pool_texts, scipy.special.softmax(self.scale * self._scores(pool), axis=1))
 
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
         chunks = (texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK))
         scores = [self._scores(self.ensemble(chunk, self.profile)) for chunk in chunks]
         logits = self.scale * np.concatenate([np.zeros((0, self.classes)), *scores])
-        if self.student:
-            learned = np.log(self.student.predict_proba(texts).clip(min=1e-12))
+        if self._student:
+            learned = np.log(self._student.predict_proba(texts).clip(min=1e-12))
             logits = (1 - STUDENT_SHARE) * logits + STUDENT_SHARE * learned
         return scipy.special.softmax(logits, axis=1)
 
@@ -290,10 +289,10 @@ class Chorus(Taught):
 
     def get_state(self) -> dict[str, Any]:
         state = {name: value for name, value in super().get_state().items() if not name.startswith("_")}
-        return state | {"student": self.student and self.student.get_state()}
+        return state | {"student": self._student and self._student.get_state()}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        super().set_state(state | {"student": None})
+        super().set_state({name: value for name, value in state.items() if name != "student"})
         if state.get("student"):
-            self.student = Student().adopt(self.profile)
-            self.student.set_state(state["student"])
+            self._student = Student().adopt(self.profile)
+            self._student.set_state(state["student"])

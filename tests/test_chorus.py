@@ -205,7 +205,7 @@ def test_each_class_keeps_its_own_surest_guesses():
 def test_in_laptop_it_teaches_the_layers_within_its_rivals_budget_and_saves_them(laptop, fp32):
     (method, task), rival = fitted(Chorus(steps=1), laptop), PGPL().adopt(laptop)
     assert Chorus().adopt(laptop).steps == rival.steps
-    assert method.student.labeled_batch == rival.labeled_batch + rival.unlabeled_batch
+    assert method._student.labeled_batch == rival.labeled_batch + rival.unlabeled_batch
     assert [len(rows) for *_, rows, _ in task.journal.pseudo_labels] == [rival.unlabeled_batch]
 
     found = method.predict_proba(texts := toy_frame(3, 9).text.tolist())
