@@ -56,7 +56,7 @@ class PGPL(NeuralMethod):
     """Prototype-guided pseudo-labelling with prototype-anchored contrasting (Yang et al., 2023)."""
 
     name = "pgpl"
-    version = 4
+    version = 5
     citation = """@inproceedings{yang2023prototype,
   author = {Weiyi Yang and Richong Zhang and Junfan Chen and Lihong Wang and Jaein Kim},
   title = {Prototype-Guided Pseudo Labeling for Semi-Supervised Text Classification},
@@ -76,8 +76,8 @@ class PGPL(NeuralMethod):
     """The weight of the contrastive loss."""
     lam: Weight = 0.2
     """The weight of unlabelled texts within the contrastive loss."""
-    tsa_margin: Share = 0.3
-    """How far above 1/C the threshold starts."""
+    tsa_margin: Share = 0.7
+    """How far above 1/C the threshold starts. A head that starts at the labels' solution is sure of them at once."""
     history: Size = 5
     """Steps over which the texts picked for each class are counted."""
     counts: Literal["selected", "guessed"] = "selected"
@@ -88,6 +88,7 @@ class PGPL(NeuralMethod):
     """Multiplies the distances in the contrastive loss."""
 
     search_space = {
+        "labeled_noise": Range(0.4, 0.9),  # with less, TSA leaves out nearly every labelled text
         "beta1": Range(0.5, 8.0, log=True),
         "beta2": Range(0.25, 2.0, log=True),
         "lam": Range(0.1, 2.0, log=True),
@@ -121,6 +122,7 @@ class PGPL(NeuralMethod):
             "beta2": 0.376,
             "lam": 0.49,
         },
+        "paper": {"tsa_margin": 0.3},
     }
 
     def idle_settings(self) -> dict[str, str]:
