@@ -47,7 +47,17 @@ def is_above_chance(guesses: np.ndarray, labels: np.ndarray) -> bool:
     return bool((guesses == labels).mean() - chance > 3 * np.sqrt(chance * (1 - chance) / len(labels)))
 
 
-def sing(voice: Voice, features: ViewFeatures) -> np.ndarray:
+def fit_voice(
+    fit: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], features: ViewFeatures, weights: dict[str, float]
+) -> Voice:
+    """Fit a linear model to the views that have `weights`, set side by side. `fit` returns coefficients and a bias."""
+    parts = [weight**0.5 * features.views[name] for name, weight in weights.items()]
+    coefficients, bias = fit(np.hstack(parts))
+    split = np.split(coefficients.astype(np.float32), np.cumsum([part.shape[1] for part in parts])[:-1])
+    return {name: weights[name] ** 0.5 * each for name, each in zip(weights, split, strict=True)}, bias
+
+
+def scores_of(voice: Voice, features: ViewFeatures) -> np.ndarray:
     """Return a voice's [texts, classes] scores."""
     coefficients, intercept = voice
     return intercept + sum(features.views[name] @ each for name, each in coefficients.items())
@@ -87,6 +97,11 @@ class Chorus(Taught):
         "refinement": Range(0.3, 0.9),
         "anchor": Range(0.1, 2.0, log=True),
         "shrinkage": Range(0.2, 3.0, log=True),
+    }
+
+    profile_defaults = {
+        profile: {"neighbors": 19, "spread": 1.04, "refinement": 0.835, "anchor": 1.79, "shrinkage": 0.565}
+        for profile in ("quick", "laptop")
     }
 
     ensemble: Ensemble
@@ -133,18 +148,19 @@ class Chorus(Taught):
         self.scale = best_scale(left_out, labels[testable]) if len(testable) else USUAL_CONTRAST / contrast(scores)
         confidence = mean_confidence(self.scale * scores)
 
-        # Step 4: the second voice, a logistic regression.
+        # Step 4: the second voice, a logistic regression. Its views move only half as far from their usual weights.
         def regression(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             return fit_logistic(x, labels, self.classes, LOGISTIC_C, counts)
 
-        self._blend(self._voice(regression, labeled, list(labeled.views)), 0.5, seen, labels)
+        cautious = {name: (self.weights[name] * usual) ** 0.5 for name, usual in self._usual_weights(labeled).items()}
+        self._blend(fit_voice(regression, labeled, cautious), 0.5, seen, labels)
 
         # Step 5: the third voice, Gaussian classes on the pool, as far as its clusters seem to be the classes.
         share = 0.0
         if pool.size and self.refinement:
             scores = self._scores(pool)
             clusters = self._cluster(labeled, labels, pool, scores)
-            agreement = (sing(clusters, pool).argmax(1) == scores.argmax(1)).mean()
+            agreement = (scores_of(clusters, pool).argmax(1) == scores.argmax(1)).mean()
             share = self.refinement * float(np.interp(agreement, AGREEMENTS, [0, 1]))
             if len(testable):
                 share *= float(np.interp(skill(left_out.argmax(1), labels[testable]), SKILLS, [0, 1]))
@@ -211,14 +227,18 @@ class Chorus(Taught):
 
         return min(BELIEFS, key=surprise)
 
-    def _regress(self, labeled: ViewFeatures, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """Weigh the views and fit the labels. Return each labelled text's scores, were it left out."""
+    def _usual_weights(self, features: ViewFeatures) -> dict[str, float]:
+        """Return what each view counts for before the labels have their say. The weights sum to 1."""
         usual = {view.name: view.weight * (1 - SMOOTHED_SHARE) for view in list_views(self.profile.readers)}
         usual |= {view.name + SMOOTHED: view.weight * SMOOTHED_SHARE for view in list_views(self.profile.readers)}
-        prior = np.array([usual[name] for name in labeled.views])
+        return {name: usual[name] / sum(usual[each] for each in features.views) for name in features.views}
+
+    def _regress(self, labeled: ViewFeatures, labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Weigh the views and fit the labels. Return each labelled text's scores, were it left out."""
+        prior = np.array(list(self._usual_weights(labeled).values()))
         views, targets = list(labeled.views.values()), process.centred_labels(labels, self.classes)
         guesses = np.array([self._trusted(each) for each in labeled.names.values()]).reshape(-1, *targets.shape)
-        weights = process.weigh(views, guesses, targets, self.spread, prior / prior.sum())
+        weights = process.weigh(views, guesses, targets, self.spread, prior)
         residuals = targets - np.tensordot(weights.guesses, guesses, 1)
         coefficients, self.intercept, errors = process.regress(views, weights, residuals, balanced(labels, counts))
         self.coefficients = dict(zip(labeled.views, coefficients, strict=True))
@@ -229,24 +249,15 @@ class Chorus(Taught):
     def _cluster(self, labeled: ViewFeatures, labels: np.ndarray, pool: ViewFeatures, scores: np.ndarray) -> Voice:
         """Fit Gaussian classes to the labelled texts and the pool by EM, from the pool's `scores` so far."""
         guesses = 2 * np.log(self.classes) ** 0.5 * scores / contrast(scores)  # so that the best class stands out
-        own = [name for name in pool.views if not name.endswith(SMOOTHED)]
-        return self._voice(
+        own = {name: weight for name, weight in self.weights.items() if not name.endswith(SMOOTHED)}
+        return fit_voice(
             lambda x: refine(x, labels, guesses, self.anchor, self.shrinkage, ROUNDS), labeled.join(pool), own
         )
-
-    def _voice(
-        self, fit: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]], features: ViewFeatures, names: list[str]
-    ) -> Voice:
-        """Fit a linear model to these views, set side by side at their weights."""
-        roots = {name: self.weights[name] ** 0.5 for name in names}
-        weights, bias = fit(np.hstack([root * features.views[name] for name, root in roots.items()]))
-        parts = np.split(weights.astype(np.float32), np.cumsum([features.views[name].shape[1] for name in names])[:-1])
-        return {name: roots[name] * part for name, part in zip(names, parts, strict=True)}, bias
 
     def _blend(self, voice: Voice, share: float, seen: ViewFeatures, labels: np.ndarray) -> None:
         """Give a voice that share of the model. It is first made as loud as the rest, on the `seen` texts."""
         present = np.unique(labels)
-        volume = share * contrast(self._scores(seen)[:, present]) / contrast(sing(voice, seen)[:, present])
+        volume = share * contrast(self._scores(seen)[:, present]) / contrast(scores_of(voice, seen)[:, present])
         coefficients, intercept = voice
         for name, each in self.coefficients.items():
             self.coefficients[name] = (1 - share) * each + volume * coefficients.get(name, 0)
@@ -259,7 +270,7 @@ class Chorus(Taught):
 
     def _scores(self, features: ViewFeatures) -> np.ndarray:
         from_names = sum(weight * self._trusted(features.names[name]) for name, weight in self.name_weights.items())
-        return sing((self.coefficients, self.intercept), features) + from_names
+        return scores_of((self.coefficients, self.intercept), features) + from_names
 
     def _report(self, task: Task, share: float) -> None:
         leading = sorted(self.weights.items(), key=lambda item: -item[1])[:3]

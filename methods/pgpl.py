@@ -94,16 +94,8 @@ class PGPL(NeuralMethod):
         "lam": Range(0.1, 2.0, log=True),
     }
 
+    # In quick it keeps the paper's weights; docs/methods/pgpl.md says why.
     profile_defaults = {
-        "quick": {
-            "learning_rate": 6.47e-05,
-            "head_rate": 0.00135,
-            "labeled_noise": 0.00883,
-            "noise": 0.609,
-            "beta1": 2.1,
-            "beta2": 0.33,
-            "lam": 0.911,
-        },
         "laptop": {
             "learning_rate": 0.000184,
             "head_rate": 0.00187,
