@@ -80,11 +80,11 @@ class Chorus(Taught):
     """Neighbours of each text in the graphs. 0 smooths nothing."""
     spread: Weight = 1.0
     """How far the labels are expected to move a view's log weight. With 0 they move none."""
-    refinement: Share = 0.7
+    refinement: Share = 0.8
     """The most that the classes refined on the pool count."""
-    anchor: Weight = 0.3
+    anchor: Weight = 1.5
     """How firmly the refinement is held to the first guesses."""
-    shrinkage: Positive = 0.7
+    shrinkage: Positive = 0.6
     """How far the refinement's covariance is drawn towards a sphere."""
     most_texts: Size = 10_000
     """Training texts that the graphs and the refinement use. More are sampled, which bounds time and memory."""
@@ -97,11 +97,6 @@ class Chorus(Taught):
         "refinement": Range(0.3, 0.9),
         "anchor": Range(0.1, 2.0, log=True),
         "shrinkage": Range(0.2, 3.0, log=True),
-    }
-
-    profile_defaults = {
-        profile: {"neighbors": 19, "spread": 1.04, "refinement": 0.835, "anchor": 1.79, "shrinkage": 0.565}
-        for profile in ("quick", "laptop")
     }
 
     ensemble: Ensemble

@@ -5,11 +5,11 @@ from typing import Any
 
 from sstc_bench import tune
 
-FROZEN = "pgpl,uda,mixtext,marginmatch,multimatch,selftrain,protograph,chorus"
+FROZEN = "pgpl,uda,mixtext,marginmatch,multimatch,selftrain,protograph"
 FURTHER = "pseudolabel,fixmatch,flexmatch,freematch,softmatch,adamatch,jointmatch,sat,ust,cest,labelspread"
 PLANS: dict[str, dict[str, Any]] = {
     "quick": {
-        "methods": f"{FROZEN},{FURTHER},cotrain,bert+svm,tfidf+svm",
+        "methods": f"{FROZEN},chorus,{FURTHER},cotrain,bert+svm,tfidf+svm",
         "dataset": "ag_news_small,hwu64,tweet_emotion",
         "trials": 6,
         "seeds": 2,
@@ -23,6 +23,8 @@ PLANS: dict[str, dict[str, Any]] = {
         "seeds": 1,
     },
 }
+KEPT = {"quick": {"pgpl", "chorus", "bert+svm", "tfidf+svm"}}
+"""These keep their untuned settings. docs/protocol.md says why."""
 
 if __name__ == "__main__":
     profile, out = sys.argv[1:]
