@@ -23,7 +23,7 @@ PLANS: dict[str, dict[str, Any]] = {
         "seeds": 1,
     },
 }
-KEPT = {"quick": {"pgpl", "chorus", "bert+svm", "tfidf+svm"}}
+KEPT = {"quick": {"pgpl", "bert+svm", "tfidf+svm"}}
 """These keep their untuned settings. docs/protocol.md says why."""
 
 if __name__ == "__main__":
