@@ -10,7 +10,7 @@ from sstc_bench import Task
 from sstc_bench.classifiers import best_scale, contrast, log_loss, mean_confidence, process, scale_for
 from sstc_bench.classifiers.discriminant import refine
 from sstc_bench.classifiers.logistic import balanced, fit_logistic
-from sstc_bench.errors import NeedsLabelsError
+from sstc_bench.errors import InputError, NeedsLabelsError
 from sstc_bench.features import check_encoder
 from sstc_bench.features.class_names import are_informative, name_trust, stand_ins
 from sstc_bench.features.ensemble import PARTS, SMOOTHED, Ensemble, ViewFeatures
@@ -18,6 +18,7 @@ from sstc_bench.features.views import fit_views, list_views, sample_texts
 from sstc_bench.settings import Count, Positive, Range, Share, Size, Weight
 from sstc_bench.training import Taught
 from sstc_bench.training.bases.student import Student
+from sstc_bench.training.named_labels import NamedRegression
 
 SMOOTHED_SHARE = 0.3
 """What the smoothed copies count for beside the views themselves, before the labels have their say."""
@@ -69,7 +70,8 @@ class Chorus(Taught):
     name = "chorus"
     version = 3
     needs_labels = False
-    saved_types = PARTS
+    several_labels = True
+    saved_types = (*PARTS, NamedRegression)
     brief = {"steps": 12}
 
     names: bool = True
@@ -101,6 +103,8 @@ class Chorus(Taught):
 
     ensemble: Ensemble
     trust: np.ndarray
+    of_several: NamedRegression | None = None
+    """All of the model, where a text has several labels."""
     _student: Student | None = None
     _features: ViewFeatures
     _asked: tuple[Any, ...] = ()
@@ -110,6 +114,8 @@ class Chorus(Taught):
         self.adopt(task.profile)
         self.classes, labels = len(task.classes), task.labeled.labels
         descriptions = task.descriptions if self.names and are_informative(task.descriptions) else []
+        if task.several_labels:
+            return self._fit_several(task, descriptions)
         taught, answers = self.teach(task)
         if not len(labels) and not len(taught) and not (descriptions and len(task.unlabeled)):
             raise NeedsLabelsError("With no labels, chorus needs unlabelled texts and class names that are words.")
@@ -171,7 +177,15 @@ class Chorus(Taught):
             self._student = Student(steps=self.steps)
             self._student.learn(task, pool_texts, scipy.special.softmax(self.scale * self._scores(pool), axis=1))
 
+    def _fit_several(self, task: Task, descriptions: list[str]) -> None:
+        if self.teacher:
+            raise InputError("A teacher names one class, and these texts have several labels. Leave the teacher out.")
+        self.of_several = NamedRegression(task, descriptions)
+        task.note(chose="one regression for all labels, which trains no layer and reads only the setting names")
+
     def predict_proba(self, texts: Sequence[str]) -> np.ndarray:
+        if self.of_several:
+            return self.of_several(texts, self.profile)
         chunks = (texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK))
         scores = [self._scores(self.ensemble(chunk, self.profile)) for chunk in chunks]
         logits = self.scale * np.concatenate([np.zeros((0, self.classes)), *scores])

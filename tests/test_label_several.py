@@ -138,9 +138,10 @@ def test_an_entry_in_one_label_s_column_stops(results, column, typed):
         read_again(table, "columns")
 
 
-def test_the_stored_sample_of_a_saved_model_opens():
-    model = load_model(Path(__file__).parent / "formats/2-several/tfidf+svm.sstc")
-    assert model.predict([TOPICS["sport"], "today"]).predicted.tolist() == ["sport", "none"]
+def test_the_default_method_labels_and_is_saved(encoder):
+    result = label(survey("list"), encoder=encoder, folds=2, save_model="model.sstc")
+    assert (result.table.predicted == TRUE.label)[KNOWN:].mean() > 0.7
+    assert load_model("model.sstc").predict(TRUE.text).predicted[KNOWN:].equals(result.table.predicted[KNOWN:])
 
 
 def test_a_workbook_keeps_the_user_s_columns_and_its_width_over_rounds():

@@ -106,7 +106,7 @@ def test_labelled_sets_are_nearer_to_the_labels_shares_than_random_ones():
         ({"labels": 10}, "total:150"),
         ({"dev": 2}, "--dev"),
         ({"imbalance": "unlabeled"}, "--imbalance"),
-        ({"baseline": "pgpl"}, "pgpl predicts one class.*cap, .*cotrain, selftrain, supervised"),
+        ({"baseline": "pgpl"}, "pgpl predicts one class.*cap, chorus, cotrain, selftrain, supervised"),
     ],
 )
 def test_what_needs_one_class_is_refused_before_any_run(flags, said):
@@ -166,7 +166,7 @@ def test_co_training_takes_the_surest_of_both_kinds_in_the_label_s_share():
     ]
 
 
-@pytest.mark.parametrize("name", ["supervised", "cap", "selftrain", "cotrain"])
+@pytest.mark.parametrize("name", ["supervised", "cap", "selftrain", "cotrain", "chorus"])
 def test_the_methods_learn_several_labels(name, encoder):
     brief = {"cotrain": {"cotrain.iterations": 3}, "selftrain": {"selftrain.rounds": 1}}.get(name, {"all.steps": 8})
     options = {"labels": "total:90", "seeds": 1, "baseline": None, "profile": "quick", "encoder": encoder}
