@@ -300,6 +300,9 @@ class Chorus(Taught):
             return super().describe() | Student().adopt(self.profile).describe()
         return super().describe() | ({} if self.profile.trained_layers == 0 else {"trains": "no layer"})
 
+    def describe_several(self) -> dict[str, str]:
+        return {} if self.profile.trained_layers == 0 else {"trains": "no layer"}
+
     def idle_settings(self) -> dict[str, str]:
         idle = {} if self.profile.trained_layers else {"steps": f"it trains no layer in {self.profile.name}"}
         return super().idle_settings() | idle

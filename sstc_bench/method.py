@@ -277,6 +277,10 @@ class Method:
         """Return facts for the notes under a table of this method's scores, such as {"augmenter": "noise"}."""
         return {}
 
+    def describe_several(self) -> dict[str, str]:
+        """Return the same for runs in which a text has several labels."""
+        return self.describe()
+
     def resources(self) -> dict[str, str]:
         """Return a hash of each data file that the result depends on, by name. They are part of the run's ID."""
         return {}

@@ -117,13 +117,14 @@ class Run:
         data = data_info(self.corpus)
         if self.language_warning:
             data.caveats = [*data.caveats, self.language_warning]
+        details = self.method.describe_several() if self.corpus.target.several else self.method.describe()
         return self.identity | {
             "format_version": format_for(self.corpus.target),
             "id": self.id,
             "given": recordable(given),
             "idle": {key: why for key, why in idle.items() if key in given and key not in tuned},
             "plugin": loading.plugin_file(type(self.method)),
-            "details": self.method.describe() | (KNOWS_COMMONEST if self.method.knows_commonest else {}),
+            "details": details | (KNOWS_COMMONEST if self.method.knows_commonest else {}),
             "tuning": self.tuning,
             "language": self.method.profile.language,
             "data": data,
