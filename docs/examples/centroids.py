@@ -7,7 +7,7 @@ from sstc_bench.settings import Count, Positive, Range
 
 
 class Centroids(Method):
-    """Class means, moved by soft k-means over the pool."""
+    """Class means, moved by soft k-means over the unlabelled texts."""
 
     name = "centroids"
     rounds: Count = 5
@@ -20,7 +20,7 @@ class Centroids(Method):
         labeled = self.inputs(task.labeled.texts)
         sums = np.eye(len(task.classes))[task.labeled.labels].T @ labeled
         self.means = unit(sums)
-        if len(task.unlabeled):  # a control has no pool
+        if len(task.unlabeled):  # a control run has no unlabelled texts
             pool = self.inputs(task.unlabeled.texts)
             for _ in range(self.rounds):
                 self.means = unit(sums + self.shares(pool).T @ pool)

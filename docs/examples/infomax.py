@@ -3,7 +3,7 @@ from sstc_bench.training import NeuralMethod, Step, cross_entropy, entropy
 
 
 class InfoMax(NeuralMethod):
-    """Be sure of each unlabelled text, but spread a batch over the classes."""
+    """Makes each unlabelled prediction confident, while a batch stays spread over the classes."""
 
     name = "infomax"
     sureness: Weight = 0.5
@@ -12,11 +12,11 @@ class InfoMax(NeuralMethod):
     def loss(self, step: Step):
         labeled = step.forward(step.labeled)
         loss = cross_entropy(labeled.logits, step.labels).mean()
-        if not step.ramp:  # early in the run, guesses are noise
+        if not step.ramp:  # 0 at the first step, and in a run with no unlabelled texts
             return loss
 
         unlabeled = step.forward(step.augmented())
-        step.report(unlabeled.logits.argmax(1))  # the harness scores these pseudo-labels
+        step.report(unlabeled.logits.argmax(1))  # so that the report can say how many were wrong
 
         shares = unlabeled.logits.softmax(1).mean(0)
         of_texts = entropy(unlabeled.logits).mean()
