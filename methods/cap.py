@@ -18,13 +18,16 @@ def asymmetric_loss(logits: Tensor, applies: Tensor, focus: float, margin: float
 
 
 def share_thresholds(found: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Return the probability that each label's share of these texts reaches. A share of 0 gets one out of reach."""
+    """Return each label's threshold, such that its share of these texts reaches it.
+
+    No text reaches that of a share of 0.
+    """
     counts = np.ceil(np.round(shares * len(found), 6)).astype(int)
     return np.vstack([np.full(len(shares), 2.0), -np.sort(-found, axis=0)])[counts, np.arange(len(shares))]
 
 
 class CAP(NeuralMethod):
-    """For several labels: each gets the same share of the pool as it has of the labelled texts (Xie et al., 2023)."""
+    """Multi-label: pseudo-labels as large a share of the pool as each label has among the labels (Xie et al., 2023)."""
 
     name = "cap"
     several_labels = True
@@ -36,13 +39,13 @@ class CAP(NeuralMethod):
 }"""
 
     focus: Weight = 4.0
-    """The exponent by which easy negatives count less."""
+    """The focusing exponent of the asymmetric loss. The higher it is, the less easy negatives count."""
     margin: Share = 0.05
-    """A negative with a lower probability has no loss."""
+    """A negative label whose predicted probability is below this adds no loss."""
     rounds: Count = 4
-    """How often the pool is labelled anew."""
+    """How many times in a run the pool is pseudo-labelled."""
     by_share: bool = False
-    """Predict by those shares too, in place of the rule that all methods share."""
+    """Whether predictions also use thresholds set by the labels' shares, in place of those that all methods use."""
     ramp_start: Share = 0.3
     ramp_end: Share = 0.3
 

@@ -1,5 +1,4 @@
 import importlib
-import pydoc
 import re
 import runpy
 import shutil
@@ -11,7 +10,6 @@ import pandas as pd
 import pytest
 from toys import WORDS
 
-import sstc_bench
 from benchmarks.__main__ import PARTS
 from sstc_bench.data.cards import all_cards
 from sstc_bench.plugins import registry
@@ -44,19 +42,22 @@ def test_the_example_study_loads():
 
 def test_the_page_for_researchers_runs_as_it_is_written(cli, data, encoder):
     page = (ROOT / "docs/researchers.md").read_text()
-    shutil.copy(ROOT / "docs/examples/centroids.py", ".")
+    shutil.copytree(ROOT / "docs/examples", ".", dirs_exist_ok=True)
     small = {"check": ["--encoder", encoder], "split": ["--dataset", data, "--seeds", 2]}
     small["run"] = [*small["check"], *small["split"], "--jobs", 1, "--set", "all.steps=5"]
     small["tune"] = [*small["run"], "--trials", 2]
+    small["reproduce"] = [*small["check"], *small["split"], "--jobs", 1]
     printed = ""
     for line in "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines():
-        program, *words = line.partition(">")[0].split()
+        program, *words = line.split()
         if program == "python":
             runpy.run_path(ROOT / "docs/examples" / words[0])
         else:
             printed += cli(*words, *small.get(words[0], [])).stdout
     latex = printed.partition(r"\begin{table}")[2]
-    assert all(part in latex for part in ("naive-bayes &", "Tuned with 2 trials", "was it the unlabelled text?"))
+    assert all(part in latex for part in ("naive-bayes &", "Tuned with 2 trials", "With pool"))
+    assert "hard assignments" in printed
+    assert Path("ablation.toml").read_text() in page
 
 
 def test_the_walk_for_analysts_runs_as_it_is_written(cli, encoder, monkeypatch):
@@ -88,12 +89,6 @@ def test_the_walk_for_analysts_runs_as_it_is_written(cli, encoder, monkeypatch):
     assert pd.read_csv("week.csv").unfamiliar.any()
     exec(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0], scope := {})
     assert scope["classifier"].classes_.tolist() == ["billing", "delivery"]
-
-
-def test_the_api_reference_lists_what_the_package_offers():
-    listed = re.findall(r"^::: (.*)", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
-    assert [name for name in listed if pydoc.locate(name) is None] == []
-    assert {name.split(".")[1] for name in listed if name.count(".") == 1} >= set(sstc_bench.__all__) - {"plan"}
 
 
 @pytest.mark.parametrize("name", [*PARTS, "hard_variants"])

@@ -1,3 +1,4 @@
+import shlex
 import zipfile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from benchmarks.mock_endpoint import Endpoint, asked_text, serving
 from sstc_bench import InputError, label, load_model
 from sstc_bench.labeling.estimates.cross_validation import assign_folds
 from sstc_bench.method import Labeled
+from sstc_bench.profiles import PROFILES
 
 SVM = ("--method", "tfidf+svm")
 
@@ -66,6 +68,27 @@ def test_the_estimate_is_not_fooled_by_labels_that_mean_nothing():
     assert estimate.texts == 120
     assert estimate.accuracy < 0.5
     assert estimate.low < estimate.accuracy < estimate.high
+
+
+def test_an_inaccurate_model_names_the_command_for_the_slower_profile(cli, quick, monkeypatch):
+    monkeypatch.setitem(PROFILES, "quick", quick)
+    rows = toy_frame(20).rename(columns={"text": "the words"})
+    guessed = np.random.default_rng(0).permutation(rows.label)
+    rows.assign(label=pd.Series(guessed).where(rows.index < 40)).to_csv("my file.csv", index=False)
+    words = [
+        "label",
+        "my file.csv",
+        "--out",
+        "out.csv",
+        "--text-column",
+        "the words",
+        "--random-labels",
+        "--folds",
+        "2",
+    ]
+    suggested = shlex.split(cli(*words).stdout.partition("sstc-bench ")[2].splitlines()[0])
+    assert suggested == [*words, "--profile", "laptop"]
+    assert "laptop" not in cli(*words, *SVM).stdout
 
 
 def test_folds_share_each_class_out():

@@ -14,15 +14,10 @@ def scores(data):
     return run("mine", data, plugins=["mine.py"], baseline=None, seeds=2)
 
 
-def test_the_docs_quote_one_example_and_link_the_other():
-    page = (DOCS / "own-method.md").read_text()
-    assert (DOCS / "examples/infomax.py").read_text() in re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    assert "(examples/bayes.py)" in page
-
-
-@pytest.mark.parametrize("name", ["bayes", "infomax"])
+@pytest.mark.parametrize("name", ["bayes", "infomax", "contrast"])
 def test_the_examples_in_the_docs(cli, data, encoder, name):
     path = DOCS / "examples" / f"{name}.py"
+    assert path.read_text() in (DOCS / "own-method.md").read_text()
     assert cli("check", path, "--encoder", encoder).stdout.split() == ["ok", name]
     runs = run(name, data, plugins=[path], baseline=None, seeds=1, labels=10, profile="quick", encoder=encoder)
     assert runs.accuracy[0] > 0.45

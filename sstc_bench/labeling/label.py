@@ -114,6 +114,9 @@ def label(
         raise InputError("--teacher and --dry-run are for training. Leave them out, or leave out --model.")
     if find is not None and not review:
         raise InputError("--find picks the rows of --review. Say how many, as in --review 50.")
+    asked = dict(out=out, classes=classes, save_model=save_model, report=report, teacher=teacher, by=by, **flags)
+    asked.update(review=review, find=find, audit=audit, random_labels=random_labels, target_precision=target_precision)
+    asked.update(folds=None if folds == 5 else folds, seed=seed or None, set=settings or None)
     columns, reading, asks = Columns.take(flags), Reading.of(**flags), bool(review or audit)
     out, save_model, report = (None if path is None else Path(path).expanduser() for path in (out, save_model, report))
     check_files = functools.partial(
@@ -180,6 +183,8 @@ def label(
         summary.opening(pile, trained, model is not None, bool(sheet.form)),
         summary.accuracy(trained, bool(audit)),
     )
+    if trained and not saved:
+        result.accuracy += summary.slower_profile(trained, source, asked)
     result.unfamiliar, result.findings = summary.unfamiliar(marks, trained), summary.findings(marks, sheet)
     result.findings += [f"There are no shares by {by} either."] * (by is not None and result.shares_by is None)
     result.next_step = summary.next_step(marks, sheet, out)

@@ -1,6 +1,8 @@
 """Put into sentences what `label` did, what it found, and what the user should do next."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +12,11 @@ from sstc_bench.labeling.rounds.sheet import Sheet
 from sstc_bench.labeling.rows import Pile
 from sstc_bench.labeling.training import Trained
 from sstc_bench.labeling.wording import counted
+from sstc_bench.runs.options import command_line
 from sstc_bench.targets.calibration import FEWEST_LABELED
+
+GOOD_ENOUGH = 0.85
+"""Below this estimated accuracy, the summary suggests a slower profile."""
 
 
 def opening(pile: Pile, trained: Trained | None, is_saved: bool, is_several: bool) -> str:
@@ -53,6 +59,24 @@ def accuracy(trained: Trained | None, has_drawn: bool) -> list[str]:
         ]
     unknown = "The accuracy is unknown" + (", and so are the classes' shares." if trained.shares is None else ".")
     return [unknown, *trained.said, *causes]
+
+
+def slower_profile(trained: Trained, source: object, flags: Mapping[str, Any]) -> list[str]:
+    """Suggest the profile that trains the encoder's layers, if chorus is not accurate with frozen ones.
+
+    `flags` are the user's, which the suggested command repeats.
+    """
+    method, estimate = trained.model.method, trained.estimate
+    if method.name != "chorus" or method.profile.trained_layers != 0 or trained.model.several:
+        return []
+    if not estimate or estimate.accuracy >= GOOD_ENOUGH or flags.get("encoder") or flags.get("views"):
+        return []  # an encoder that the user chose may have no layers to train
+    advice, flags = "For a last round that is slower and often more accurate", dict(flags)
+    assignments = [f"{key}={value}" for key, value in (flags.pop("set", None) or {}).items()]
+    is_plain = all(isinstance(value, str | Path | int | float | None) for value in (source, *flags.values()))
+    if not (is_plain and flags["out"]):  # only Python can give a DataFrame, a list, or no file to write
+        return [f'{advice}, add profile="laptop".']
+    return [f"{advice}, run: {command_line(['label', str(source)], flags | {'set': assignments, 'profile': 'laptop'})}"]
 
 
 def unfamiliar(marks: Marks, trained: Trained | None) -> list[str]:

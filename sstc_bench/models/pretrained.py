@@ -25,8 +25,11 @@ TAKEN_IN = {
     *("nomic_bert", "eurobert", "gte", "jina_embeddings_v3"),
     *("dbrx", "deepseek_v2", "deepseek_v3", "falcon", "mpt", "phi", "phi3", "phimoe", "stablelm"),
 }
-"""Model types that came with code of their own, which transformers has since taken in. Being known to transformers is
-not enough: a model that calls itself `bert` or `qwen2` and brings code computes something else than they do."""
+"""Model types that once needed code of their own, and that transformers now implements.
+
+A list is needed, since a model that calls itself `bert` or `qwen2` and brings its own code computes something else than
+transformers' model of that name.
+"""
 Stamp = frozenset[tuple[str, int, int, int]]
 logger = logging.getLogger(__name__)
 _wanted: dict[str, str] = {}
@@ -44,7 +47,10 @@ def is_local(name: str) -> bool:
 
 
 def identity(name: str, ignored: tuple[str, ...] = HIDDEN) -> str:
-    """Return a Hub model's name, or the digest of a folder's files, less those whose names start as `ignored`."""
+    """Return a Hub model's name, or a hash of a folder's files.
+
+    Files whose names start with one of `ignored` are left out.
+    """
     if not (folder := _folder(name)).is_dir():
         return name
     return _contents(folder, ignored, _stamp(folder, deep=True))
@@ -165,7 +171,8 @@ def _from_hub(name: str, commit: str) -> Path:
             cached = Path(config).parent
         folder = cached if cached and has_all_files(name, cached) else _download(name, commit)
     except Exception as error:  # the Hub client raises its HTTP library's errors as well as its own
-        if cached:  # enough for all but its own pooling, where `has_all_files` is asked again
+        # It serves for everything but the model's own pooling, which checks `has_all_files` again.
+        if cached:
             return cached
         raise UnavailableError(
             f"Cannot download the model {name} ({first_line(error)}). Check the name, or fetch "
@@ -177,7 +184,7 @@ def _from_hub(name: str, commit: str) -> Path:
 
 
 def _download(name: str, commit: str) -> Path:
-    """Download a model's files. A mirror may serve `main` alone, so a commit is asked for only if it is another."""
+    """Download a model's files. A mirror may serve only `main`, so a commit is named only if it is not the latest."""
     from huggingface_hub import HfApi, snapshot_download
 
     _hide_bars()

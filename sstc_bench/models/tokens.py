@@ -1,4 +1,4 @@
-"""Texts to token ids: a long text is cut, its template and prefix never are."""
+"""Turn texts into token ids. A long text is truncated, but its template and prefix never are."""
 
 import functools
 from collections.abc import Sequence
