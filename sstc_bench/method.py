@@ -278,7 +278,7 @@ class Method:
         return {}
 
     def describe_several(self) -> dict[str, str]:
-        """Return the same for runs in which a text has several labels."""
+        """Return the facts of `describe` for a run in which a text has several labels. The default is the same facts."""
         return self.describe()
 
     def resources(self) -> dict[str, str]:

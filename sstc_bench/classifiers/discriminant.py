@@ -20,9 +20,9 @@ def discriminant(x: np.ndarray, members: np.ndarray, total: np.ndarray) -> tuple
 def refine(
     x: np.ndarray, labels: np.ndarray, guesses: np.ndarray, anchor: float, shrinkage: float, rounds: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Fit the classes by EM. Labelled rows come first; each round adds `anchor` times the others' log odds, `guesses`.
+    """Fit the classes by EM. The labelled rows come first in `x`, and class sizes are estimated.
 
-    Class sizes are estimated, not assumed.
+    `guesses` are the other rows' log odds from another model. Each round adds `anchor` times them to its own.
     """
     mean, classes = x.mean(0), guesses.shape[1]
     x = x - mean

@@ -8,7 +8,7 @@ ABSENT_BIAS = -10.0
 
 
 def balanced(labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Rescale what each row counts for, so that the classes' sums are equal and the total stays."""
+    """Rescale the rows' weights, `counts`, so that every class has the same sum and the total is unchanged."""
     shares = counts / np.bincount(labels, counts)[labels]
     return shares * counts.sum() / shares.sum()
 
@@ -16,9 +16,9 @@ def balanced(labels: np.ndarray, counts: np.ndarray) -> np.ndarray:
 def fit_logistic(
     vectors: np.ndarray, labels: np.ndarray, classes: int, c: float, counts: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the [features, classes] weights and the bias. `c` is the inverse strength of the penalty.
+    """Return the weights, [features, classes], and the bias. `c` is the inverse strength of the penalty.
 
-    `counts` says what each row counts for within its class. A class with no label is never predicted.
+    `counts` are the rows' weights within their class. A class with no label is never predicted.
     """
     from sklearn.linear_model import LogisticRegression
 
@@ -26,7 +26,7 @@ def fit_logistic(
     bias[present] = 0
     if len(present) > 1:
         with warnings.catch_warnings(action="ignore"):  # about stopping early, or having many classes
-            # With two classes it fits one row, the difference of ours, which doubles the penalty.
+            # With two classes scikit-learn fits one vector, the difference of our two, which doubles the penalty.
             fitted = LogisticRegression(C=c * (2 if len(present) == 2 else 1))
             fitted.fit(vectors, labels, balanced(labels, np.ones(len(labels)) if counts is None else counts))
         halves = np.array([-0.5, 0.5]) if len(present) == 2 else np.ones(len(present))

@@ -1,4 +1,4 @@
-"""What the classes' names are worth as evidence: whether they are words, whether they are right, and what they fit."""
+"""Judge class names as evidence: whether they are real words, whether the labels agree, and which texts they fit."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 RIGHT_NAME_SCORE, RIGHT_NAME_ODDS = 0.7, 20
-"""What a text is expected to score for its class's name, if that is right; and the odds of that before any label."""
+"""A text's expected score for its class's name if the name is right, and the prior odds that it is right."""
 STAND_INS, LEAST_LEAD = 25, 0.7
 
 
@@ -26,9 +26,10 @@ def name_trust(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def clearest(scores: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return up to `count` rows for each class that favour it most over every other class, and those classes.
+    """Return up to `count` rows for each class, those with the largest margin over all other classes; and their
+    classes.
 
-    Rows that fall far short of their class's best are left out: a rare class runs out of texts that are its own.
+    Rows whose margin is far below their class's best are left out, since a rare class has few texts of its own.
     """
     best, second = np.sort(scores, axis=1)[:, [-1, -2]].T
     leads = scores - np.where(scores == best[:, None], second[:, None], best[:, None])

@@ -16,7 +16,7 @@ SMOOTHED = ", smoothed"
 
 class ViewFeatures(NamedTuple):
     views: dict[str, np.ndarray]
-    """Rows of unit length."""
+    """Each view's vectors, of length 1, by the view's name."""
     names: dict[str, np.ndarray]
     """[texts, classes]: how well each class's description fits, in standard deviations over the training texts."""
 
@@ -33,7 +33,10 @@ class ViewFeatures(NamedTuple):
 
 
 class Ensemble:
-    """Computes all three, fitted on training texts without their labels. With 0 `neighbours`, nothing is smoothed."""
+    """Computes the views, their smoothed copies, and the scores of the class names.
+
+    It is fitted on training texts without their labels. With 0 `neighbours`, nothing is smoothed.
+    """
 
     def __init__(self, views: Views, descriptions: Sequence[str], neighbours: int, lexical: bool) -> None:
         self.views, self.descriptions, self.neighbours, self.lexical = views, list(descriptions), neighbours, lexical

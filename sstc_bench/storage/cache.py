@@ -19,7 +19,7 @@ SECTIONS = ("features", "paraphrases", "checkpoints", "downloads", "answers")
 DEFAULT_LIMIT_GB = 20.0
 ABANDONED_SECONDS = 3600
 PRUNING_SHARE = 0.01
-"""Pruning lists every file, so a process prunes at its first write, and then after each such share of the limit."""
+"""Pruning is slow, so a process prunes at its first write, and then each time it writes this share of the limit."""
 _unpruned: dict[Path, int] = {}
 
 

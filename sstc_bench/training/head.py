@@ -31,7 +31,7 @@ def solve(vectors: np.ndarray, labels: np.ndarray, classes: int) -> tuple[Tensor
     bias[present] = 0
     if len(present) > 1:
         with warnings.catch_warnings(action="ignore"):  # about stopping early, or having many classes
-            # With two classes it fits one row, the difference of ours, which doubles the penalty.
+            # With two classes scikit-learn fits one vector, the difference of our two, which doubles the penalty.
             fitted = LogisticRegression(C=C * (2 if len(present) == 2 else 1), class_weight="balanced")
             fitted.fit(vectors, labels)
         halves = np.array([-0.5, 0.5]) if len(present) == 2 else np.ones(len(present))

@@ -10,7 +10,7 @@ from sstc_bench.training.neural import NeuralBase, NeuralMethod
 
 
 def surest(probabilities: np.ndarray, share: float) -> np.ndarray:
-    """Return, in order, the rows that are in the surest `share` of those guessed as their class."""
+    """Return, for each predicted class, the most confident `share` of its rows. The rows are sorted."""
     guesses, order = probabilities.argmax(1), np.argsort(-probabilities.max(1), kind="stable")
     by_class = [order[guesses[order] == c] for c in range(probabilities.shape[1])]
     return np.sort(np.concatenate([rows[: round(share * len(rows))] for rows in by_class]))
@@ -20,9 +20,9 @@ class Student(NeuralBase):
     """The profile's network. It trains on as many texts in a step, and in all, as a `NeuralMethod` does."""
 
     unlabeled_batch: Size = NeuralMethod.unlabeled_batch
-    """Guessed texts that a step adds to the labelled batch."""
+    """How many pseudo-labelled texts each step adds to the labelled batch."""
     kept: Share = 0.6
-    """The share of each class's guesses, from the surest, that it may learn from."""
+    """The share of each class's pseudo-labels that it may train on, the most confident first."""
 
     def learn(self, task: Task, texts: list[str], probabilities: np.ndarray) -> None:
         """Fit it to the task's labels, and to a teacher's `probabilities` for these `texts` of the pool."""
