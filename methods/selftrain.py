@@ -67,7 +67,8 @@ class SelfTraining(OneViewMethod):
             if not (sure := (labels == UNKNOWN) & (np.maximum(found, 1 - found) > self.threshold)).any():
                 break
             labels = np.where(sure, found > 0.5, labels)
-            task.report_pseudo_labels(*(sure & (found > 0.5))[first:].nonzero(), number)
+            rows, classes = (sure & (found > 0.5))[first:].nonzero()
+            task.report_pseudo_labels(rows, classes, number)
             solution = balanced_regressions(features, labels, self.c, solution)
         return solution
 

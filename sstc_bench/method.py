@@ -278,7 +278,7 @@ class Method:
         return {}
 
     def describe_several(self) -> dict[str, str]:
-        """Return the facts of `describe` for a run in which a text has several labels. The default is the same facts."""
+        """Return the facts of `describe` for a run with several labels per text. By default they are the same."""
         return self.describe()
 
     def resources(self) -> dict[str, str]:

@@ -21,6 +21,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import PROFILES
@@ -60,7 +61,10 @@ def fingerprint(text: str) -> str:
     """
     blocks = "".join(block[0] for block in BLOCK.finditer(text))
     words = set(re.findall(r"\w+", blocks))
-    versioned = {**PROFILES, **{name: kind for name, kind in registry.discover().items() if name in words}}
+    versioned: dict[str, Any] = {
+        **PROFILES,
+        **{name: kind for name, kind in registry.discover().items() if name in words},
+    }
     versions = sorted((name, each.version) for name, each in versioned.items())
     return digest(blocks, versions, sorted(each for each in phrases() if each in blocks))
 

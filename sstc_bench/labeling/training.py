@@ -28,6 +28,7 @@ from sstc_bench.models.cuts import find_cuts
 from sstc_bench.plugins.calling import controlled
 from sstc_bench.runs.experiment import idle_warnings
 from sstc_bench.targets.calibration import fit_thresholds, rarest_labels
+from sstc_bench.targets.rules import Rule
 
 STAND_INS, FEWEST_TO_JUDGE = 10, 30
 """How many predicted rows stand in for a class with no labels, and the fewest labels that can show a model to be
@@ -92,6 +93,7 @@ def train(
     method.prepare()
 
     unfitted = copy.deepcopy(method)
+    rule: Rule
     with controlled(seed, threads), usage.recording() as used:
         if task.several_labels:
             rule, left_out = fit_thresholds(method, task, folds)

@@ -45,7 +45,7 @@ class SeveralLabels(Target):
         """Return the rows in an order whose first half, first quarter and so on are each a stratified sample."""
         from iterstrat.ml_stratifiers import IterativeStratification
 
-        rows, ties, ends = random.permutation(rows), np.random.RandomState(random.integers(2**32)), []
+        rows, ties, ends = random.permutation(rows), np.random.RandomState(random.integers(2**32)), list[np.ndarray]()
         while len(rows) >= 2 * SMALLEST_HALF:
             half = IterativeStratification(self.truth(labels[rows]).astype(bool), np.array([0.5, 0.5]), ties)
             is_first = half == random.integers(2)
@@ -73,7 +73,7 @@ class SeveralLabels(Target):
         return self.sets[labels, classes] == 1
 
     def named(self, truth: np.ndarray, classes: Sequence[str]) -> Any:
-        return [[classes[c] for c in np.flatnonzero(row)] for row in truth]
+        return [[classes[c] for c in np.flatnonzero(row).tolist()] for row in truth]
 
     def numbered(self, named: Sequence[Any], classes: Sequence[str]) -> np.ndarray:
         number, found = {name: c for c, name in enumerate(classes)}, np.zeros((len(named), len(classes)), np.int8)
