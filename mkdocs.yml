@@ -21,23 +21,25 @@ plugins:
 validation: {omitted_files: warn, anchors: warn, unrecognized_links: warn}
 nav:
   - Start: README.md
+  - Results:
+      - docs/papers.md
+      - docs/pgpl-claims.md
+      - docs/leaderboard.md
+      - docs/reference-results.md
   - For researchers:
       - docs/researchers.md
-      - docs/leaderboard.md
+      - docs/own-method.md
       - docs/protocol.md
       - docs/statistics.md
-      - docs/language-models.md
       - docs/studies.md
       - docs/papers-files.md
-      - docs/reference-results.md
-      - docs/pgpl-claims.md
+      - docs/language-models.md
       - docs/running.md
   - For analysts:
       - docs/analysts.md
       - docs/own-data.md
       - docs/languages.md
   - For contributors:
-      - docs/own-method.md
       - docs/architecture.md
       - docs/performance.md
   - Reference:

@@ -13,6 +13,7 @@ from sstc_bench.profiles import get_profile
 from sstc_bench.runs.tuning_file import load_tuned
 from sstc_bench.studies.study import load_study
 from tools import tables
+from tools.sections import chart, claims, leaderboard
 from tools.tuning import PLANS
 
 FOLDERS = sorted({path.parent for path in tables.RESULTS.glob("*/table*")})
@@ -33,26 +34,46 @@ def test_committed_tables_are_what_their_runs_give(folder):
             assert rebuilt.read_text() == path.read_text(), path.name
 
 
-@pytest.mark.parametrize("page", tables.PAGES, ids=lambda page: page.name)
-def test_the_manual_s_tables_are_the_committed_ones(page):
-    assert tables.refreshed(page) == page.read_text()
+def test_the_manual_s_figures_are_those_of_the_committed_tables():
+    assert [page.name for page in tables.pages() if tables.refreshed(page) != page.read_text()] == []
+    assert not chart.is_stale()
 
 
-def test_the_readme_has_no_figure_outside_its_table():
-    prose = re.sub(r"<!-- make tables.*\n\n(\|.*\n)+|```.*?```|Python 3\.\d+", "", tables.README.read_text())
-    assert re.findall(r"\d\.\d", prose) == []
+@pytest.mark.parametrize("page", ["README.md", "docs/papers.md", "docs/pgpl-claims.md"])
+def test_no_score_is_typed_by_hand(page):
+    prose = re.sub(r"```.*?```", "", tables.SECTION.sub("", (tables.ROOT / page).read_text()), flags=re.DOTALL)
+    assert re.findall(r"(?<!Python )\b\d+\.\d\b", prose) == []
 
 
-def test_the_readme_s_headline_is_what_the_leaderboard_shows():
-    def above_the_baseline(profile):
-        ranking = (tables.RESULTS / f"leaderboard/table-{profile}.md").read_text().split("\n\n")[1]
-        return re.findall(r"^\| ([^|]+) \|.*\+[\d.]+\\\*", ranking, re.MULTILINE)
+@pytest.mark.parametrize("profile", leaderboard.PROFILES)
+def test_the_manual_marks_the_gains_that_the_leaderboard_marks(profile):
+    ranking = (tables.RESULTS / f"leaderboard/table-{profile}.md").read_text().split("\n\n")[1]
+    rows = [line.split(" | ") for line in ranking.splitlines()[2:]]
+    marked = {row[0].removeprefix("| "): row[3].lstrip("+−.0123456789") for row in rows}
+    assert leaderboard.standings(profile).mark.to_dict() == marked
 
-    readme = " ".join(tables.README.read_text().split())
-    assert "no method is significantly above it in macro-F1 with a small encoder" in readme
-    assert above_the_baseline("quick") == []
-    assert "(`strong`), `chorus`, self-training and UDA are." in readme
-    assert above_the_baseline("strong") == ["chorus", "selftrain", "uda"]
+
+def test_the_interval_over_corpora_is_student_s():
+    scores = pd.DataFrame({"supervised": [0.5, 0.6, 0.7], "other": [0.51, 0.62, 0.73]})
+    found = leaderboard.over_corpora(scores).loc["other"]
+    assert (found.lowest, found.highest) == pytest.approx((-0.00484, 0.04484), abs=1e-5)  # 0.02 ± 4.303 * 0.01 / √3
+
+
+@pytest.mark.parametrize(
+    ("rivals", "verdict"),
+    [
+        ([(-1, 0.01), (-1, 0.01)], "Supported"),
+        ([(-1, 0.01), (1, 0.2)], "Partly supported"),
+        ([(-1, 0.01), (1, 0.01)], "Mixed"),
+        ([(-1, 0.2), (1, 0.01)], "Contradicted"),
+        ([(-1, 0.2), (1, 0.2)], "No difference found"),
+    ],
+)
+def test_a_claim_s_verdict_follows_from_its_rivals_differences(rivals, verdict):
+    cells = pd.DataFrame(rivals, columns=["diff", "p_holm"]).assign(ci_low=-0.03, ci_high=0.01, metric="accuracy")
+    tests = claims.reversed_tests(cells)
+    assert claims.verdict(tests) == verdict
+    assert ("3.0 points" in claims.evidence(tests)) == any(p > 0.05 for _, p in rivals)
 
 
 def test_the_leaderboard_s_groups_agree_with_the_cards():
@@ -60,7 +81,8 @@ def test_the_leaderboard_s_groups_agree_with_the_cards():
     groups = {name: set(members) for name, members in study.groups.items()}
     assert (
         set(study.datasets)
-        == set(cards) - {"yahoo_answers", "ag_news", "ag_news_sat", "csl_chinese", "dbpedia", "threecrises"}
+        == {name for name, card in cards.items() if not card.several_labels}
+        - {"yahoo_answers", "ag_news", "ag_news_sat", "csl_chinese", "dbpedia", "threecrises"}
         == groups["unseen"] ^ groups["developed"]
     )
     for task in ("topic", "sentiment", "intent", "emotion", "offence"):

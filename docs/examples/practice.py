@@ -1,6 +1,7 @@
 """Files to practise on, from the requests of hwu64, and a stand-in for the person who labels them.
 
-python practice.py       writes tickets.csv, classes.csv and next-week.csv, which has two more intents
+python practice.py       writes tickets.csv, classes.csv and next-week.csv, which has two more intents,
+                         and requests.csv, which is tickets.csv with the labels of 200 random rows
 python practice.py FILE  labels the rows of FILE that have a review or an audit number
 """
 
@@ -23,6 +24,9 @@ if len(sys.argv) == 1:
     later, tickets = tickets[: len(tickets) // 6], tickets[len(tickets) // 6 :]
     months = np.random.default_rng(0).choice(["May", "June"], len(tickets))  # made up, for --by
     tickets.assign(month=months)[["month", "text"]].to_csv("tickets.csv", index=False)
+    tickets.assign(label=tickets.truth.sample(200, random_state=0))[["text", "label"]].to_csv(
+        "requests.csv", index=False
+    )
     pd.concat([later, rows[rows.truth.isin(NEW)][:50]])[["text"]].to_csv("next-week.csv", index=False)
     pd.DataFrame({"label": KNOWN}).to_csv("classes.csv", index=False)
 else:

@@ -1,0 +1,52 @@
+"""One column of any study, as a table of its rows by its data sets."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from sstc_bench import compare
+from sstc_bench.reports.cell import number
+from tools.sections.stored import RESULTS, mark, markdown, read_table, score, title
+
+
+def grid(corner: str, rows: Sequence[str], columns: Sequence[str], texts: Sequence[str]) -> str:
+    """Lay out texts by their row and column, in the order in which those first occur. A cell keeps its first text."""
+    cells = pd.DataFrame({"row": rows, "column": columns, "text": texts})
+    table = cells.pivot_table("text", "row", "column", aggfunc="first", fill_value="")
+    table = table.loc[cells.row.unique(), cells.column.unique()]
+    return markdown([[corner, *table.columns], *([str(name), *row] for name, row in table.iterrows())])
+
+
+def scores_grid(cells: pd.DataFrame, rows: Sequence[str], columns: Sequence[str]) -> str:
+    metric = "Macro-F1 %" if set(cells.metric) == {"macro_f1"} else "Accuracy %"
+    corner = f"{metric}: ours (quoted)" if cells.published_quoted.notna().any() else metric
+    return grid(corner, rows, columns, [score(cell) for cell in cells.itertuples()])
+
+
+def by_dataset(study: str, column: str) -> str:
+    """Show one column's scores on every data set."""
+    cells = read_table(study).query("column == @column")
+    return scores_grid(cells, list(cells.method), list(map(title, cells.dataset)))
+
+
+def by_column(study: str, dataset: str) -> str:
+    """Show every column's scores on one data set."""
+    cells = read_table(study).query("dataset == @dataset")
+    return scores_grid(cells, list(cells.method), list(cells.column))
+
+
+def overview_output(folder: str) -> str:
+    """Show the first lines that `table --overview --metric accuracy` prints."""
+    lines = compare(RESULTS / folder, overview=True, metric="accuracy").render("text").splitlines()
+    return "\n".join(["```text", *(line.rstrip() for line in lines[:9]), "...", "```"])
+
+
+def differences(study: str, column: str) -> str:
+    """Show a column of differences in accuracy, and say how large those without a mark could be."""
+    cells = read_table(study).query("column == @column")
+    texts = [number(cell.diff, signed=True) + mark(cell) for cell in cells.itertuples()]
+    table = grid("Points of accuracy", list(cells.method), list(map(title, cells.dataset)), texts)
+    if (undecided := cells[~cells.won & ~cells.lost]).empty:
+        return table
+    most = number(undecided.ci_high.max())
+    return f"{table}\n\nWhere there is no mark, the 95% intervals allow a gain of up to {most} points."
