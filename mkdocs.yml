@@ -38,6 +38,7 @@ nav:
   - For analysts:
       - docs/analysts.md
       - docs/own-data.md
+      - docs/several-labels.md
       - docs/languages.md
   - For contributors:
       - docs/architecture.md

@@ -14,7 +14,7 @@ from sstc_bench.runs.tuning_file import load_tuned
 from sstc_bench.studies.study import load_study
 from tools import tables
 from tools.sections import chart, claims, leaderboard
-from tools.tuning import PLANS
+from tools.tuning import KEPT, PLANS
 
 FOLDERS = sorted({path.parent for path in tables.RESULTS.glob("*/table*")})
 
@@ -97,4 +97,4 @@ def test_the_defaults_are_the_winners_of_equal_searches(profile):
     assert tuned.budget.encoder == ",".join(get_profile(profile).encoders)
     for name, winner in tuned.methods.items():
         assert winner.trials == PLANS[profile]["trials"]
-        assert "+" in name or winner.settings.items() <= known[name]().adopt(get_profile(profile)).settings.items()
+        assert name in KEPT.get(profile, ()) or winner.settings.items() <= known[name]().adopt(get_profile(profile)).settings.items()
