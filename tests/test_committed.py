@@ -97,4 +97,7 @@ def test_the_defaults_are_the_winners_of_equal_searches(profile):
     assert tuned.budget.encoder == ",".join(get_profile(profile).encoders)
     for name, winner in tuned.methods.items():
         assert winner.trials == PLANS[profile]["trials"]
-        assert name in KEPT.get(profile, ()) or winner.settings.items() <= known[name]().adopt(get_profile(profile)).settings.items()
+        assert (
+            name in KEPT.get(profile, ())
+            or winner.settings.items() <= known[name]().adopt(get_profile(profile)).settings.items()
+        )
