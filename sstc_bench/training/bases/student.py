@@ -19,6 +19,8 @@ def surest(probabilities: np.ndarray, share: float) -> np.ndarray:
 class Student(NeuralBase):
     """The profile's network. It trains on as many texts in a step, and in all, as a `NeuralMethod` does."""
 
+    name = "the student"
+
     unlabeled_batch: Size = NeuralMethod.unlabeled_batch
     """How many pseudo-labelled texts each step adds to the labelled batch."""
     kept: Share = 0.6
