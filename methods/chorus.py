@@ -103,7 +103,7 @@ class Chorus(Taught):
 
     ensemble: Ensemble
     trust: np.ndarray
-    of_several: NamedRegression | None = None
+    of_several: NamedRegression | None
     """All of the model, where a text has several labels."""
     _student: Student | None = None
     _features: ViewFeatures
@@ -114,6 +114,7 @@ class Chorus(Taught):
         self.adopt(task.profile)
         self.classes, labels = len(task.classes), task.labeled.labels
         descriptions = task.descriptions if self.names and are_informative(task.descriptions) else []
+        self.of_several = None
         if task.several_labels:
             return self._fit_several(task, descriptions)
         taught, answers = self.teach(task)
@@ -315,7 +316,7 @@ class Chorus(Taught):
         return state | {"student": self._student and self._student.get_state()}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        super().set_state({name: value for name, value in state.items() if name != "student"})
+        super().set_state({"of_several": None} | {name: value for name, value in state.items() if name != "student"})
         if state.get("student"):
             self._student = Student().adopt(self.profile)
             self._student.set_state(state["student"])
