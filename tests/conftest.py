@@ -56,6 +56,13 @@ def fp32(monkeypatch):
 
 
 @pytest.fixture
+def few_updates(monkeypatch):
+    """Cut the training of the MLP and the CNN to a tenth, for a test that does not ask how well they learn."""
+    monkeypatch.setattr("sstc_bench.classifiers.estimators.Mlp.STEPS", 40)
+    monkeypatch.setattr("sstc_bench.classifiers.cnn.FEWEST_STEPS", 6)
+
+
+@pytest.fixture
 def real_hub():
     """The environment of a process that sees the user's own models."""
     return {name: value for name, value in (os.environ | OUTER_HUB).items() if value is not None}

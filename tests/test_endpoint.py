@@ -158,7 +158,7 @@ def test_vectors_survive_a_small_batch_limit_and_a_long_text(endpoint):
 def test_methods_run_on_an_endpoint_s_vectors(cli, endpoint, data):
     words = ("run", "--methods", "pgpl,chorus,zeroshot", "--encoder", "api:vectors", "--dataset", data, "--seeds", 1)
     assert "--profile quick" in cli(*words, status=2).stderr
-    words += ("--profile", "quick")
+    words += ("--profile", "quick", "--set", "all.steps=10")
     assert "3 requests" in cli(*words, "--dry-run").stdout
     assert "supervised asked api:vectors about 180 texts" in " ".join(cli(*words, "--jobs", 1).stdout.split())
     assert load_results("sstc-results").query("method != 'zeroshot'").accuracy.min() > 0.4

@@ -3,12 +3,11 @@
 import json
 import zipfile
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from toys import SIZES, noisy_frame, save_encoder, write_plugin
+from toys import SIZES, noisy_frame, save_encoder
 
 from sstc_bench import InputError, label, load_model, run
 from sstc_bench.models import hardware
@@ -16,7 +15,6 @@ from sstc_bench.models.encoder import FrozenEncoder
 from sstc_bench.models.precision import forcing
 from sstc_bench.plugins.calling import controlled
 from sstc_bench.profiles import get_profile
-from sstc_bench.runs import cluster
 from sstc_bench.runs.folder import load_records
 from sstc_bench.training.profile_networks import build_network
 
@@ -107,11 +105,3 @@ def test_a_run_on_cuda_asks_for_deterministic_kernels_and_no_cudnn_attention(mon
     with controlled(0, 1):
         assert (torch.are_deterministic_algorithms_enabled(), torch.backends.cuda.cudnn_sdp_enabled()) == (True, False)
     assert (torch.are_deterministic_algorithms_enabled(), torch.backends.cuda.cudnn_sdp_enabled()) == (False, True)
-
-
-def test_each_local_worker_sees_one_card(data, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")
-    monkeypatch.setattr(cluster, "gpu_count", lambda: 2)
-    write_plugin(fit="Path('card' + os.environ['CUDA_VISIBLE_DEVICES']).touch(); time.sleep(1)")
-    run("mine", data, plugins=["mine.py"], baseline=None, seeds=2, jobs=2)
-    assert sorted(path.name for path in Path().glob("card*")) == ["card5", "card7"]

@@ -20,7 +20,7 @@ def read(seed, name):
 def answered(cli, data):
     """The splits, with tfidf+svm's own predictions in another order."""
     cli("split", "--dataset", data, "--labels", 3, "--seeds", 3, "--out", "splits")
-    run("tfidf+svm,tfidf+mlp", data, out="out", **RUN)
+    run("tfidf+svm", data, out="out", **RUN)
     for seed in range(3):
         rows = read(seed, "test").assign(predicted=stored_predictions("out")["tfidf+svm", seed])
         rows[::-1].to_csv(f"splits/seed-{seed}/predictions.csv", index=False)
@@ -39,7 +39,8 @@ def test_the_files_are_what_a_method_gets(data):
     assert list(read(5, "test")) == list(read(5, "unlabeled")) == ["row", "text"]
 
 
-def test_an_imported_row_is_tested_like_ours(cli, answered):
+def test_an_imported_row_is_tested_like_ours(cli, data, answered, few_updates):
+    run("tfidf+mlp", data, out="out", **RUN)
     for _ in range(2):
         cli("import", "splits", "--method", "outside", "--out", "out")
     (block,) = (table := compare("out", "tfidf+mlp", "macro_f1")).blocks

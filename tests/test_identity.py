@@ -70,16 +70,6 @@ def test_also_for_a_class_that_is_given_directly(data, monkeypatch, tmp_path):
     assert ids[0] != ids[1]
 
 
-def test_a_worker_gets_the_helpers_and_names_the_line_that_fails(data):
-    Path("own").mkdir()
-    Path("own/helper.py").write_text("def check(seed):\n    return 1 / (seed - 1)")
-    write_plugin(fit="import helper; helper.check(task.seed); 1 / (task.seed - 2)", path="own/mine.py")
-    errors = run("mine", data, plugins=["own/mine.py"], baseline=None, seeds=3, jobs=2).error
-    assert errors.isna()[0]
-    assert "helper.py, line 2" in errors[1]
-    assert "mine.py, line 19" in errors[2]
-
-
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
     """Publishes a model as Hugging Face's cache would hold it."""
@@ -142,7 +132,9 @@ def test_a_saved_model_refuses_a_changed_folder_and_warns_of_a_changed_method(en
 )
 def test_a_saved_tree_s_indices_are_checked(field, value):
     model = label(noisy_frame(5), method="tfidf+rf", folds=0).model
-    tree = model.method.learners["classifier"].classifier.state["estimator"].estimators_[3].tree_
+    trees = model.method.learners["classifier"].classifier.state["estimator"].estimators_
+    del trees[5:]  # saving them all is slow
+    tree = trees[3].tree_
     state = tree.__getstate__()
     state["nodes"] = np.array(state["nodes"])
     state["nodes"][field][0] = value

@@ -147,11 +147,12 @@ def test_a_name_that_its_texts_contradict_is_not_trusted():
     assert trust == pytest.approx([right, wrong, wrong, 20 / 21])
 
 
-def test_the_sampler_knows_the_defaults_score(quick):
-    search = Search(method := UDA().adopt(quick))
+def test_the_sampler_knows_the_untuned_score(quick):
+    search = Search(UDA().adopt(quick))
     search.learn(search.propose(), 0.7)
     (trial,) = search._study.trials
-    assert (trial.value, trial.params) == (0.7, {key: method.settings[key] for key in search.space})
+    untuned = UDA().settings | {"learning_rate": 3e-4}  # the rate that all methods share in quick
+    assert (trial.value, trial.params) == (0.7, {key: untuned[key] for key in search.space})
     assert search.propose() != trial.params
 
 

@@ -9,6 +9,7 @@ import pytest
 from toys import snapshot, stored_predictions, wait_until, write_plugin
 
 from sstc_bench import load_results, run
+from sstc_bench.runs import cluster
 
 NOTE_THE_SEED = "open('fits', 'a').write(str(task.seed))"
 MINE = ("run", "--methods", "mine", "--plugin", "mine.py", "--baseline", "none", "--out", "out", "--seeds", 4)
@@ -46,6 +47,20 @@ def test_two_workers_and_another_hash_seed_predict_as_one_process(spawn, cli, da
     assert "Traceback" not in process.communicate()[1]
     cli(*words, "--jobs", 1, "--out", "one")
     assert stored_predictions("two") == stored_predictions("one")
+
+
+def test_local_workers_see_one_card_each_get_the_helpers_and_name_the_line_that_fails(data, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")
+    monkeypatch.setattr(cluster, "gpu_count", lambda: 2)
+    Path("own").mkdir()
+    Path("own/helper.py").write_text("def check(seed):\n    return 1 / (seed - 1)")
+    note_the_card = "Path('card' + os.environ['CUDA_VISIBLE_DEVICES']).touch(); time.sleep(1)"
+    write_plugin(f"{note_the_card}; import helper; helper.check(task.seed); 1 / (task.seed - 2)", path="own/mine.py")
+    errors = run("mine", data, plugins=["own/mine.py"], baseline=None, seeds=3, jobs=2).error
+    assert sorted(path.name for path in Path().glob("card*")) == ["card5", "card7"]
+    assert errors.isna()[0]
+    assert "helper.py, line 2" in errors[1]
+    assert "mine.py, line 19" in errors[2]
 
 
 def test_a_scheduler_whose_workers_have_no_plug_in_and_one_of_which_dies(spawn, data, tmp_path, monkeypatch):
