@@ -109,6 +109,11 @@ def repeatable_gradients() -> AbstractContextManager[object]:
     return sdpa_kernel(SDPBackend.MATH) if device().type == "cuda" else nullcontext()
 
 
+def seed_torch(seed: int) -> None:
+    """Seed torch. On a CPU, leave the other devices alone: putting off their seeding records the whole call stack."""
+    (torch.default_generator if device().type == "cpu" else torch).manual_seed(seed)
+
+
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seed torch on the CPU and on the device for the block, and then put the caller's random numbers back."""

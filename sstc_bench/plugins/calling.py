@@ -38,7 +38,7 @@ def controlled(seed: int, threads: int) -> Iterator[None]:
             torch.set_num_threads(threads)
             random.seed(seed)
             np.random.seed(seed)
-            torch.manual_seed(seed)
+            hardware.seed_torch(seed)
             try:
                 yield
             finally:

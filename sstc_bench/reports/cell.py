@@ -74,15 +74,15 @@ class Cell:
         self.records = sorted((r for r in self.records if r.score(self.metric) is not None), key=lambda r: r.seed)
         self.failures = list({each.seed: each for each in self.failures if each.seed not in self.scores}.values())
 
-    @property
+    @functools.cached_property
     def scores(self) -> dict[int, float]:
         return {record.seed: score for record in self.records if (score := record.score(self.metric)) is not None}
 
-    @property
+    @functools.cached_property
     def mean(self) -> float:
         return float(np.mean(list(self.scores.values())))
 
-    @property
+    @functools.cached_property
     def sd(self) -> float | None:
         return float(np.std(list(self.scores.values()), ddof=1)) if len(self.records) > 1 else None
 

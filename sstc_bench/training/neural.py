@@ -133,13 +133,12 @@ class NeuralBase(Method):
         return network.train()
 
     def fit(self, task: Task) -> None:
-        import torch
-
+        from sstc_bench.models import hardware
         from sstc_bench.training.feed import Feed
         from sstc_bench.training.loop import Loop
 
         self.adopt(task.profile)
-        torch.manual_seed(task.seed)
+        hardware.seed_torch(task.seed)
         self.network = self.new_network(task)
         feed = Feed(task, self.steps, self.labeled_batch, self.labeled_noise)
         self._add_unlabeled(feed, task)
