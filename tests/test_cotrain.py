@@ -72,7 +72,7 @@ def test_zero_iterations_is_the_product_of_the_single_classifiers(quick):
 
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 @pytest.mark.parametrize("labels", [[0, 0, 0, 2], [0, 2], [2, 2]])
-def test_a_class_with_one_text_or_none(classifier, labels, quick, few_updates):
+def test_a_class_with_one_text_or_none(classifier, labels, quick, short_training):
     labeled = Labeled([["oven soup", "", "rain fog"][c] + " today" * i for i, c in enumerate(labels)], np.array(labels))
     (method := CoTraining(h2=f"bert+{classifier}", iterations=2)).fit(replace(toy_task(quick), labeled=labeled))
     found = method.learners["h2"].predict_texts(["oven soup", "rain fog"])

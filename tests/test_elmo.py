@@ -41,7 +41,7 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["elmo+svm", "elmo+cnn"])
-def test_pooled_and_as_a_sequence(name, folder, few_updates):
+def test_pooled_and_as_a_sequence(name, folder, short_training):
     check_method(name, settings={"model": str(folder)})
 
 

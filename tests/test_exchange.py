@@ -39,7 +39,7 @@ def test_the_files_are_what_a_method_gets(data):
     assert list(read(5, "test")) == list(read(5, "unlabeled")) == ["row", "text"]
 
 
-def test_an_imported_row_is_tested_like_ours(cli, data, answered, few_updates):
+def test_an_imported_row_is_tested_like_ours(cli, data, answered, short_training):
     run("tfidf+mlp", data, out="out", **RUN)
     for _ in range(2):
         cli("import", "splits", "--method", "outside", "--out", "out")

@@ -77,7 +77,7 @@ KNOWN = {
 
 @pytest.mark.parametrize("present", [[1, 2], [1]], ids=str)
 @pytest.mark.parametrize("name", [name for name in KNOWN if KNOWN[name].__module__.startswith("sstc_methods")])
-def test_every_method_survives_classes_with_no_label(name, present, quick, few_updates):
+def test_every_method_survives_classes_with_no_label(name, present, quick, short_training):
     task = toy_task(quick)
     rows = np.flatnonzero(np.isin(task.labeled.labels, present))
     method = KNOWN[name](**KNOWN[name].brief).adopt(quick)

@@ -29,7 +29,7 @@ def enough_to_learn(name):
 
 
 @pytest.mark.parametrize("name", LISTED + PAIRS)
-def test_the_contract(name, encoder, few_updates):
+def test_the_contract(name, encoder, short_training):
     check_method(name, encoder=encoder)
 
 
