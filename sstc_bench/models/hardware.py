@@ -1,4 +1,4 @@
-"""The device and the precision that this machine computes best with."""
+"""Choose the device and the numeric precision that are fastest on this machine."""
 
 import ctypes
 import functools
@@ -14,7 +14,7 @@ from sstc_bench.errors import InputError, unknown
 from sstc_bench.models.precision import forced_precision
 
 PRECISIONS = {"int8": torch.float32, "bf16": torch.bfloat16, "fp32": torch.float32}
-"""The type of torch's own tensors. In int8, only the inference engine computes with integers."""
+"""The dtype of torch's tensors in each precision. In int8, only ONNX Runtime computes with integers."""
 DEVICES = ("cuda", "mps", "cpu")
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # the numbers of glibc's malloc.h
 KEPT_BYTES = 512 << 20
@@ -42,12 +42,12 @@ def _cpu_name() -> str:
 
 
 def processor() -> str:
-    """Name what computes, so that a table can tell whose seconds may be compared."""
+    """Return the name of the GPU or CPU, so that a table can tell which runs' times are comparable."""
     return torch.cuda.get_device_name() if device().type == "cuda" else _cpu_name()
 
 
 def precision() -> str:
-    """Return the precision of frozen work. On a CPU only AMX makes bf16 faster than int8."""
+    """Return the precision for frozen layers. On a CPU, bf16 is faster than int8 only with AMX instructions."""
     kind = device().type
     if chosen := forced_precision():
         if chosen == "int8" and kind != "cpu":
@@ -76,7 +76,7 @@ def has_bf16_kernels() -> bool:
 
 
 def torch_precision() -> str:
-    """Return the precision of training, and of all that the engine does not run: bf16 where it is native."""
+    """Return the precision for training and other work in torch. It is bf16 where the hardware supports that."""
     if precision() != "int8":
         return precision()
     native = not forced_precision() and torch.cpu.get_capabilities().get("avx512_bf16")
@@ -145,9 +145,9 @@ def to_device(values: torch.Tensor | np.ndarray) -> torch.Tensor:
 
 @functools.cache
 def keep_freed_memory() -> None:
-    """Stop glibc from unmapping each freed activation, only to fault its pages in again on the next step.
+    """Make glibc keep freed memory. Otherwise it unmaps each activation, and the next step faults its pages in again.
 
-    Dask starts its workers with glibc told to do just that, which doubles the time of a short run.
+    Dask starts its workers with glibc set to release memory eagerly, which doubles the time of a short run.
     """
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
