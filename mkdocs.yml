@@ -11,6 +11,7 @@ plugins:
             show_root_heading: true
             show_root_full_path: false
             show_source: false
+            docstring_options: {warn_missing_types: false}  # the keywords of **options have no annotation
             show_if_no_docstring: true
             show_signature_annotations: true
             separate_signature: true
