@@ -2,6 +2,7 @@ site_name: sstc-bench
 use_directory_urls: false
 hooks: [tools/manual.py]
 theme: {name: readthedocs, highlightjs: false, titles_only: true, prev_next_buttons_location: none}
+extra_css: [docs/manual.css]
 plugins:
   - search
   - mkdocstrings:

@@ -38,7 +38,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
         for target in LINK.findall((ROOT / page).read_text("utf-8"))
     }
     site = [file for file in files if file.src_dir != config.docs_dir]  # the theme's
-    for path in sorted({*pages, *linked}):
+    for path in sorted({*pages, *linked, *config["extra_css"]}):
         if (ROOT / path).is_file():
             inclusion = InclusionLevel.INCLUDED if path in pages else InclusionLevel.NOT_IN_NAV
             site.append(File(path, str(ROOT), config.site_dir, config.use_directory_urls, inclusion=inclusion))

@@ -16,7 +16,7 @@ from tools.outputs import ROOT, WORK
 
 IMAGES = ROOT / "docs/images"
 CHROMIUM = "chromium --headless --disable-gpu --hide-scrollbars --no-first-run --disable-background-networking"
-SHEET_ROWS = 14
+SHEET_ROWS, SHEET_COLUMNS = 14, ("text", "label", "predicted", "confidence", "final", "review", "audit")
 
 
 def call(*command: object) -> None:
@@ -32,10 +32,17 @@ def report(scratch: Path) -> Path:
 
 
 def sheet(scratch: Path) -> Path:
-    """Print the workbook's first rows with their grid, as a spreadsheet shows them."""
+    """Print the main columns of some rows with their grid, as a spreadsheet shows them. One row is to be labelled."""
     workbook = openpyxl.load_workbook(WORK / "analysts/sheet.xlsx")
     rows = workbook.worksheets[0]
-    rows.print_area = f"A1:{rows.cell(SHEET_ROWS, rows.max_column - 1).coordinate}"  # the last column has the stamps
+    columns = {cell.value: cell.column_letter for cell in rows[1]}
+    last = max(SHEET_ROWS, next(cell.row for cell in rows[columns["review"]][1:] if cell.value) + 3)
+    for name, letter in columns.items():
+        rows.column_dimensions[letter].hidden = name not in SHEET_COLUMNS
+    rows.column_dimensions[columns["text"]].width = 64
+    for number in range(2, last - SHEET_ROWS + 2):
+        rows.row_dimensions[number].hidden = True
+    rows.print_area = f"A1:{columns['audit']}{last}"
     rows.print_options.gridLines = rows.print_options.headings = True
     rows.sheet_properties.pageSetUpPr = openpyxl.worksheet.properties.PageSetupProperties(fitToPage=True)
     rows.page_setup.orientation = "landscape"

@@ -67,11 +67,11 @@ def headline() -> str:
 def above_baseline(profile: str) -> str:
     table = standings(profile).drop(BASELINE)
     above = [f"`{name}`" for name in table.index[table.mark == "\\*"]]
-    found = f"{listing(above)} {'are' if above[1:] else 'is'}" if above else "no method is"
+    found = f"{listing(above)} {'are' if above[1:] else 'is'}" if above else "No method is"
     undecided = table[table.mark == ""]
     allowed = f"{number(undecided.highest.max())} points, for `{undecided.highest.idxmax()}`"
     return (
-        f"In `{profile}`, {found} significantly above the baseline in macro-F1 over all {len(means(profile))} corpora. "
+        f"{found} significantly above the baseline in `{profile}`, by macro-F1 over all {len(means(profile))} corpora. "
         f"{'Among the others, the' if above else 'The'} 95% intervals allow a mean gain of up to {allowed}."
     )
 
