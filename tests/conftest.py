@@ -59,6 +59,7 @@ def fp32(monkeypatch):
 def short_training(monkeypatch):
     """Cut the training of the MLP and the CNN to a tenth, for a test that does not ask how well they learn."""
     monkeypatch.setattr("sstc_bench.classifiers.estimators.Mlp.STEPS", 40)
+    monkeypatch.setattr("sstc_bench.classifiers.estimators.Forest.TREES", 20)
     monkeypatch.setattr("sstc_bench.classifiers.cnn.FEWEST_STEPS", 6)
 
 

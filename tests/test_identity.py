@@ -130,11 +130,9 @@ def test_a_saved_model_refuses_a_changed_folder_and_warns_of_a_changed_method(en
 @pytest.mark.parametrize(
     ("field", "value"), [("left_child", 10**6), ("right_child", 0), ("feature", 10**6), ("feature", -7)]
 )
-def test_a_saved_tree_s_indices_are_checked(field, value):
+def test_a_saved_tree_s_indices_are_checked(field, value, short_training):
     model = label(noisy_frame(5), method="tfidf+rf", folds=0).model
-    trees = model.method.learners["classifier"].classifier.state["estimator"].estimators_
-    del trees[5:]  # saving them all is slow
-    tree = trees[3].tree_
+    tree = model.method.learners["classifier"].classifier.state["estimator"].estimators_[3].tree_
     state = tree.__getstate__()
     state["nodes"] = np.array(state["nodes"])
     state["nodes"][field][0] = value

@@ -21,7 +21,8 @@ def mine(cli, data):
 
 
 def test_a_grid_from_python(data, encoder):
-    options = {"labels": [2, 4], "seeds": 2, "profile": "quick", "encoder": encoder, "settings": {"all.steps": 10}}
+    settings = {"all.steps": 10, "cotrain.iterations": 3}
+    options = {"labels": [2, 4], "seeds": 2, "profile": "quick", "encoder": encoder, "settings": settings}
     runs = run(["pgpl", "cotrain"], data, out="out", **options)
     assert runs.groupby(["method", "labels"]).size().to_dict() == {
         (method, labels): 2 for method in ("supervised", "pgpl", "cotrain") for labels in ("2", "4")
@@ -36,7 +37,8 @@ def test_a_grid_from_python(data, encoder):
 def test_shuffling_the_test_labels_changes_no_prediction(encoder):
     train, test = noisy_frame(20, 1), noisy_frame(10, 2)
     shuffled = test.assign(label=test.label.sample(frac=1, random_state=0).to_numpy())
-    options = {"seeds": 1, "encoder": encoder, "settings": {"all.steps": 10}, "extras": ["curves"]}
+    settings = {"all.steps": 4, "cotrain.iterations": 5}
+    options = {"seeds": 1, "encoder": encoder, "settings": settings, "extras": ["curves"]}
     scores = [
         run("pgpl,cotrain,protograph", load_dataset(train, test=frame), out=out, **options).accuracy.tolist()
         for out, frame in (("true", test), ("shuffled", shuffled))

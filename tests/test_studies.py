@@ -11,6 +11,7 @@ from sstc_bench.plugins import registry
 from sstc_bench.studies.reproduce import Reproduction
 from sstc_bench.studies.study import built_in
 
+pytestmark = pytest.mark.usefixtures("short_training")
 STUDY = """
 title = "Mine"
 source = "a paper"

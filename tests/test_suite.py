@@ -111,7 +111,7 @@ def test_the_page_is_offline_and_names_stay_text(board):
 
 
 @pytest.fixture
-def shipped(monkeypatch):
+def shipped(monkeypatch, short_training):
     """The rows of BOARD, as if they came with the package."""
     for seed, name in enumerate(("one", "two")):
         Path(name).mkdir()
