@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 
 ABSENT_BIAS = -10.0
+"""The logit of a class that has no labelled text."""
 
 
 def balanced(labels: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -88,4 +88,5 @@ def fit_views(texts: Sequence[str], readers: Sequence[Reader]) -> Views:
 
     texts, encoders = sample_texts(texts, MOST_TEXTS), [reader.cache_name() for reader in readers]
     name = digest(VERSION, list_views(readers), texts_digest(texts), encoders, sklearn.__version__)
+    encoder_vectors(texts, readers)  # workers share the encoding here, whereas `remember` lets only one of them work
     return cache.remember(f"views-{name}", lambda: Views(texts, readers))

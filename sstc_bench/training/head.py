@@ -1,17 +1,14 @@
 """A classification head that starts as a logistic regression fitted to the labelled texts."""
 
-import warnings
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from sstc_bench.classifiers.logistic import fit_logistic
 from sstc_bench.training.network import HEAD_WIDTH
 
 C = 0.3
 """The inverse strength of the regression's penalty, for vectors of length 6."""
-ABSENT_BIAS = -10.0
-"""The starting logit of a class that has no labelled text."""
 PENALTIES, LOGIT_SCALE, EVEN_ODDS = (3, 10, 30, 100), 12, 0.4
 """For several labels: the ridge penalties to choose from. Log odds are LOGIT_SCALE * (score - EVEN_ODDS)."""
 
@@ -21,22 +18,14 @@ def solve(vectors: np.ndarray, labels: np.ndarray, classes: int) -> tuple[Tensor
 
     Several labels per text get a ridge regression, which ranks texts better when a label has few examples.
     """
-    from sklearn.linear_model import LogisticRegression, RidgeCV
+    from sklearn.linear_model import RidgeCV
 
     if labels.ndim == 2:
         ridge = RidgeCV(PENALTIES).fit(vectors, labels)
-        weight, bias = LOGIT_SCALE * ridge.coef_, LOGIT_SCALE * (ridge.intercept_ - EVEN_ODDS)
-        return torch.tensor(weight, dtype=torch.float32).contiguous(), torch.tensor(bias, dtype=torch.float32)
-    present, weight, bias = np.unique(labels), np.zeros((classes, vectors.shape[1])), np.full(classes, ABSENT_BIAS)
-    bias[present] = 0
-    if len(present) > 1:
-        with warnings.catch_warnings(action="ignore"):  # about stopping early, or having many classes
-            # With two classes scikit-learn fits one vector, the difference of our two, which doubles the penalty.
-            fitted = LogisticRegression(C=C * (2 if len(present) == 2 else 1), class_weight="balanced")
-            fitted.fit(vectors, labels)
-        halves = np.array([-0.5, 0.5]) if len(present) == 2 else np.ones(len(present))
-        weight[present], bias[present] = halves[:, None] * fitted.coef_, halves * fitted.intercept_
-    return torch.tensor(weight, dtype=torch.float32), torch.tensor(bias, dtype=torch.float32)
+        weights, bias = LOGIT_SCALE * ridge.coef_.T, LOGIT_SCALE * (ridge.intercept_ - EVEN_ODDS)
+    else:
+        weights, bias = fit_logistic(vectors, labels, classes, C)
+    return torch.tensor(weights.T, dtype=torch.float32).contiguous(), torch.tensor(bias, dtype=torch.float32)
 
 
 class SolvedHead(nn.Sequential):
