@@ -87,7 +87,17 @@ def test_with_an_empty_pool_a_method_keeps_its_terms_on_labelled_texts(quick):
 
 CHANGES = {
     "supervised": {"labeled_noise": 0.1, "head_rate": 0.1, "learning_rate": 0.01, "weight_decay": 1},
-    "pgpl": {"beta1": 9, "beta2": 3, "lam": 3, "tsa": False, "pac": False, "pgp": False, "history": 1, "refresh": 2},
+    "pgpl": {
+        "beta1": 9,
+        "beta2": 3,
+        "lam": 3,
+        "tsa": False,
+        "pac": False,
+        "pgp": False,
+        "history": 1,
+        "refresh": 2,
+        "labeled_noise": 0.1,
+    },
     "uda": {"weight": 9, "temperature": 0.2, "threshold": 0.6, "tsa": "exp", "noise": 0.1, "augmenter": "tfidf"},
     "mixtext": {"weight": 9, "entropy_weight": 1, "view_weight": 1, "temperature": 0.1, "alpha": 0.3, "tmix": True},
     "fixmatch": {"threshold": 0.4},
