@@ -19,6 +19,7 @@ PARTS = (
     "chorus",
     "analyst",
     "command",
+    "label_round",
     "marks",
     "table",
 )
