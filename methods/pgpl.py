@@ -94,8 +94,8 @@ class PGPL(NeuralMethod):
         "lam": Range(0.1, 2.0, log=True),
     }
 
-    # In quick it keeps the paper's weights; docs/methods/pgpl.md says why.
     profile_defaults = {
+        "quick": {"learning_rate": 5.89e-05, "head_rate": 0.00122},  # docs/methods/pgpl.md says why the rest is untuned
         "laptop": {
             "learning_rate": 0.000184,
             "head_rate": 0.00187,

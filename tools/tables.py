@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sstc_bench import compare, reproduce
-from tools.sections import chart, claims, grids, leaderboard, methods, ohsumed, papers
+from tools.sections import chart, claims, grids, held_out, leaderboard, methods, ohsumed, papers
 from tools.sections.stored import RESULTS, ROOT, release, release_of
 
 FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
@@ -28,6 +28,8 @@ SECTIONS: list[Callable[..., str]] = [
     grids.by_dataset,
     grids.differences,
     grids.overview_output,
+    held_out.held_out,
+    held_out.held_out_laptop,
     leaderboard.above_baseline,
     leaderboard.fine_tuned,
     leaderboard.headline,
@@ -35,7 +37,6 @@ SECTIONS: list[Callable[..., str]] = [
     methods.scores,
     ohsumed.ohsumed_output,
     ohsumed.ohsumed_profiles,
-    ohsumed.ohsumed_time,
     ohsumed.ohsumed_verdict,
     papers.figure,
     papers.other_papers,

@@ -24,7 +24,7 @@ PLANS: dict[str, dict[str, Any]] = {
     },
 }
 KEPT = {"quick": {"pgpl", "bert+svm", "tfidf+svm"}}
-"""These keep their untuned settings. docs/protocol.md says why."""
+"""These keep some or all of their untuned settings. docs/protocol.md says why."""
 
 if __name__ == "__main__":
     profile, out = sys.argv[1:]

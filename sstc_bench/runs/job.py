@@ -24,7 +24,7 @@ from sstc_bench.storage import cache
 from sstc_bench.targets import target_of
 
 WATCHED_TEXTS = 1000
-PACKAGES = ("sstc-bench", "torch", "transformers", "scikit-learn", "numpy", "scipy")
+PACKAGES = ("torch", "transformers", "scikit-learn", "numpy", "scipy")
 _version = functools.cache(importlib.metadata.version)
 
 
@@ -140,5 +140,7 @@ def _environment(job: Job, used: usage.Usage) -> dict[str, Any]:
         "threads": job.threads,
         "processor": hardware.processor(),
         "encoder_revision": used.revisions.get(job.task.profile.encoder),
-        "versions": {"python": platform.python_version(), **{p: _version(p) for p in PACKAGES}},
+        # Our own is not the installed one, since an editable install keeps the version that it was made with.
+        "versions": {"python": platform.python_version(), "sstc-bench": __version__}
+        | {package: _version(package) for package in PACKAGES},
     }

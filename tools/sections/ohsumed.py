@@ -6,12 +6,11 @@ import pandas as pd
 
 from sstc_bench import compare
 from sstc_bench.profiles import DEFAULT_PROFILE
-from sstc_bench.progress import duration
 from sstc_bench.reports.cell import number
 from sstc_bench.runs.folder import load_records
 from sstc_bench.runs.record import TITLES
 from tools.sections.grids import grid
-from tools.sections.stored import RESULTS, mark, records, with_verdicts
+from tools.sections.stored import RESULTS, mark, with_verdicts
 
 METHODS = ["supervised", "pgpl", "cotrain"]
 
@@ -43,17 +42,6 @@ def ohsumed_verdict() -> str:
                 f"{number(cell.ci_high)} points."
             )
     return f"In {TITLES['accuracy']}, {' '.join(said)}"
-
-
-def ohsumed_time() -> str:
-    def seconds(profile: str) -> list[float]:
-        return [record["seconds"] for record in records("ohsumed") if record["profile"] == profile]
-
-    usual, quick = seconds(DEFAULT_PROFILE), seconds("quick")
-    return (
-        f"Its {len(usual)} runs took {duration(sum(usual))} of one CPU core. With `--profile quick`, which trains no "
-        f"layer of the encoder, they took {duration(sum(quick))}."
-    )
 
 
 def ohsumed_profiles() -> str:
