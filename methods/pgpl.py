@@ -7,6 +7,9 @@ from sstc_bench import Task
 from sstc_bench.settings import Count, Positive, Range, Share, Size, Weight
 from sstc_bench.training import NeuralMethod, Step, Tensor, cross_entropy, one_hot
 
+HIGHEST_START = 0.9
+"""TSA's threshold never starts above this. At 1, which few classes would reach, it would leave no text out."""
+
 
 def tsa_threshold(progress: float, tau: float) -> float:
     """Return the annealing threshold of equation 2."""
@@ -135,7 +138,8 @@ class PGPL(NeuralMethod):
             labeled, augmented = step.forward_each(step.labeled, step.augmented())
         else:
             labeled = step.forward(step.labeled)
-        eta = tsa_threshold(step.progress, min(1.0, 1 / step.classes + self.tsa_margin)) if self.tsa else float("inf")
+        tau = min(HIGHEST_START, 1 / step.classes + self.tsa_margin)
+        eta = tsa_threshold(step.progress, tau) if self.tsa else float("inf")
         loss = annealed_loss(labeled.logits, step.labels, eta)
         if self.pac:
             rewritten = step.augmented_labeled()
