@@ -2,6 +2,7 @@
 
 from math import exp, log
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -71,9 +72,10 @@ def test_prototypes_have_a_gradient_if_they_are_made_at_every_step(laptop, refre
 
 @pytest.mark.parametrize("profile", ["quick", "laptop"])
 def test_each_part_moves_the_predictions_under_the_defaults(profile, encoder):
-    reading = get_profile(profile, encoder)
-    whole, *ablated = (predictions(pgpl.PGPL(**off), reading) for off in ({}, {"pac": False}, {"pgp": False}))
-    assert min(abs(each - whole).max() for each in ablated) > 0.01
+    """The toy task's probabilities are all near 0 or 1, so a part must change one by a twentieth of itself."""
+    reading, changes = get_profile(profile, encoder), ({}, {"tsa": False}, {"pac": False}, {"pgp": False})
+    whole, *ablated = (np.log(predictions(pgpl.PGPL(**off), reading)) for off in changes)
+    assert min(abs(each - whole).max() for each in ablated) > 0.05
 
 
 def test_the_weights_in_paper_are_the_paper_s():
