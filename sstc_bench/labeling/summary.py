@@ -71,7 +71,7 @@ def slower_profile(trained: Trained, source: object, flags: Mapping[str, Any]) -
         return []
     if not estimate or estimate.accuracy >= GOOD_ENOUGH or flags.get("encoder") or flags.get("views"):
         return []  # an encoder that the user chose may have no layers to train
-    advice, flags = "For a last round that is slower and often more accurate", dict(flags)
+    advice, flags = "For a last round that is slower and may be more accurate", dict(flags)
     assignments = [f"{key}={value}" for key, value in (flags.pop("set", None) or {}).items()]
     is_plain = all(isinstance(value, str | Path | int | float | None) for value in (source, *flags.values()))
     if not (is_plain and flags["out"]):  # only Python can give a DataFrame, a list, or no file to write
