@@ -9,21 +9,26 @@ import subprocess
 import sys
 import tempfile
 
-COMMAND = ["-m", "sstc_bench", "run", "--methods", "pgpl,cotrain", "--dataset", "ohsumed", "--jobs", "1"]
+COMMAND = ["run", "--methods", "pgpl,cotrain", "--dataset", "ohsumed", "--jobs", "1"]
+
+
+def usage_of(python, arguments, environment=None):
+    """Run a command of that Python's sstc-bench, and return the CPU seconds and the most gigabytes that it used."""
+    # -P keeps the working directory off the path, so each Python runs its own installation.
+    words = [python, "-P", "-m", "sstc_bench", *arguments]
+    _, status, used = os.wait4(subprocess.Popen(words, env=environment, stdout=subprocess.DEVNULL).pid, 0)
+    if status:
+        raise RuntimeError(f"{' '.join(words)} failed.")
+    return used.ru_utime + used.ru_stime, used.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
 def cost(python, profile):
     """Return the command's CPU minutes, and the most gigabytes that it held."""
     with tempfile.TemporaryDirectory() as folder:
         seeds = os.environ.get("SSTC_BENCH_SEEDS", "6")
-        # -P keeps the working directory off the path, so each Python runs its own installation.
-        words = [python, "-P", *COMMAND, "--profile", profile, "--seeds", seeds, "--out", f"{folder}/out"]
-        environment = os.environ | {"SSTC_BENCH_CACHE": f"{folder}/cache"}
-        process = subprocess.Popen(words, env=environment, stdout=subprocess.DEVNULL)
-        _, status, used = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{' '.join(words)} failed.")
-    return (used.ru_utime + used.ru_stime) / 60, used.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+        arguments = [*COMMAND, "--profile", profile, "--seeds", seeds, "--out", f"{folder}/out"]
+        seconds, gigabytes = usage_of(python, arguments, os.environ | {"SSTC_BENCH_CACHE": f"{folder}/cache"})
+    return seconds / 60, gigabytes
 
 
 def measure():

@@ -5,13 +5,13 @@ cache, and is not timed.
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.command import usage_of
 from sstc_bench import load_dataset
 
 TEXTS, FIRST_LABELS, LATER_LABELS = 5000, 150, 250
@@ -27,12 +27,7 @@ def write_round(path, labels):
 def round_seconds(python, labels):
     with tempfile.TemporaryDirectory() as folder:
         write_round(source := f"{folder}/texts.csv", labels)
-        # -P keeps the working directory off the path, so each Python runs its own installation.
-        words = [python, "-P", "-m", "sstc_bench", "label", source, "--out", f"{folder}/out.csv", "--random-labels"]
-        _, status, used = os.wait4(subprocess.Popen(words, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        raise RuntimeError(f"{' '.join(words)} failed.")
-    return used.ru_utime + used.ru_stime
+        return usage_of(python, ["label", source, "--out", f"{folder}/out.csv", "--random-labels"])[0]
 
 
 def measure():

@@ -16,6 +16,12 @@ def are_informative(descriptions: Sequence[str]) -> bool:
     return len({tuple(re.findall(r"[^\W\d_]{2,}|[^\x00-\x7f]", each)) for each in descriptions}) > 1
 
 
+def standard_of(scores: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return each name's mean score, and the factor that gives the centred scores a standard deviation of 1."""
+    spread = float((scores - scores.mean(0)).std())  # mere rounding if the encoder reads all names alike
+    return scores.mean(0), 1 / spread if spread > 1e-4 else 0.0
+
+
 def name_trust(scores: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Return the probability that each class's name is right, from how its labelled texts score for that name.
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sstc_bench.features.class_names import standard_of
 from sstc_bench.features.names import name_views
 from sstc_bench.features.spaces import Smoother
 from sstc_bench.features.views import LSA, Views
@@ -71,8 +72,7 @@ class Ensemble:
     def _standardised(self, name: str, scores: np.ndarray, fitting: bool) -> np.ndarray:
         scores = scores - scores.mean(1, keepdims=True)
         if fitting:
-            spread = float((scores - scores.mean(0)).std())  # mere rounding if the encoder reads all names alike
-            self.standards[name] = scores.mean(0), 1 / spread if spread > 1e-4 else 0.0
+            self.standards[name] = standard_of(scores)
         mean, scale = self.standards[name]
         return (scores - mean) * scale
 

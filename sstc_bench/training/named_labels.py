@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from sstc_bench.classifiers import process
+from sstc_bench.features.class_names import standard_of
 from sstc_bench.features.inputs import Inputs
 from sstc_bench.features.names import name_views
 from sstc_bench.method import Task
@@ -22,10 +23,8 @@ class NamedRegression:
     def __init__(self, task: Task, descriptions: Sequence[str]) -> None:
         """Fit it. With no `descriptions`, it is a kernel ridge regression."""
         self.inputs, self.descriptions = Inputs(task), list(descriptions)
-        self.standards: list[tuple[np.ndarray, float]] = []
-        for scores in self._name_scores([*task.labeled.texts, *task.unlabeled.texts][:MOST_TEXTS], task.profile):
-            spread = float((scores - scores.mean(0)).std())  # mere rounding if the encoder reads all names alike
-            self.standards.append((scores.mean(0), 1 / spread if spread > 1e-4 else 0.0))
+        sample = [*task.labeled.texts, *task.unlabeled.texts][:MOST_TEXTS]
+        self.standards = [standard_of(scores) for scores in self._name_scores(sample, task.profile)]
 
         views, guesses = [self.inputs(task.labeled.texts)], self._guesses(task.labeled.texts, task.profile)
         targets = process.centred_labels(task.labeled.labels, len(task.classes))
