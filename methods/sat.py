@@ -7,6 +7,16 @@ from sstc_bench.settings import Range, Share, Size, Weight
 from sstc_bench.training import Step, Tensor, TwoAugmenters, cross_entropy
 
 
+def milder_of(logits: Tensor, labels: Tensor) -> Tensor:
+    """Return which variant of each text has the lower cross-entropy. `logits` is [texts, 2, classes].
+
+    The log odds of the label give the same order. The cross-entropies themselves round to zero once a text is learned,
+    which would leave the choice to the processor's rounding.
+    """
+    own = labels[:, None, None].expand(-1, 2, 1)
+    return (logits.gather(2, own)[..., 0] - logits.scatter(2, own, float("-inf")).logsumexp(2)).argmax(1)
+
+
 def scorer_loss(scores: Tensor, milder: Tensor) -> Tensor:
     """Return a loss that puts the milder variants above all harsher ones of the batch. `scores` is [texts, 2]."""
     return scores.gather(1, 1 - milder[:, None]).logsumexp((0, 1)) - scores.gather(1, milder[:, None]).mean()
@@ -24,7 +34,7 @@ class SAT(TwoAugmenters):
     """FixMatch that learns, for each text, which augmentation is the weak one (Chen et al., 2022)."""
 
     name = "sat"
-    version = 3
+    version = 4
     citation = """@inproceedings{chen2022sat,
   author = {Hui Chen and Wei Han and Soujanya Poria},
   title = {{SAT}: Improving Semi-Supervised Text Classification with Simple Instance-Adaptive Self-Training},
@@ -83,7 +93,7 @@ class SAT(TwoAugmenters):
 
         # The chooser learns from labelled texts, where the milder variant is the one with the lower loss.
         variants = [step.guess(batch) for batch in self.both_labeled(step)]
-        milder = torch.stack([cross_entropy(variant.logits, step.labels) for variant in variants], 1).argmin(1)
+        milder = milder_of(torch.stack([variant.logits for variant in variants], 1), step.labels)
         original = step.guess(step.labeled_with(0)).features
         scores = self.mildness(original, torch.stack([variant.features for variant in variants], 1))
         choosing = scorer_loss(scores, milder) if self.chooser == "scorer" else cross_entropy(scores, milder).mean()

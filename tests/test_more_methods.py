@@ -22,6 +22,12 @@ from sstc_methods import cest, deltatrain, flitext, jointmatch, marginmatch, mul
 from sstc_methods.tapt import TAPT
 
 
+def test_sat_tells_the_milder_variant_even_where_both_losses_round_to_zero():
+    logits = tensor([[[30.0, 0, 0], [40, 0, 0]], [[0, 40, 0], [0, 30, 0]], [[1, 1, 2], [1.2, -5, 2]]])
+    # The last text's label has the probabilities 1 / (1 + 2/e) = 0.58 and 1 / (1 + e^-0.8 + e^-7) = 0.69.
+    assert sat.milder_of(logits, tensor([0, 1, 2])).tolist() == [1, 0, 1]
+
+
 def test_sat_s_scorer_loss():
     found = sat.scorer_loss(tensor([[0.9, 0.1], [-0.2, 0.5]]), tensor([0, 1]))
     assert float(found) == pytest.approx(log(exp(0.1) + exp(-0.2)) - 0.7, abs=1e-6)
