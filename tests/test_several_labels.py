@@ -18,10 +18,11 @@ from sstc_bench import Method, check_method, compare, load_dataset, plan
 from sstc_bench.classifiers.per_label import balanced_regressions
 from sstc_bench.data.split import Budget, make_split
 from sstc_bench.errors import InputError
+from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.runs.folder import load_records
 from sstc_bench.runs.pack import pack
 from sstc_bench.stats.crossed import contributions
-from sstc_bench.targets.calibration import best_threshold
+from sstc_bench.targets.calibration import best_threshold, fit_thresholds
 from sstc_methods import cap, cotrain
 
 TEXTS = ["one text", "two texts", "three texts", "four texts", "five texts"]
@@ -134,6 +135,30 @@ def test_a_text_s_contribution_is_its_jackknife_value(metric):
 def test_the_threshold_is_half_of_the_best_expected_f1():
     # Taking one, two or three of these gives an expected F1 of 1.8 / 2.6, 3 / 3.6 or 3.2 / 4.6.
     assert best_threshold(np.array([[0.9, 0.1, 0.6]])) == pytest.approx(3 / 3.6 / 2)
+
+
+class SurerOfItsPool(Method):
+    """Ranks every text rightly. Like a method that pseudo-labels, it is far surer of the texts in its pool."""
+
+    name = "surer"
+
+    def fit(self, task):
+        self.pool = set(task.unlabeled.texts)
+
+    def predict_proba(self, texts):
+        of_yes = [0.99 if text in self.pool else 0.05 for text in texts]
+        return np.array([[found if "yes" in text else 0.01] for text, found in zip(texts, of_yes, strict=True)])
+
+
+@pytest.mark.parametrize(("predicts_pool", "texts"), [(False, "new"), (True, "pool")])
+def test_thresholds_suit_the_texts_that_will_be_predicted(predicts_pool, texts):
+    def some(kind):
+        return [f"{kind} {i} {'no' if i % 4 else 'yes'}" for i in range(60)]
+
+    truth, method = np.array([[int(i % 4 == 0)] for i in range(60)]), SurerOfItsPool()
+    task = Task(["yes"], Labeled(some("labelled"), truth), Unlabeled(some("pool")))
+    rule, _ = fit_thresholds(method, task, predicts_pool=predicts_pool)
+    assert rule.decide(method, rule.probabilities(method, some(texts), 1)).tolist() == truth.tolist()
 
 
 def test_the_joint_regressions_are_scikit_learn_s():

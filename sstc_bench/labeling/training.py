@@ -96,7 +96,7 @@ def train(
     rule: Rule
     with controlled(seed, threads), usage.recording() as used:
         if task.several_labels:
-            rule, left_out = fit_thresholds(method, task, folds)
+            rule, left_out = fit_thresholds(method, task, folds, predicts_pool=True)
         else:
             rule, left_out = corpus.target.fit(method, task), None
         refuse_useless_answers(used)

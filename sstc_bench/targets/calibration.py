@@ -21,7 +21,7 @@ class Scores(NamedTuple):
     """A fitted model's scores on unlabelled texts, from which its other scores are standardised."""
 
     reference: np.ndarray
-    """Its log odds for texts that it did not learn."""
+    """Its log odds for texts whose labels it did not see."""
     labels: np.ndarray
     """The labels that it learned."""
 
@@ -47,10 +47,15 @@ class Scores(NamedTuple):
         return scores[:, :, None] * slopes + intercepts
 
 
-def fit_thresholds(method: Method, task: Task, folds: int = 0) -> tuple[Thresholds, np.ndarray | None]:
+def fit_thresholds(
+    method: Method, task: Task, folds: int = 0, predicts_pool: bool = False
+) -> tuple[Thresholds, np.ndarray | None]:
     """Fit the method and its thresholds. Also return the labelled texts' cross-validated probabilities.
 
     If `folds` is 0, FOLDS are used, except that a method with thresholds of its own is not cross-validated.
+
+    A method that pseudo-labels is far surer of its pool than of new texts. So the left-out texts are treated as those
+    that will be predicted: they join the pool only if `predicts_pool`.
     """
     labels, classes = task.labeled.labels, len(task.classes)
     if len(set(task.labeled.texts)) < FEWEST_LABELED:
@@ -64,20 +69,22 @@ def fit_thresholds(method: Method, task: Task, folds: int = 0) -> tuple[Threshol
         if np.shape(own) != (classes,):
             raise ContractError(f"{type(method).__name__}.own_thresholds must return a number for each label.")
         rule = Thresholds.uncalibrated(own)
-        return rule, rule.calibrated(_leave_out(unfitted, method, task, folds, [])[0]) if folds else None
+        if not folds:
+            return rule, None
+        return rule, rule.calibrated(_leave_out(unfitted, method, task, folds, [], predicts_pool)[0])
 
-    left_out, by_fold = _leave_out(unfitted, method, task, folds or FOLDS, reference)
+    left_out, by_fold = _leave_out(unfitted, method, task, folds or FOLDS, reference, predicts_pool)
     inputs = np.zeros((*labels.shape, 5))
     for held, scores in by_fold:
         inputs[held] = Scores(scores if reference else left_out, labels[~held]).inputs(left_out[held])
     weights = _logistic(inputs.reshape(-1, 5), labels.ravel())
     whole = Scores(log_odds(method, reference, classes) if reference else left_out, labels)
     slopes, intercepts = (terms @ weights for terms in whole.terms())
-    threshold = best_threshold(scipy.special.expit(whole.reference * slopes + intercepts))
+    calibrated = scipy.special.expit(inputs @ weights)
+    on_pool = scipy.special.expit(whole.reference * slopes + intercepts)
+    threshold = best_threshold(on_pool if predicts_pool else calibrated)
     task.note(threshold=round(threshold, 4))
-    return Thresholds(slopes.tolist(), intercepts.tolist(), [threshold] * classes), scipy.special.expit(
-        inputs @ weights
-    )
+    return Thresholds(slopes.tolist(), intercepts.tolist(), [threshold] * classes), calibrated
 
 
 def best_threshold(probabilities: np.ndarray) -> float:
@@ -92,7 +99,7 @@ def rarest_labels(labels: np.ndarray) -> np.ndarray:
 
 
 def _leave_out(
-    unfitted: Method, fitted: Method, task: Task, folds: int, reference: list[str]
+    unfitted: Method, fitted: Method, task: Task, folds: int, reference: list[str], join_pool: bool
 ) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]]]:
     """Return the left-out log odds; and for each fold its rows, and its model's log odds for the reference texts."""
     texts, labels = np.array(task.labeled.texts, object), task.labeled.labels
@@ -103,7 +110,7 @@ def _leave_out(
     for done, held in enumerate(parts := [fold == k for k in np.unique(fold)]):
         progress.report("Cross-validating", done, len(parts))
         labeled = Labeled(list(texts[~held]), labels[~held])
-        pool = Unlabeled([*task.unlabeled.texts, *texts[held]] if len(task.unlabeled) else [])
+        pool = Unlabeled([*task.unlabeled.texts, *(texts[held] if join_pool and len(task.unlabeled) else [])])
         twin = copy.deepcopy(unfitted)
         twin.reuse_work_of(fitted)
         twin.fit(replace(task, labeled=labeled, unlabeled=pool, journal=Journal(), checkpoint=None))
