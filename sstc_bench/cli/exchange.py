@@ -8,6 +8,7 @@ from typer import Argument, Option
 import sstc_bench
 from sstc_bench.cli import options as flag
 from sstc_bench.cli.console import say
+from sstc_bench.wording import counted
 
 
 @flag.taking(flag.Budget, flag.Columns)
@@ -29,7 +30,8 @@ def split(
     """Write the splits that `run` uses as CSV files, for another code base."""
     flags.update(holdout=holdout, train_sample=train_sample, test_sample=test_sample, study=study, profile=profile)
     folders = sstc_bench.export_splits(dataset, out, labels=labels, seeds=seeds, tuned=tuned, **flags)
-    say(f"Wrote {len(folders)} split(s) in {out}. Put predictions.csv, with the columns row and predicted, in each.")
+    wrote = f"Wrote {counted(len(folders), 'split')} in {out}."
+    say(f"{wrote} Put predictions.csv, with the columns row and predicted, in each.")
 
 
 def import_(
@@ -54,4 +56,4 @@ def import_(
     hint = command_line(["table", str(out)], {})
     if study:
         hint = command_line(["reproduce", study.study], {"profile": study.profile, "out": out, "no_run": True})
-    say(f"Stored {len(records)} run(s) of {method} in {out}. See them with: {hint}")
+    say(f"Stored {counted(len(records), 'run')} of {method} in {out}. See them with: {hint}")

@@ -12,6 +12,7 @@ import sstc_bench
 from sstc_bench.cli import options as flag
 from sstc_bench.cli.console import FAILED, say
 from sstc_bench.profiles import DEFAULT_PROFILE
+from sstc_bench.wording import counted
 
 
 @flag.taking(flag.MethodOptions, flag.Budget, flag.Reading, flag.Columns, flag.Testing, flag.Workers)
@@ -65,7 +66,7 @@ def _list_runs(runs: Sequence[Any], out: Path) -> None:
 
 def stop_if_failed(failures: int) -> None:
     if failures:
-        say(f"{failures} run(s) failed; the reasons are above. The same command tries them again.")
+        say(f"{counted(failures, 'run')} failed; the reasons are above. The same command tries them again.")
         raise typer.Exit(FAILED)
 
 

@@ -9,7 +9,7 @@ import sstc_bench
 from sstc_bench.cli import options as flag
 from sstc_bench.cli.console import say
 from sstc_bench.errors import InputError
-from sstc_bench.labeling.wording import counted
+from sstc_bench.wording import counted
 
 
 @flag.taking(flag.MethodOptions, flag.Reading, flag.Columns)

@@ -10,6 +10,7 @@ from sstc_bench.data.corpus import Corpus, Part, Rows, encode
 from sstc_bench.data.paraphrases import Paraphrases
 from sstc_bench.errors import InputError
 from sstc_bench.targets import all_codes
+from sstc_bench.wording import counted
 
 
 class Parts(NamedTuple):
@@ -92,7 +93,7 @@ def _check_labeled(labeled: Rows, test: Rows | None) -> None:
         )
     if test and (tested := labeled.where(_is_among(test)).texts):
         raise InputError(
-            f"{len(tested):,} labelled text(s) of {labeled.source} are also in {test.source}, such as "
+            f"{test.source} also has {counted(len(tested), 'labelled text')} of {labeled.source}, such as "
             f"{tested[0][:60]!r}. That would inflate every score, so delete them from one of the two."
         )
 

@@ -15,7 +15,7 @@ from sstc_bench.labeling.estimates.evidence import Evidence
 from sstc_bench.labeling.rows import Pile
 from sstc_bench.labeling.saved.model import Model
 from sstc_bench.labeling.training import Trained
-from sstc_bench.labeling.wording import counted
+from sstc_bench.wording import counted
 
 FEWEST_TO_COMPARE = 20
 """A file with fewer distinct texts than this is not compared with the training texts."""

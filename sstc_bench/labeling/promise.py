@@ -6,7 +6,7 @@ import pandas as pd
 from sstc_bench.labeling.estimates.acceptance import accept, hidden_classes
 from sstc_bench.labeling.rounds.marks import Marks
 from sstc_bench.labeling.training import Trained
-from sstc_bench.labeling.wording import counted
+from sstc_bench.wording import counted
 
 
 def candidates(marks: Marks, trained: Trained) -> np.ndarray:

@@ -9,10 +9,10 @@ import pandas as pd
 from sstc_bench.labeling import tables
 from sstc_bench.labeling.preparation import reads_encoder
 from sstc_bench.labeling.result import Labelling
-from sstc_bench.labeling.wording import counted
 from sstc_bench.reports import figures
 from sstc_bench.reports.page import Part, render_page
 from sstc_bench.storage.writing import write_text
+from sstc_bench.wording import counted
 
 MOST_BARS, MOST_PANELS, MOST_TICKS = 30, 12, 12
 

@@ -9,7 +9,7 @@ from sstc_bench.labeling import tables
 from sstc_bench.labeling.estimates.accuracy import Estimate
 from sstc_bench.labeling.rounds.marks import Group
 from sstc_bench.labeling.saved.model import Model
-from sstc_bench.labeling.wording import counted
+from sstc_bench.wording import counted
 
 PRINTED_ROWS = 25
 

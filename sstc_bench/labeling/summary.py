@@ -11,9 +11,9 @@ from sstc_bench.labeling.rounds.marks import Marks
 from sstc_bench.labeling.rounds.sheet import Sheet
 from sstc_bench.labeling.rows import Pile
 from sstc_bench.labeling.training import Trained
-from sstc_bench.labeling.wording import counted
 from sstc_bench.runs.options import command_line
 from sstc_bench.targets.calibration import FEWEST_LABELED
+from sstc_bench.wording import counted
 
 GOOD_ENOUGH = 0.85
 """Below this estimated accuracy, the summary suggests a slower profile."""

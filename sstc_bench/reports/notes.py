@@ -118,12 +118,23 @@ def circumstances(record: Record) -> dict[str, str]:
     }
 
 
+def _fact(key: str, value: str) -> str:
+    """Put one of a record's details into words."""
+    in_words = {
+        ("augmenter", "noise"): "unlabelled texts are augmented by noise",
+        ("augmenter", "none"): "no augmentation",
+        ("view", "inputs"): "reads the shared input vectors",
+    }
+    name = {"h1": "first classifier", "h2": "second classifier", "view": "featurizer"}.get(key, key)
+    return in_words.get((key, value), f"{name} {value}")
+
+
 def methods(cells: Sequence[Cell], with_settings: bool = True) -> list[str]:
     """State the augmenters, featurizers and chosen settings, naming together the methods that share them."""
     named: dict[str, list[str]] = defaultdict(list)
     for cell in cells:
         for record in cell.records[:1]:
-            facts = [f"{key} {value}" for key, value in record.details.items() if value != record.method]
+            facts = [_fact(key, value) for key, value in record.details.items() if value != record.method]
             if record.read_descriptions:
                 facts.append("read the class names")
             if record.imported:

@@ -20,6 +20,7 @@ from sstc_bench.profiles import Profile, Reading, language_note
 from sstc_bench.runs.options import WHOLE, Options, Sample
 from sstc_bench.runs.record import Tuning
 from sstc_bench.runs.run import Run
+from sstc_bench.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -112,7 +113,7 @@ class Planner:
             self._warn([f"The dev file of {corpus.name} is not used. Add --dev all, or --dev N for N of each class."])
         pool = (corpus.train.labels == NO_LABEL).sum()
         if budget.labels is None and corpus.default_labels == "all" and 0 < 4 * pool < len(corpus.train.labels) - pool:
-            said = f"Only {pool:,} row(s) of {corpus.name} have a blank label, and they are all the unlabelled text."
+            said = f"{corpus.name} has only {counted(pool, 'row')} with a blank label, and no other unlabelled text."
             self._warn([f"{said} To hide some labels as well, give a budget such as --labels 10%."])
         rest = experiment.extras, experiment.sample, tuned, experiment.tuning
         runs = [Run(method, corpus, budget, seed, self.split(corpus, budget, seed), *rest) for seed in seeds]

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from sstc_bench import progress
 from sstc_bench.runs.run import Run
+from sstc_bench.wording import counted
 
 SECONDS_BETWEEN = 60.0
 
@@ -32,5 +33,5 @@ class Forecast:
         if seconds < progress.LONG_SECONDS:
             return ""
         self._said_at = time.monotonic()
-        said = f"{len(kinds):,} run(s) and about {progress.duration(seconds)} remain"
+        said = f"{counted(len(kinds), 'run')} and about {progress.duration(seconds)} remain"
         return said if set(kinds) <= set(means) else f"{said}, if all methods are as fast as those so far"

@@ -10,6 +10,7 @@ from filelock import FileLock
 from sstc_bench.errors import InputError
 from sstc_bench.runs.folder import RESTORE, ResultsFolder, parse_record, read_predictions, read_record
 from sstc_bench.runs.parquet import DamagedError, PackedRun, read_packed, write_packed
+from sstc_bench.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +24,8 @@ class Packing:
 
     def __str__(self) -> str:
         size = sum(path.stat().st_size for path in self.files)
-        return f"Packed {self.moved:,} run(s). There are {len(self.files)} packed file(s), {size / 1e6:,.1f} MB in all."
+        files = counted(len(self.files), "file")
+        return f"Packed {counted(self.moved, 'run')}. All packed runs take {size / 1000:,.0f} kB, in {files}."
 
 
 def _runs_in(path: Path) -> list[tuple[str, PackedRun]]:

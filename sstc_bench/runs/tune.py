@@ -30,6 +30,7 @@ from sstc_bench.runs.run import Run
 from sstc_bench.runs.tuning_file import FILE_NAME, Effort, Tuned, Winner, encoders_of
 from sstc_bench.runs.untuned import untuned_settings
 from sstc_bench.settings import Range, SearchSpace
+from sstc_bench.wording import counted
 
 FIRST_SEED = 1_000_000
 PLAIN = bool | int | float | str
@@ -136,7 +137,8 @@ class TuningResult:
         for name, winner in self.tuned.methods.items():
             before = "failed" if winner.default_score is None else f"{winner.default_score:.1%}"
             chosen = ", ".join(f"{key}={value}" for key, value in winner.settings.items()) or "nothing to tune"
-            lines.append(f"{name}: {winner.score:.1%} in {winner.trials} trial(s), untuned {before}; {chosen}")
+            trials = counted(winner.trials, "trial")
+            lines.append(f"{name}: {winner.score:.1%} in {trials}, untuned {before}; {chosen}")
         return "\n".join([*lines, f"Tuning looked at {effort.labels_seen:,} labels."])
 
 

@@ -8,6 +8,7 @@ from sstc_bench import progress
 from sstc_bench.profiles import PROFILES
 from sstc_bench.runs.record import EncoderInfo, Record
 from sstc_bench.runs.run import Run, encoder_info
+from sstc_bench.wording import counted
 
 ENCODING = {"quick": 80e-6, "laptop": 80e-6, "strong": 250e-6}
 """The time to encode one character with a profile's encoders, in seconds of a fast core.
@@ -24,9 +25,9 @@ def expected_time(runs: Sequence[Run], earlier: Sequence[Record]) -> str:
         return "There is nothing to run."
     training, encoding = training_seconds(runs, earlier), encoding_seconds(runs)
     if training is None:
-        said = f"{len(runs):,} run(s) to do. Their time will be estimated when the first have ended."
+        said = f"{counted(len(runs), 'run')} to do. The time will be estimated when the first has ended."
     else:
-        said = f"{len(runs):,} run(s) to do, in about {progress.duration(training)} on one fast core."
+        said = f"{counted(len(runs), 'run')} to do, in about {progress.duration(training)} on one fast core."
     if encoding is None:
         return f"{said} Texts that are not in the cache are encoded first, which can take longer than the runs."
     if encoding < progress.LONG_SECONDS:

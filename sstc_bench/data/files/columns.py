@@ -21,6 +21,7 @@ from sstc_bench.data.files.paraphrases import is_paraphrase, read_paraphrases
 from sstc_bench.data.files.workbooks import check_computed
 from sstc_bench.errors import InputError
 from sstc_bench.targets import NONE, all_codes
+from sstc_bench.wording import counted
 
 # The first name of each role is preferred to all others. If a table has two of the others, the user must choose.
 USUAL = {
@@ -264,7 +265,7 @@ class Columns:
         names = [str(part.name) for part in parts]
         if headers := [] if self.no_header else header_rows(table, texts, " ".join(names)):
             logger.warning(
-                f"{len(headers):,} row(s) of {source} are further headers, and are not trained on. "
+                f"{source} has further headers in {counted(len(headers), 'row')}. They are not trained on. "
                 f"The first has the text {texts[headers[0]][:40]!r}."
             )
         if labels is None and not headers and self._is_position(self.text):

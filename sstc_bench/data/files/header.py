@@ -12,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sstc_bench.errors import InputError
+from sstc_bench.wording import counted
 
 HEADER_WITHIN, CHUNK_ROWS = 30, 20_000
 MOST_TITLE_ROWS = 10
@@ -89,7 +90,7 @@ def column_names(rows: list[list[Any]], position: int, width: int, path: Path) -
         return [str(number) for number in range(1, width + 1)]
     if titles := [" ".join(cells) for row in rows[:position] if (cells := filled(row))]:
         logger.warning(
-            f"Skipping {len(titles)} row(s) above the header of {path}, starting with {titles[0][:60]!r}. "
+            f"Skipping {counted(len(titles), 'row')} above the header of {path}, starting with {titles[0][:60]!r}. "
             "If they are data, add a header row or give --no-header."
         )
     names = ["" if cell is None else str(cell) for cell in rows[position]]

@@ -13,7 +13,7 @@ import scipy
 
 from sstc_bench.labeling.estimates.accuracy import wilson
 from sstc_bench.labeling.estimates.evidence import Evidence
-from sstc_bench.labeling.wording import listed
+from sstc_bench.wording import listed
 
 RISK, CURVES, CUTS = 0.03, 600, 200
 """The allowed chance of missing the target, the number of curves drawn, and the number of confidence cut-offs tried."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sstc_bench.labeling.estimates.coverage import MOST_LOST, Stratum
 from sstc_bench.labeling.estimates.evidence import Evidence
-from sstc_bench.labeling.wording import counted
+from sstc_bench.wording import counted
 
 Z = 1.96
 

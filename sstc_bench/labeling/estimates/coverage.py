@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sstc_bench.labeling.rows import Pile
-from sstc_bench.labeling.wording import counted
+from sstc_bench.wording import counted
 
 FEWEST_RANDOM = 10
 LONG_GAP = 10

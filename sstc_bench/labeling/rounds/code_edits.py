@@ -18,8 +18,8 @@ from sstc_bench.errors import InputError
 from sstc_bench.labeling.rounds.columns import BLANKS, EarlierRound, is_spelling
 from sstc_bench.labeling.rounds.edits import FEWEST_IN_BULK, Edits, respelling
 from sstc_bench.labeling.rounds.stamps import GUESSES
-from sstc_bench.labeling.wording import listed
 from sstc_bench.targets import NONE, Codes, all_codes, codes_of
+from sstc_bench.wording import listed
 
 PROBABILITY = r"0?[.,]\d+|[\d.,]+\s?%"
 

@@ -29,7 +29,7 @@ from sstc_bench.labeling.rounds.stamps import (
     read_stamps,
 )
 from sstc_bench.labeling.rows import Pile
-from sstc_bench.labeling.wording import counted
+from sstc_bench.wording import counted
 
 LOOKS_STAMPED = re.compile(r"sstc\w*-\w{10,}-", re.IGNORECASE)
 CONFIDENCE = r"[01]|[\d.,]{3,}(e-?\d+)?|[\d.,]+\s?%"

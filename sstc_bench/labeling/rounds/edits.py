@@ -15,7 +15,7 @@ from sstc_bench.data.files.cells import TRUTH_VALUES
 from sstc_bench.errors import InputError
 from sstc_bench.labeling.rounds.columns import BLANKS, EarlierRound, is_spelling
 from sstc_bench.labeling.rounds.stamps import GUESSES, STAMP_COLUMN
-from sstc_bench.labeling.wording import counted, listed
+from sstc_bench.wording import counted, listed
 
 FEWEST_FOR_RENAME = 5
 """The fewest changed cells that count as a rename. With fewer, a person may well have corrected each one."""

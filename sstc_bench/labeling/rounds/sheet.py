@@ -39,8 +39,8 @@ from sstc_bench.labeling.rounds.columns import (
 from sstc_bench.labeling.rounds.edits import Edits, respelling
 from sstc_bench.labeling.rounds.stamps import GUESSES, STAMP_COLUMN, history_of
 from sstc_bench.labeling.rows import History, Pile
-from sstc_bench.labeling.wording import counted
 from sstc_bench.targets import NONE, Codes, all_codes, codes_of, renamed
+from sstc_bench.wording import counted
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ import pandas as pd
 from sstc_bench.data.files.cells import class_names
 from sstc_bench.errors import InputError
 from sstc_bench.labeling.rows import Frame, History, Pile
-from sstc_bench.labeling.wording import counted
 from sstc_bench.storage.digests import digest, text_key
+from sstc_bench.wording import counted
 
 COLUMNS: tuple[str, ...] = ("predicted", "confidence", "final", "unfamiliar", "suspect", "suggested")
 COLUMNS += ("group", "accepted", "review", "reviewed", "audit")

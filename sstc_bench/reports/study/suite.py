@@ -10,6 +10,7 @@ from sstc_bench.reports.entries import Entry, Outline, grouped
 from sstc_bench.reports.ranking import Ranking, Standing, rank
 from sstc_bench.reports.table import Attached, Table
 from sstc_bench.stats.ranks import datasets_needed
+from sstc_bench.wording import counted
 
 EVERYTHING, APART = "all", "Ranked apart"
 HEADER = [
@@ -17,11 +18,11 @@ HEADER = [
     "Mean rank",
     "Beats",
     "Mean gain",
-    "W/T/L",
+    "Wins/ties/losses",
     "Worst loss",
     Attached("on"),
     "Collapses",
-    "Knew",
+    "Also given",
     "Seconds",
 ]
 
@@ -84,13 +85,16 @@ def ranking_table(board: Board, group: str) -> Table:
         size = len(members[0].cells)
         heading = f"{APART}, on {covered if size < 4 else f'{size} data sets'}"
         lines.append((heading, [line(each, ranking) for each in members]))
-    said = [ranking.verdict + " Beats counts the methods that it puts below a row." * ranking.tests_pairs]
+    said = [ranking.verdict + " Beats counts the methods significantly below a row." * ranking.tests_pairs]
     if baseline:
         said.append(
-            f"Gains and losses are against {baseline}. {_marks_note(ranking)} W/T/L counts the data sets on "
-            "which a row is significantly better, not told from it, and significantly worse."
+            f"Gains and losses are against {baseline}. {_marks_note(ranking)} A win is a data set on which a row is "
+            "significantly better, and a loss one on which it is significantly worse. The others are ties."
         )
-    said.append("Collapses counts the runs that predict nearly one class. Knew is what a row had beyond the labels.")
+    said.append(
+        "Collapses counts the runs that give nearly all texts one class. "
+        "Also given says what a row knew besides the texts and their labels."
+    )
     if ranking.timed_elsewhere:
         said.append("Seconds in brackets are from another machine, and cannot be compared with the others.")
     if ranking.apart:
@@ -100,7 +104,7 @@ def ranking_table(board: Board, group: str) -> Table:
         )
     if group != EVERYTHING:
         said.append(f"The data sets: {notes.listing(ranking.datasets)}.")
-    count = f"{len(ranking.datasets)} data set{'' if len(ranking.datasets) == 1 else 's'}"
+    count = counted(len(ranking.datasets), "data set")
     where = count if group == EVERYTHING else f"{count} ({group})"
     return Table(f"{board.outline.title}: {board.column} on {where}", HEADER, lines, notes.unique(said))
 

@@ -1,4 +1,4 @@
-"""Small helpers for the sentences that `label` prints."""
+"""Small helpers for the sentences that commands print."""
 
 from collections.abc import Sequence
 
