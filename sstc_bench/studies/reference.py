@@ -6,10 +6,7 @@ import shlex
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from sstc_bench.data.cards import all_cards
 from sstc_bench.errors import UnavailableError, unknown
-from sstc_bench.language import ENGLISH
-from sstc_bench.profiles import get_profile
 from sstc_bench.runs.experiment import Experiment
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.record import Record
@@ -31,19 +28,6 @@ def shipped(name: str) -> list[Record]:
     if name not in shipped_names():
         raise unknown("reference", name, shipped_names())
     return ResultsFolder(_root() / name).all()[0]
-
-
-def reference_encoder(reference: str, profile: str) -> str | None:
-    """Return the one encoder that all the shipped runs in this profile read, if the profile itself reads several."""
-    read = {run.encoder.views for run in shipped(reference) if run.profile == profile}
-    return read.pop() if len(read) == 1 and read < set(get_profile(profile).encoders) else None
-
-
-def read_as_english(reference: str, profile: str, datasets: Sequence[str]) -> list[str]:
-    """Return those of the data sets that are not English, and that the shipped runs read as if they were."""
-    cards, names = all_cards(), set(map(dataset_name, datasets))
-    read = {run.dataset for run in shipped(reference) if (run.profile, run.language) == (profile, ENGLISH)}
-    return sorted(name for name in names & read & set(cards) if cards[name].language != ENGLISH)
 
 
 def reference_splits(reference: str, experiment: Experiment) -> dict[int, str]:

@@ -9,7 +9,6 @@ from typing import Any
 from sstc_bench.data.load import check_name
 from sstc_bench.data.split import parse_labels
 from sstc_bench.errors import InputError, TooFewError, UnavailableError, unknown
-from sstc_bench.language import ENGLISH
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import Reading
 from sstc_bench.reports import layouts, notes
@@ -28,7 +27,7 @@ from sstc_bench.studies import stand_ins
 from sstc_bench.studies.expected import expected_time
 from sstc_bench.studies.filling import Failed, Found, by_class, csv_row, fill
 from sstc_bench.studies.planning import Grid, PlannedCell, dataset_name
-from sstc_bench.studies.reference import ReferenceRows, read_as_english, reference_encoder, shipped, shipped_names
+from sstc_bench.studies.reference import ReferenceRows, shipped, shipped_names
 from sstc_bench.studies.result import StudyResult
 from sstc_bench.studies.stored import StoredRuns, older_runs
 from sstc_bench.studies.study import Row, built_in, load_study
@@ -99,14 +98,6 @@ class Reproduction:
         self.grid = Grid(self.study, self.profile, self.known, overrides)
         self._labels, self._methods = labels, as_list(methods) if methods else []
         added = self._methods or [*registry.from_plugins(self.known), *sorted({r.method for r in stored if r.imported})]
-        if run and added and self.study.reference and not (overrides.encoder or overrides.views):
-            overrides.encoder = reference_encoder(self.study.reference, self.profile)
-            if overrides.encoder:
-                logger.info("The stored rows read %s alone, so the added rows do too.", overrides.encoder)
-            names = read_as_english(self.study.reference, self.profile, self.datasets)
-            if names and not overrides.language and set(added) - {row.name for row in self.study.rows}:
-                overrides.language = ENGLISH
-                logger.info("The stored rows read %s as English, so the added rows do too.", notes.listing(names))
         if tuned is not None:
             self._take_tuning(load_tuned(tuned), str(tuned), added, overrides)
         self._added = self._lay_out(added)

@@ -20,11 +20,15 @@ FOLDER = Path(__file__).parent
 
 
 class When(Options):
-    """Options that apply only in one profile, or on some of the data sets."""
+    """Options that apply only in some profiles, or on some of the data sets."""
 
-    profile: str | None = None
+    profile: str | list[str] = []
     datasets: list[str] = []
     notes: list[str] = []
+
+    def applies(self, profile: str, dataset: str) -> bool:
+        profiles = [self.profile] if isinstance(self.profile, str) else self.profile
+        return (not profiles or profile in profiles) and (not self.datasets or dataset in self.datasets)
 
 
 class Reference(Options):
@@ -179,8 +183,7 @@ class Study(Options):
         return next((name for name, stand_in in self.stand_ins.items() if stand_in == dataset), dataset)
 
     def cases(self, profile: str, dataset: str) -> list[When]:
-        name = self.listed_as(dataset)
-        return [w for w in self.when if w.profile in (None, profile) and (not w.datasets or name in w.datasets)]
+        return [case for case in self.when if case.applies(profile, self.listed_as(dataset))]
 
     def published_on(self, dataset: str) -> dict[str, list[str] | dict[str, str]]:
         return self.published.get(self.listed_as(dataset), {})
