@@ -37,6 +37,7 @@ def measure():
                 runs = run(
                     "chorus,lgcotrain",
                     corpus,
+                    profile="quick",
                     labels=10,
                     seeds=3,
                     holdout=True,

@@ -10,7 +10,7 @@ CORPORA, METHODS = ("hwu64", "tweet_emotion"), "pgpl,selftrain,chorus"
 
 def scores(corpus, precision):
     with forcing(precision), tempfile.TemporaryDirectory() as out:
-        runs = run(METHODS, corpus, labels=10, seeds=3, holdout=True, out=out)
+        runs = run(METHODS, corpus, profile="quick", labels=10, seeds=3, holdout=True, out=out)
     return 100 * runs.set_index(["method", "seed"]).accuracy
 
 

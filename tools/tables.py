@@ -16,30 +16,26 @@ from pathlib import Path
 
 from sstc_bench import compare, reproduce
 from tools.sections import chart, claims, grids, held_out, leaderboard, methods, ohsumed, papers
-from tools.sections.stored import RESULTS, ROOT, release, release_of
+from tools.sections.stored import RESULTS, ROOT
 
 FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
 SECTION = re.compile(r"(<!-- make tables: ([^>]*) -->\n).*?(<!-- end -->)", re.DOTALL)
 SECTIONS: list[Callable[..., str]] = [
-    release,
-    release_of,
     claims.claims,
     grids.by_column,
     grids.by_dataset,
-    grids.differences,
     grids.overview_output,
     held_out.held_out,
     held_out.held_out_laptop,
-    leaderboard.above_baseline,
-    leaderboard.fine_tuned,
+    leaderboard.coverage,
     leaderboard.headline,
+    leaderboard.large_losses,
     leaderboard.ranking,
     methods.scores,
     ohsumed.ohsumed_output,
     ohsumed.ohsumed_profiles,
     ohsumed.ohsumed_verdict,
     papers.figure,
-    papers.other_papers,
     papers.paper_commands,
     papers.poster,
     papers.table2,

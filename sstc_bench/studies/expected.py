@@ -27,7 +27,7 @@ def expected_time(runs: Sequence[Run], earlier: Sequence[Record]) -> str:
     if training is None:
         said = f"{counted(len(runs), 'run')} to do. The time will be estimated when the first has ended."
     else:
-        said = f"{counted(len(runs), 'run')} to do, in about {progress.duration(training)} on one fast core."
+        said = f"{counted(len(runs), 'run')} to do, in about {progress.duration(training)} on one core."
     if encoding is None:
         return f"{said} Texts that are not in the cache are encoded first, which can take longer than the runs."
     if encoding < progress.LONG_SECONDS:

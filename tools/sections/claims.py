@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 
 from sstc_bench.reports.cell import number
-from tools.sections.stored import markdown, read_table, study_of, with_verdicts
+from sstc_bench.wording import counted
+from tools.sections.stored import markdown, read_table, stored_profiles, with_verdicts
 
 TESTED = ["diff", "ci_low", "ci_high", "p_holm"]
 
@@ -18,11 +19,11 @@ def verdict(tests: pd.DataFrame) -> str:
 
 
 def evidence(tests: pd.DataFrame) -> str:
-    said = f"{len(tests)} tests: {tests.won.sum()} for and {tests.lost.sum()} against."
+    said = f"{counted(len(tests), 'test')}: {tests.won.sum()} for and {tests.lost.sum()} against."
     if (undecided := tests[~tests.won & ~tests.lost]).empty:
         return said
     is_score = set(tests.metric) != {"silhouette"}
-    gain = f"{number(undecided.ci_high.max())} points" if is_score else f"{undecided.ci_high.max():.5f}"
+    gain = f"{number(undecided.ci_high.max())} points" if is_score else f"{undecided.ci_high.max():.3f}"
     return f"{said} Where the test is undecided, the intervals allow a gain of up to {gain}."
 
 
@@ -31,40 +32,59 @@ def reversed_tests(cells: pd.DataFrame) -> pd.DataFrame:
     return with_verdicts(cells.assign(diff=-cells["diff"], ci_low=-cells.ci_high, ci_high=-cells.ci_low))
 
 
-def _against_rivals(study: str) -> pd.DataFrame:
-    cells = read_table(study).dropna(subset="claim_diff")
+def _against_rivals(study: str, profile: str) -> pd.DataFrame:
+    cells = read_table(study, profile).dropna(subset="claim_diff")
     return with_verdicts(cells.assign(**{name: cells[f"claim_{name}"] for name in TESTED}))
 
 
-def _claims() -> Iterator[tuple[str, str, pd.DataFrame]]:
+Claims = Iterator[tuple[str, pd.DataFrame]]
+
+
+def _table2(profile: str) -> Claims:
+    tests = _against_rivals("pgpl-table2", profile)
     for rival, name in {"supervised": "the baseline", "uda": "UDA", "mixtext": "MixText"}.items():
-        tests = _against_rivals("pgpl-table2")
-        yield f"PGPL beats {name}", "pgpl-table2", tests[tests.method == rival]
+        yield f"PGPL beats {name}", tests[tests.method == rival]
 
-    systems = read_table("pgpl-table3").query("column == 'Above pgpl at K'")
-    systems = reversed_tests(systems[~systems.method.str.match("supervised|pgpl|sat with")])
-    on_words = systems.method.str.match("flitext|vampire|deltatrain")
-    yield "PGPL beats UST, SAT, CEST and SALNet", "pgpl-table3", systems[~on_words]
-    yield "PGPL beats FLiText, VAMPIRE and Delta-training", "pgpl-table3", systems[on_words]
 
-    imbalanced = _against_rivals("pgpl-table4").query("column != 'bal. / bal.'")
+def _table3(profile: str) -> Claims:
+    systems = read_table("pgpl-table3", profile).query("column == 'Above pgpl at K'")
+    for name, method in {"UST": "ust", "SAT": "sat", "CEST": "cest"}.items():
+        yield f"PGPL beats {name}", reversed_tests(systems[systems.method.str.startswith(f"{method},")])
+
+
+def _table4(profile: str) -> Claims:
+    imbalanced = _against_rivals("pgpl-table4", profile).query("column != 'bal. / bal.'")
     strongest = imbalanced.loc[imbalanced.groupby(["dataset", "column"])["mean"].idxmax()]
-    yield "PGPL beats its strongest rival under imbalance", "pgpl-table4", strongest
+    yield "PGPL beats its strongest rival under imbalance", strongest
 
-    classes = read_table("pgpl-table5").query("method == 'without PGP' and column != 'All classes'")
-    yield "PGP improves every class", "pgpl-table5", reversed_tests(classes)
+
+def _table5(profile: str) -> Claims:
+    classes = read_table("pgpl-table5", profile).query("method == 'without PGP' and column != 'All classes'")
+    yield "PGP improves every class", reversed_tests(classes)
+
+
+def _table6(profile: str) -> Claims:
     for part in ("PGP", "PAC", "TSA"):
-        ablated = read_table("pgpl-table6").query(f"method == 'without {part}'")
-        yield f"{part} raises the accuracy", "pgpl-table6", reversed_tests(ablated)
-    silhouettes = read_table("pgpl-figure3").query("method == 'pgpl' and metric == 'silhouette'")
-    yield "PAC separates the classes, by their silhouette", "pgpl-figure3", silhouettes
+        ablated = read_table("pgpl-table6", profile).query(f"method == 'without {part}'")
+        yield f"{part} raises the accuracy", reversed_tests(ablated)
 
 
-def claims() -> str:
+def _figure3(profile: str) -> Claims:
+    silhouettes = read_table("pgpl-figure3", profile).query("method == 'pgpl' and metric == 'silhouette'")
+    yield "PAC separates the classes, by their silhouette", silhouettes
+
+
+CLAIMS = {"table2": _table2, "table3": _table3, "table4": _table4, "table5": _table5, "table6": _table6}
+CLAIMS |= {"figure3": _figure3}
+LIMITS = {"table4": " on AG News. The paper's evidence appears to be from Yahoo! Answers, which we cannot run"}
+
+
+def claims(profile: str) -> str:
+    """Judge each claim whose study has stored runs in this profile."""
     rows = [["Claim", "Verdict", "Our tests"]]
-    for claim, study, tests in _claims():
-        place = study.removeprefix("pgpl-")
-        link = f"[{place[:-1].title()} {place[-1]}](/results/{study}/table-{study_of(study).profile}.md)"
-        size = f" Its largest gain is {tests['diff'].max():.5f}." if study == "pgpl-figure3" else ""
-        rows.append([f"{claim} ({link})", f"**{verdict(tests)}**", evidence(tests) + size])
+    for place, claims_of in CLAIMS.items():
+        link = f"[{place[:-1].title()} {place[-1]}](/results/pgpl-{place}/table-{profile}.md)"
+        for claim, tests in claims_of(profile) if profile in stored_profiles(f"pgpl-{place}") else ():
+            size = f" Its largest gain is {tests['diff'].max():.3f}." if place == "figure3" else ""
+            rows.append([f"{claim} ({link})", f"**{verdict(tests)}**{LIMITS.get(place, '')}", evidence(tests) + size])
     return markdown(rows)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from sstc_bench import compare
-from sstc_bench.reports.cell import number
-from tools.sections.stored import RESULTS, mark, markdown, read_table, score, title
+from sstc_bench.runs.folder import load_records
+from tools.sections.stored import RESULTS, markdown, read_table, score, study_of, title
 
 
 def grid(corner: str, rows: Sequence[str], columns: Sequence[str], texts: Sequence[str]) -> str:
@@ -35,18 +35,8 @@ def by_column(study: str, dataset: str) -> str:
     return scores_grid(cells, list(cells.method), list(cells.column))
 
 
-def overview_output(folder: str) -> str:
+def overview_output(study: str) -> str:
     """Show the first lines that `table --overview --metric accuracy` prints."""
-    lines = compare(RESULTS / folder, overview=True, metric="accuracy").render("text").splitlines()
+    runs = [record for record in load_records(RESULTS / study)[0] if record.profile == study_of(study).profile]
+    lines = compare(runs, overview=True, metric="accuracy").render("text").splitlines()
     return "\n".join(["```text", *(line.rstrip() for line in lines[:9]), "...", "```"])
-
-
-def differences(study: str, column: str) -> str:
-    """Show a column of differences in accuracy, and say how large those without a mark could be."""
-    cells = read_table(study).query("column == @column")
-    texts = [number(cell.diff, signed=True) + mark(cell) for cell in cells.itertuples()]
-    table = grid("Points of accuracy", list(cells.method), list(map(title, cells.dataset)), texts)
-    if (undecided := cells[~cells.won & ~cells.lost]).empty:
-        return table
-    most = number(undecided.ci_high.max())
-    return f"{table}\n\nWhere there is no mark, the 95% intervals allow a gain of up to {most} points."

@@ -1,6 +1,7 @@
 """The leaderboard: each method's mean over the corpora, and its gain over the baseline."""
 
 import functools
+from statistics import fmean
 
 import pandas as pd
 import scipy
@@ -9,11 +10,13 @@ from sstc_bench.reports.cell import number
 from sstc_bench.reports.notes import listing
 from sstc_bench.stats.paired import ALPHA
 from sstc_bench.stats.ranks import significant_leads
-from tools.agreement import rank_correlation, rank_correlation_interval
-from tools.sections.stored import markdown, read_table, records, study_of
+from tools.sections.stored import mark, markdown, read_table, records, stored_profiles, study_of
 
-PROFILES = ("quick", "strong")
+PROFILES = stored_profiles("leaderboard")
 BASELINE = "supervised"
+NO_POOL = ("majority", "zeroshot", "tfidf+svm", "bert+svm")
+"""The rows that do not learn from unlabelled texts."""
+LARGE_LOSS = 0.08
 HEADLINE_ROWS = {
     "protograph": "`protograph` (ours)",
     "mixtext": "MixText",
@@ -36,6 +39,19 @@ def means(profile: str) -> pd.DataFrame:
     return f1_cells(profile).pivot(index="dataset", columns="method", values="mean")
 
 
+def _groups(profile: str) -> dict[str, list[str]]:
+    """Return each group's corpora that have stored runs."""
+    groups = study_of("leaderboard").groups
+    return {name: [each for each in members if each in means(profile).index] for name, members in groups.items()}
+
+
+def coverage(profile: str) -> str:
+    listed, run = study_of("leaderboard").datasets, means(profile).index
+    if not (absent := [f"`{name}`" for name in listed if name not in run]):
+        return f"The stored runs cover all {len(listed)} corpora."
+    return f"The stored runs cover {len(run)} of the {len(listed)} corpora. They lack {listing(absent)}."
+
+
 def over_corpora(scores: pd.DataFrame) -> pd.DataFrame:
     """Return each method's mean `gain`, its 95% t-interval (`lowest`, `highest`) and its `mark` by Wilcoxon's test."""
     gains, base = scores.sub(scores[BASELINE], axis=0), list(scores).index(BASELINE)
@@ -53,15 +69,16 @@ def standings(profile: str) -> pd.DataFrame:
     return over_corpora(means(profile))
 
 
-def headline() -> str:
-    columns = {}
-    for profile in PROFILES:
-        topics = study_of("leaderboard").groups["topic"]
-        columns[f"`{profile}`, {len(topics)} topic corpora"] = means(profile).loc[topics].mean()
-        columns[f"`{profile}`, all {len(means(profile))}"] = means(profile).mean()
+def headline(profile: str) -> str:
+    scores, groups = means(profile), _groups(profile)
+    columns = {
+        f"{len(groups['topic'])} topic corpora": scores.loc[groups["topic"]].mean(),
+        f"{len(groups['unseen'])} corpora not tuned on": scores.loc[groups["unseen"]].mean(),
+        f"All {len(scores)}": scores.mean(),
+    }
     table = pd.DataFrame(columns).loc[list(HEADLINE_ROWS)].sort_values(list(columns)[-1], ascending=False)
-    rows = [[HEADLINE_ROWS[method], *map(number, scores)] for method, scores in table.iterrows()]
-    return markdown([["Mean macro-F1 %", *columns], *rows])
+    rows = [[HEADLINE_ROWS[method], *map(number, own)] for method, own in table.iterrows()]
+    return f"{markdown([['Mean macro-F1 %', *columns], *rows])}\n\n{above_baseline(profile)}"
 
 
 def above_baseline(profile: str) -> str:
@@ -77,7 +94,7 @@ def above_baseline(profile: str) -> str:
 
 
 def ranking(profile: str) -> str:
-    scores, groups = means(profile), study_of("leaderboard").groups
+    scores, groups = means(profile), _groups(profile)
     gains, outcomes = scores.sub(scores[BASELINE], axis=0), f1_cells(profile).groupby("method")[["won", "lost"]].sum()
     shown = {"topic": "On topics", "sentiment": "On sentiment", "intent": "On intents", "unseen": "On unseen"}
     rows = [["Method", "Macro-F1 %", "Gain", *shown.values(), "Wins / losses"]]
@@ -89,22 +106,18 @@ def ranking(profile: str) -> str:
     return f"{above_baseline(profile)}\n\n{markdown(rows)}"
 
 
-def _runs(study: str, dataset: str = "*") -> pd.DataFrame:
-    return pd.DataFrame(record | record["metrics"] for record in records(study, dataset))
+def _wrong_pseudo_labels(method: str, dataset: str, profile: str) -> str:
+    runs = [run for run in records("leaderboard", dataset) if (run["method"], run["profile"]) == (method, profile)]
+    errors = [source["error"] for run in runs for source in run["pseudo_labels"].values()]
+    return f"{fmean(errors):.0%}" if errors else "it makes none"
 
 
-def fine_tuned() -> str:
-    """Set the fine-tuned runs beside the leaderboard's runs of the same methods on the same splits."""
-    trained = _runs("fine-tuned")
-    quick = pd.concat(_runs("leaderboard", dataset) for dataset in trained.dataset.unique())
-    keys = ["dataset", "method", "seed"]
-    paired = trained[keys].merge(quick.query("profile == 'quick'"), on=keys)
-    tuned, frozen = (runs.pivot_table("macro_f1", "dataset", "method") for runs in (trained, paired))
-    rows = [["Macro-F1 %", "Baseline, frozen", "Baseline, trained", "Best trained", "Rank correlation"]]
-    for name, datasets in {**{f"`{each}`": [each] for each in tuned.index}, "All": tuned.index}.items():
-        before, after = frozen.loc[datasets], tuned.loc[datasets]
-        best = f"`{after.mean().idxmax()}` {number(after.mean().max())}"
-        correlation = f"{rank_correlation(before.to_numpy(), after.to_numpy()):.2f}"
-        rows.append([name, number(before.supervised.mean()), number(after.supervised.mean()), best, correlation])
-    rows[-1][-1] += " ({:.2f} to {:.2f})".format(*rank_correlation_interval(frozen.to_numpy(), tuned.to_numpy()))
-    return markdown(rows).replace(" -0", " −0").replace("(-", "(−")
+def large_losses(profile: str) -> str:
+    """List where a semi-supervised method is far below the baseline, and how often its pseudo-labels were wrong."""
+    cells = f1_cells(profile).query("diff < -@LARGE_LOSS and method not in @NO_POOL").sort_values(["dataset", "diff"])
+    rows = [["Corpus", "Baseline's macro-F1 %", "Method", "Loss in points", "Wrong pseudo-labels"]]
+    for cell in cells.itertuples():
+        baseline, loss = means(profile).loc[cell.dataset, BASELINE], number(cell.diff, signed=True) + mark(cell)
+        wrong = _wrong_pseudo_labels(cell.method, cell.dataset, profile)
+        rows.append([f"`{cell.dataset}`", number(baseline), f"`{cell.method}`", loss, wrong])
+    return markdown(rows)

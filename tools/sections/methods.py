@@ -1,57 +1,74 @@
 """The scores on a method's page: beside the published ones, and on the leaderboard."""
 
-import pandas as pd
+from typing import NamedTuple
 
 from sstc_bench.profiles import PROFILES
 from sstc_bench.reports.cell import number
 from tools.sections import leaderboard
-from tools.sections.stored import markdown, quoted, read_table, release, study_of, title
+from tools.sections.stored import markdown, read_table, stored_profiles, study_of, title
 
 FINE_TUNED = "Those runs fine-tuned BERT-base on larger pools, and chose their model on thousands of dev labels."
-USB_NAMES = {"ag_news_small": "ag_news", "imdb": "aclImdb"}
+SECOND_HAND = (
+    "The quoted figures are second-hand: Yang et al. (ACL 2023) copied them into their Table 3 from the method's own "
+    "paper, which had other encoders, splits and pools."
+)
 PUBLISHED = [
     ("pgpl-table2", "10 labels", f"The quoted figures are from Table 2 of Yang et al. (ACL 2023). {FINE_TUNED}"),
-    (
-        "pgpl-table3",
-        "At K",
-        "The quoted figures are second-hand: Yang et al. (ACL 2023) copied them into their Table 3 from the method's "
-        "own paper, which had other encoders, splits and pools.",
-    ),
+    ("pgpl-table3", "At K", SECOND_HAND),
     ("records", "Accuracy", f"The quoted figures are from the MultiMatch poster (EMNLP 2025). {FINE_TUNED}"),
     ("cotraining", "Acc", "The quoted figures are from Chen and Sun's poster, which used other encoders."),
+    ("usb", "", f"The quoted figures are from USB (Wang et al., NeurIPS 2022). {FINE_TUNED}"),
 ]
 """A study, its column, and where its published figures are from. A method's page shows the first that has some."""
-SECOND_HAND = {"jointmatch": f"The quoted figure is a second-hand report of Zou and Caragea (EMNLP 2023). {FINE_TUNED}"}
+OWN_SOURCES = {"jointmatch": f"The quoted figure is a second-hand report of Zou and Caragea (EMNLP 2023). {FINE_TUNED}"}
+OUR_COPIES = {"ag_news": "ag_news_small", "dbpedia": "dbpedia_small", "aclImdb": "imdb"}
 
 
-def _published(method: str) -> tuple[str, pd.DataFrame, str]:
-    """Return the study that has both our scores and published ones, its cells, and a note on the published ones."""
-    for study, column, source in PUBLISHED:
-        cells = read_table(study)
-        is_own = (cells.method.str.split(",").str[0] == method) | (study == "cotraining" and method == "cotrain")
-        cells = cells[is_own & (cells.column == column)].dropna(subset="published_quoted")
-        if len(cells):
-            return study, cells, SECOND_HAND.get(method, source)
-    cells = read_table("leaderboard").query("method == @method and metric == 'accuracy' and dataset in @USB_NAMES")
-    usb = [study_of("usb").published[USB_NAMES[name]].get(method) for name in cells.dataset]
-    if not usb or not all(usb):
-        return "", cells[:0], ""
-    at_ten_labels = [str(dict(row)[study_of("usb").columns[0].name]).split()[0] for row in usb if isinstance(row, dict)]
-    cells = cells.assign(published_quoted=[f"{float(each) / 100:.4f}" for each in at_ten_labels])
-    return "leaderboard", cells, f"The quoted figures are from USB (Wang et al., NeurIPS 2022). {FINE_TUNED}"
+class Published(NamedTuple):
+    dataset: str
+    row: str
+    labels: str
+    accuracy: str
 
 
-def _beside_published(study: str, cells: pd.DataFrame, source: str) -> str:
-    profile = study_of(study).profile
-    rows = [["Accuracy %", "Labels per class", "Ours", "Quoted"]]
-    for cell in cells.itertuples():
-        name = title(cell.dataset) + (f", {cell.method}" if study == "cotraining" else "")
-        rows.append([name, cell.labels, number(cell.mean), quoted(cell)])
-    frozen = ", whose encoders are frozen" if PROFILES[profile].trained_layers == 0 else ""
-    ours = (
-        f"Ours are from the study [`{study}`](/results/{study}/table-{profile}.md) in the profile `{profile}`{frozen}."
-    )
-    return f"{markdown(rows)}\n\n{ours} {source}"
+def _published(study: str, column_name: str, method: str) -> list[Published]:
+    """Return a study's published figures for a method, on the data sets that we can run."""
+    definition, found = study_of(study), []
+    column = next(each for each in definition.columns if each.name == column_name or not column_name)
+    for dataset in (name for name in definition.published if name != "yahoo_answers"):
+        for row in definition.rows:
+            if row.method == method and (figure := definition.quoted(dataset, row.name, column.name)):
+                labels = str(column.labels or row.labels or definition.labels)
+                found.append(Published(OUR_COPIES.get(dataset, dataset), row.name, labels, figure.split()[0]))
+    return found
+
+
+def _ours(study: str, column: str, method: str, figure: Published) -> tuple[str, str]:
+    """Return our accuracy and its study. The leaderboard stands in for a study with its budget that was not run."""
+    if stored_profiles(study):
+        cells = read_table(study).query("dataset == @figure.dataset and method == @figure.row and column == @column")
+    else:
+        study, cells = "leaderboard", read_table("leaderboard").query("metric == 'accuracy' and method == @method")
+        cells = cells.query("dataset == @figure.dataset and labels == @figure.labels")
+    return (number(cells["mean"].item()), study) if len(cells) else ("not run", "")
+
+
+def _beside_published(method: str) -> str:
+    candidates = ((*entry, _published(entry[0], entry[1], method)) for entry in PUBLISHED)
+    if not (first := next((each for each in candidates if each[-1]), None)):
+        return ""
+    study, column, source, figures = first
+    rows, said = [["Accuracy %", "Labels per class", "Ours", "Quoted"]], ""
+    for figure in figures:
+        ours, origin = _ours(study, column, method, figure)
+        name = title(figure.dataset) + (f", {figure.row}" if study == "cotraining" else "")
+        rows.append([name, figure.labels, ours, figure.accuracy])
+        if origin:
+            profile = study_of(origin).profile
+            frozen = ", whose encoders are frozen" if PROFILES[profile].trained_layers == 0 else ""
+            link = f"[`{origin}`](/results/{origin}/table-{profile}.md)"
+            said = f"Ours are from the study {link} in the profile `{profile}`{frozen}. "
+    return f"{markdown(rows)}\n\n{said}{OWN_SOURCES.get(method, source)}"
 
 
 def _on_leaderboard(method: str) -> str:
@@ -75,12 +92,7 @@ def _on_leaderboard(method: str) -> str:
 
 
 def scores(method: str) -> str:
-    study, cells, source = _published(method)
-    parts, studies = ([_beside_published(study, cells, source)], [study]) if study else ([], [])
-    if ranked := _on_leaderboard(method):
-        parts, studies = [*parts, ranked], [*studies, "leaderboard"]
-    if not parts:
-        return "Neither the papers' studies nor the leaderboard has stored runs of this method."
-    legend = "A gain is significant only if it has \\*, and a loss only if it has †. " * ("[95%" in ranked)
-    closing = legend + release(*studies)
-    return "\n\n".join([*parts, closing.strip()]).strip()
+    ranked = _on_leaderboard(method)
+    legend = "A gain is significant only if it has \\*, and a loss only if it has †." * ("[95%" in ranked)
+    parts = filter(None, [_beside_published(method), ranked, legend])
+    return "\n\n".join(parts) or "Neither the papers' studies nor the leaderboard has stored runs of this method."

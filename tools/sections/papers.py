@@ -5,7 +5,7 @@ import pandas as pd
 from sstc_bench.progress import duration
 from sstc_bench.reports.cell import number
 from tools.sections.grids import grid, scores_grid
-from tools.sections.stored import RESULTS, markdown, read_table, records, score, study_of, title
+from tools.sections.stored import markdown, read_table, records, score, stored_profiles, study_of, title
 
 STUDIES = {
     **{f"PGPL, Table {n}": f"pgpl-table{n}" for n in range(2, 8)},
@@ -14,21 +14,25 @@ STUDIES = {
     "Co-training, Table 2": "cotraining",
     "Co-training, Table 2 with ELMo": "cotraining-elmo",
 }
+FORMATS = {"Markdown": "md", "CSV": "csv", "LaTeX": "tex"}
 
 
-def _time(study: str) -> str:
-    seconds = [record["seconds"] for record in records(study) if record["profile"] == study_of(study).profile]
-    return duration(sum(seconds)) if seconds else "not run"
+def _cost(study: str, profile: str) -> list[str]:
+    """Return how many runs of a study are stored, and the time that they took."""
+    seconds = [record["seconds"] for record in records(study) if record["profile"] == profile]
+    return [str(len(seconds)), duration(sum(seconds))]
 
 
 def paper_commands() -> str:
-    rows = [["In the paper", "`sstc-bench reproduce`", "Profile", "Time of the runs", "Our whole table"]]
+    rows = [["In the paper", "`sstc-bench reproduce`", "Stored runs", "Their time", "Our whole table"]]
     for name, study in STUDIES.items():
-        stem = f"{study}/table-{study_of(study).profile}"
-        formats = {"Markdown": "md", "CSV": "csv", "LaTeX": "tex"} if (RESULTS / f"{stem}.md").exists() else {}
-        links = ", ".join(f"[{format}](/results/{stem}.{end})" for format, end in formats.items())
-        heading = name.lower().replace(",", "").replace(" ", "-")
-        rows.append([f"[{name}](#{heading})", f"`{study}`", f"`{study_of(study).profile}`", _time(study), links])
+        place = f"[{name}](#{name.lower().replace(',', '').replace(' ', '-')})"
+        for profile in stored_profiles(study):
+            flag = "" if profile == study_of(study).profile else f" --profile {profile}"
+            links = (f"[{format}](/results/{study}/table-{profile}.{end})" for format, end in FORMATS.items())
+            rows.append([place, f"`{study}{flag}`", *_cost(study, profile), ", ".join(links)])
+        if not stored_profiles(study):
+            rows.append([place, f"`{study}`", "none", "", ""])
     return markdown(rows)
 
 
@@ -36,8 +40,8 @@ def figure(study: str, description: str) -> str:
     return f"![{description}](/results/{study}/figure-{study_of(study).profile}.png)"
 
 
-def table2() -> str:
-    cells = read_table("pgpl-table2")
+def table2(profile: str) -> str:
+    cells = read_table("pgpl-table2", profile)
     return scores_grid(cells, [f"{title(c.dataset)}, {c.method}" for c in cells.itertuples()], list(cells.column))
 
 
@@ -67,11 +71,3 @@ def poster() -> str:
         f"{gains.won.sum()} and loses {gains.lost.sum()} significantly. Its largest gain is "
         f"{number(gains['diff'].max())} points, and no 95% interval allows more than {number(gains.ci_high.max())}."
     )
-
-
-def other_papers() -> str:
-    """Show the methods with the best published scores, and our own, beside the baseline."""
-    best, own = (read_table(study).query("column == 'Accuracy'") for study in ("records", "chorus"))
-    own = own[own.dataset.isin(best.dataset) & own.method.str.startswith("chorus")]
-    cells = pd.concat([best, own])
-    return scores_grid(cells, list(cells.method), list(map(title, cells.dataset)))

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from sstc_bench.profiles import PROFILES
 from sstc_bench.reports.cell import number
 from sstc_bench.stats.paired import ALPHA
 from sstc_bench.studies.study import load_study, shifted
@@ -39,6 +40,11 @@ def with_verdicts(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.assign(won=differs & (cells["diff"] > 0), lost=differs & (cells["diff"] < 0))
 
 
+def stored_profiles(study: str) -> list[str]:
+    """Return the profiles in which a study has a committed table."""
+    return [profile for profile in PROFILES if (RESULTS / study / f"table-{profile}.csv").exists()]
+
+
 @functools.cache
 def read_table(study: str, profile: str = "") -> pd.DataFrame:
     """Return the cells of a study that were run, by default in the study's own profile."""
@@ -66,24 +72,3 @@ def quoted(cell: Any) -> str:
 def score(cell: Any) -> str:
     """Return our mean with its mark, and any published figure in brackets."""
     return number(cell.mean) + mark(cell) + (f" ({quoted(cell)})" if quoted(cell) else "")
-
-
-@functools.cache
-def _release(study: str) -> str:
-    first = pd.read_parquet(min((RESULTS / study).glob("packed/*.parquet")), columns=["record"]).record[0]
-    return json.loads(first)["environment"]["versions"]["sstc-bench"]
-
-
-def release(*studies: str) -> str:
-    return release_of("These scores", *studies)
-
-
-def release_of(scores: str, *studies: str) -> str:
-    """Say which release made these studies' runs, if it was the one with the earlier profiles."""
-    older = [name for name in studies if _release(name).startswith("0.3.")]
-    if not older:
-        return ""
-    names = ", ".join(f"`{name}`" for name in older)
-    which = scores if len(older) == len(studies) else f"The scores from {names}"
-    link = "[release 0.3](/docs/reference-results.md#scores-of-release-03)"
-    return f"{which} were made with {link}, whose profiles and defaults differed. New runs will give other scores."
