@@ -165,7 +165,7 @@ WITH_BLANK = rows("pool", 8, "text", "paraphrase").assign(paraphrase=["", *"abcd
     ("changes", "flags", "message"),
     [
         ({"dev": rows("dev", 1).assign(label=[1, 3])}, {}, r"dev\.csv .*'3'"),
-        ({"labeled": rows("TEST", 1)}, {}, r"2 .*labeled\.csv .*test\.csv"),
+        ({"labeled": rows("TEST", 1)}, {}, r"test\.csv .*2 .*labeled\.csv"),
         ({"labeled": rows("given", 1).assign(label=["1", ""])}, {}, r"labeled\.csv .*no label"),
         ({"labeled": None, "train": WITH_BLANK}, GIVEN, r"train\.csv.*'paraphrase' is blank for 1 of 16"),
         ({"train": rows("pool", 8, "text", "paraphrase")}, GIVEN, r"labeled\.csv has no column 'paraphrase'"),

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 import shutil
 from pathlib import Path
 
@@ -81,13 +82,13 @@ def test_no_run_tells_samples_apart_and_says_when_runs_are_older(study, monkeypa
     assert "The runs of tfidf+rf are older" in study("--no-run").stdout
 
 
-def test_the_oldest_records_are_matched_by_their_sample_too():
+def test_the_oldest_records_are_matched_by_their_sample_too_and_others_are_pointed_to():
     text = (Path(built_in.__code__.co_filename).parent / "pgpl-table2.toml").read_text()
-    Path("other.toml").write_text(text.replace("test_sample = 3500", "test_sample = 3000"))
+    Path("other.toml").write_text(text.replace("train_sample = 1500\ntest_sample = 2500", ""))
     shutil.copytree(Path(__file__).parent / "formats/1-sampled/packed", "results/other/packed")
-    assert {
-        row["dataset"] for row in reproduce("other.toml", run=False, dataset="ag_news,dbpedia").rows if row["n"]
-    } == {"ag_news"}
+    result = reproduce("other.toml", run=False, dataset="ag_news,dbpedia")
+    assert {row["dataset"] for row in result.rows if row["n"]} == {"ag_news"}
+    assert re.search(r"runs on dbpedia have other samples.*table results/other", " ".join(str(result).split()))
 
 
 def test_a_listed_plug_in_gets_no_default_row_and_no_run_needs_no_file(study):

@@ -234,6 +234,13 @@ class Reproduction:
             said.append(
                 Advised.of(f"There are stored runs in {notes.listing(sorted(others))}.", "--profile shows them.")
             )
+        if not run and (unmatched := self._unmatched(found)):
+            said.append(
+                Advised.of(
+                    f"The stored runs on {notes.listing(unmatched)} have other samples or settings than this study.",
+                    f"`sstc-bench table {shlex.quote(str(self.out))}` shows them.",
+                )
+            )
         if left_out:
             said.append(f"Left out, since the added rows have no run there: {notes.listing(left_out)}.")
         outline = self.study.outline(
@@ -252,6 +259,12 @@ class Reproduction:
         except OSError as error:
             result.undone = f"Cannot write the table's files in {self.out} ({error.strerror}). Choose another --out."
         return result
+
+    def _unmatched(self, found: Found) -> list[str]:
+        """Return the study's data sets that have stored runs in this profile, of which none fits a cell."""
+        stored = {record.dataset for record in self._stored if record.profile == self.profile}
+        shown = {record.dataset for records in found.values() for record in records}
+        return sorted(stored.intersection(map(dataset_name, self.datasets)) - shown)
 
     def _command_for(self, found: Found) -> str:
         """Return the command as given, with the files of the plug-ins whose rows come from stored runs alone."""
