@@ -39,7 +39,6 @@ SECTIONS: list[Callable[..., str]] = [
     papers.paper_commands,
     papers.poster,
     papers.table2,
-    papers.table3,
     papers.table5,
 ]
 

@@ -6,8 +6,8 @@ from statistics import fmean
 
 from sstc_bench import progress
 from sstc_bench.profiles import PROFILES
-from sstc_bench.runs.record import EncoderInfo, Record
-from sstc_bench.runs.run import Run, encoder_info
+from sstc_bench.runs.record import Record
+from sstc_bench.runs.run import Run
 from sstc_bench.wording import counted
 
 ENCODING = {"quick": 80e-6, "laptop": 80e-6, "strong": 250e-6}
@@ -42,19 +42,15 @@ def training_seconds(runs: Sequence[Run], earlier: Sequence[Record]) -> float | 
     """
     known: dict[tuple[object, ...], list[float]] = defaultdict(list)
     for record in earlier:
-        kind = record.method, record.profile, _layers(record.encoder)
+        kind = record.method, record.profile
         for key in (kind, (*kind, record.dataset)):
             known[key].append(record.seconds)
     seconds = []
     for run in runs:
-        kind = run.method.name, run.method.profile.name, _layers(encoder_info(run.method.profile))
+        kind = run.method.name, run.method.profile.name
         if found := known.get((*kind, run.corpus.name)) or known.get(kind):
             seconds.append(fmean(found))
     return fmean(seconds) * len(runs) if 2 * len(seconds) > len(runs) else None
-
-
-def _layers(encoder: EncoderInfo) -> int | None:
-    return next((each.trained_layers for each in encoder.readers if each.trained_layers != 0), 0)
 
 
 def encoding_seconds(runs: Sequence[Run]) -> float | None:

@@ -46,12 +46,6 @@ def _table2(profile: str) -> Claims:
         yield f"PGPL beats {name}", tests[tests.method == rival]
 
 
-def _table3(profile: str) -> Claims:
-    systems = read_table("pgpl-table3", profile).query("column == 'Above pgpl at K'")
-    for name, method in {"UST": "ust", "SAT": "sat", "CEST": "cest"}.items():
-        yield f"PGPL beats {name}", reversed_tests(systems[systems.method.str.startswith(f"{method},")])
-
-
 def _table4(profile: str) -> Claims:
     imbalanced = _against_rivals("pgpl-table4", profile).query("column != 'bal. / bal.'")
     strongest = imbalanced.loc[imbalanced.groupby(["dataset", "column"])["mean"].idxmax()]
@@ -74,8 +68,7 @@ def _figure3(profile: str) -> Claims:
     yield "PAC separates the classes, by their silhouette", silhouettes
 
 
-CLAIMS = {"table2": _table2, "table3": _table3, "table4": _table4, "table5": _table5, "table6": _table6}
-CLAIMS |= {"figure3": _figure3}
+CLAIMS = {"table2": _table2, "table4": _table4, "table5": _table5, "table6": _table6, "figure3": _figure3}
 LIMITS = {"table4": " on AG News. The paper's evidence appears to be from Yahoo! Answers, which we cannot run"}
 
 

@@ -1,11 +1,9 @@
 """The two papers' tables and figures: what each costs, and our scores beside the published ones."""
 
-import pandas as pd
-
 from sstc_bench.progress import duration
 from sstc_bench.reports.cell import number
-from tools.sections.grids import grid, scores_grid
-from tools.sections.stored import markdown, read_table, records, score, stored_profiles, study_of, title
+from tools.sections.grids import scores_grid
+from tools.sections.stored import markdown, read_table, records, stored_profiles, study_of, title
 
 STUDIES = {
     **{f"PGPL, Table {n}": f"pgpl-table{n}" for n in range(2, 8)},
@@ -43,14 +41,6 @@ def figure(study: str, description: str) -> str:
 def table2(profile: str) -> str:
     cells = read_table("pgpl-table2", profile)
     return scores_grid(cells, [f"{title(c.dataset)}, {c.method}" for c in cells.itertuples()], list(cells.column))
-
-
-def table3() -> str:
-    cells = read_table("pgpl-table3").query("column == 'At K' and method != 'supervised'")
-    cells = cells.sort_values("published_quoted", key=pd.isna, kind="stable")  # of two budgets, the paper's comes first
-    systems = [name.split(", K=")[0] for name in cells.method]
-    texts = [f"{score(cell)}, K={cell.labels}" for cell in cells.itertuples()]
-    return grid("Accuracy %: ours (quoted)", systems, list(map(title, cells.dataset)), texts)
 
 
 def table5() -> str:
