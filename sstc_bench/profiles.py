@@ -201,10 +201,7 @@ class Reading(pydantic.BaseModel, extra="forbid", coerce_numbers_to_str=True):
         if not self.template:
             return readers
         if readers[0].masks > 1 and base.trained_layers != 0:
-            raise InputError(
-                f"{base.name} takes one mask in a template. Remove the others, or use --profile quick."
-                "Remove the others, or choose --profile quick."
-            )
+            raise InputError(f"{base.name} takes one mask in a template. Remove the others, or use --profile quick.")
         if self.pooling in POOLINGS:
             raise InputError("With a template, a text's vector is the state at the mask. Leave out --pooling.")
         keep = "end" if self.template.index("{mask}") > self.template.index("{text}") else "start"  # next to the mask

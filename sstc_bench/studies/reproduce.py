@@ -8,28 +8,28 @@ from typing import Any
 
 from sstc_bench.data.load import check_name
 from sstc_bench.data.split import parse_labels
-from sstc_bench.errors import InputError, TooFewError, UnavailableError, unknown
+from sstc_bench.errors import InputError, unknown
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import Reading
 from sstc_bench.reports import layouts, notes
 from sstc_bench.reports.compare import check_options
 from sstc_bench.reports.marks import mark
-from sstc_bench.reports.table import Advised
-from sstc_bench.runs.execute import Outcome, execute, prepare
-from sstc_bench.runs.experiment import Experiment, Planner
+from sstc_bench.runs.execute import Outcome, execute
+from sstc_bench.runs.experiment import Experiment
 from sstc_bench.runs.folder import ResultsFolder
 from sstc_bench.runs.options import Options, Seeds, as_list, command_line, seed_list, seeds_text, settings_by_method
 from sstc_bench.runs.record import Record, Request
 from sstc_bench.runs.run import Run
 from sstc_bench.runs.tuning_file import Tuned, load_tuned
 from sstc_bench.stats.paired import DEFAULT_TEST
-from sstc_bench.studies import stand_ins
+from sstc_bench.studies import closing, stand_ins
 from sstc_bench.studies.expected import expected_time
 from sstc_bench.studies.filling import Failed, Found, by_class, csv_row, fill
 from sstc_bench.studies.planning import Grid, PlannedCell, dataset_name
 from sstc_bench.studies.reference import ReferenceRows, shipped, shipped_names
 from sstc_bench.studies.result import StudyResult
-from sstc_bench.studies.stored import StoredRuns, older_runs
+from sstc_bench.studies.running import Schedule, make_schedule
+from sstc_bench.studies.stored import StoredRuns
 from sstc_bench.studies.study import Row, built_in, load_study
 from sstc_bench.studies.user_files import folders_of, how_to_give
 
@@ -75,7 +75,6 @@ class Reproduction:
         )
         if run:
             logger.info("%s runs in the profile %s.", Path(study).stem, self.profile)
-        self._problems: list[InputError] = []
         self.seeds = None if seeds is None else seed_list(seeds)
         self.datasets = list(dict.fromkeys(map(str, as_list(dataset or self.study.datasets_in(self.profile)))))
         self._lacks_files = bool(self.study.files) and not dataset
@@ -157,7 +156,7 @@ class Reproduction:
         return [*records, *(record for record in further if (record.dataset, record.profile) not in own)]
 
     def runs(self) -> list[Run]:
-        return list({run.id: run for runs in self._plan().values() for run in runs}.values())
+        return self._schedule().runs
 
     def announce(self, runs: Iterable[Run]) -> None:
         """Say how long those of these runs that are not stored will take."""
@@ -165,57 +164,23 @@ class Reproduction:
         waiting = {run.id: run for run in runs if run.id not in stored}
         logger.info(expected_time(list(waiting.values()), shipped(self._earlier) if self._earlier else []))
 
-    def _plan(self) -> dict[Experiment, list[Run]]:
-        """Plan each experiment's runs, leaving out data sets that cannot be had or are too small for a cell."""
+    def _schedule(self) -> Schedule:
         if self._lacks_files:
             raise InputError(how_to_give(self.study))
-        planner, planned = Planner(fixed_test=self.grid.tuned.test_rows if self.grid.tuned else ""), {}
-        problems: dict[object, InputError] = {}
         if unloaded := [each.name for each in self.experiments if each.method is None]:
             self._refuse_unknown(unloaded, [record for record in self._stored if record.imported])
-        for each in self.experiments:
-            if each.method is None or each.dataset in problems or self._reference.stand_for(each):
-                continue
-            try:
-                planner.corpus(each.dataset, each.profile)
-            except UnavailableError as error:
-                problems[each.dataset] = error
-                continue
-            try:
-                runs = planner.runs(each, self.seeds or range(self.study.seeds), self.grid.tuned is not None)
-                self._reference.check(each.dataset, runs)
-                planned[each] = runs
-            except (UnavailableError, TooFewError) as error:
-                problems[each] = error
-        if not planned and (too_few := [error for error in problems.values() if isinstance(error, TooFewError)]):
-            raise too_few[0]
-        self._problems = list(problems.values())
-        _warn(self._problems)
-        if self.grid.tuned:
-            self.grid.tuned.warn_of_encoders([run for runs in planned.values() for run in runs], self.grid.tuned_file)
-        return planned
-
-    def _execute(
-        self, jobs: int | None, threads: int, scheduler: str | None
-    ) -> tuple[dict[Experiment, list[Run]], Outcome]:
-        planned, results, runs, problems = self._plan(), ResultsFolder(self.out), [], []
-        self.announce(run for own in planned.values() for run in own)
-        for own in planned.values():
-            try:
-                if not all(results.get(run.id) for run in own):
-                    prepare(own[0].method)
-                runs += own
-            except UnavailableError as error:
-                problems.append(error)
-                runs += [run for run in own if results.get(run.id)]
-        self._problems += problems
-        _warn(problems)
-        return planned, execute(runs, self.out, jobs, threads, scheduler)
+        tuned = self.grid.tuned
+        schedule = make_schedule(self.experiments, self.seeds or range(self.study.seeds), tuned, self._reference)
+        if tuned:
+            tuned.warn_of_encoders(schedule.runs, self.grid.tuned_file)
+        return schedule
 
     def finish(self, jobs: int | None = 1, threads: int = 1, scheduler: str | None = None) -> StudyResult:
-        run = self.run
-        planned, outcome = self._execute(jobs, threads, scheduler) if run else ({}, Outcome())
-        results = ResultsFolder(self.out)
+        run, results, schedule, outcome = self.run, ResultsFolder(self.out), Schedule(), Outcome()
+        if run:
+            schedule = self._schedule()
+            self.announce(schedule.runs)
+            outcome = execute(schedule.possible_runs(results), self.out, jobs, threads, scheduler)
         records, damaged = results.all() if run else (self._stored, self._damaged)
         if self._added or not run:
             records = self._with_shipped(records)
@@ -224,47 +189,34 @@ class Reproduction:
             self._lay_out(sorted({r.method for r in records if r.plugin and r.profile == self.profile}))
         for each in [] if self.study.files else self.datasets:
             check_name(each, {record.dataset for record in records})
-        found, failed = self._gather(planned, outcome, stored)
+        found, failed = self._gather(schedule.by_experiment, outcome, stored)
 
         cells = by_class(self.study, self.planned, found) if self.study.layout == "classes" else self.planned
         left_out = self._unjoined(found, failed)
         cells = [cell for cell in cells if cell.dataset not in left_out]
-        said = self.changed + damaged
-        if not any(found.values()) and (others := {record.profile for record in records} - {self.profile}):
-            said.append(
-                Advised.of(f"There are stored runs in {notes.listing(sorted(others))}.", "--profile shows them.")
-            )
-        if not run and (unmatched := self._unmatched(found)):
-            said.append(
-                Advised.of(
-                    f"The stored runs on {notes.listing(unmatched)} have other samples or settings than this study.",
-                    f"`sstc-bench table {shlex.quote(str(self.out))}` shows them.",
-                )
-            )
-        if left_out:
-            said.append(f"Left out, since the added rows have no run there: {notes.listing(left_out)}.")
-        outline = self.study.outline(
-            command=self._command_for(found), closing=said + older_runs(stored.outdated, found)
-        )
+        in_profile = [] if run else [record for record in self._stored if record.profile == self.profile]
+        said = [
+            *self.changed,
+            *damaged,
+            *closing.other_profiles(found, records, self.profile),
+            *closing.unmatched_runs(found, in_profile, self.datasets, self.out),
+            *closing.left_out(left_out),
+            *closing.older_runs(found, stored.outdated),
+        ]
+        outline = self.study.outline(command=self._command_for(found), closing=said)
         filled = [fill(self.study, cell, found, failed) for cell in cells]
         mark(outline, filled, self.test)
         tables = layouts.tables(outline, filled, self.test)
         for table in tables:
             table.authored = [outline.title, *(r.name for r in self.study.rows), *(c.name for c in self.study.columns)]
         result = StudyResult(tables, list(map(csv_row, cells, filled)), outcome.failures, self.paper)
-        result.undone = "" if outcome.failures else self._undone(found, planned)
+        result.undone = "" if outcome.failures else self._undone(found, schedule)
         try:
             if any(each.cell.records for each in filled):
                 result.write(self.out, self.profile, self.study, filled)
         except OSError as error:
             result.undone = f"Cannot write the table's files in {self.out} ({error.strerror}). Choose another --out."
         return result
-
-    def _unmatched(self, found: Found) -> list[str]:
-        """Return the study's data sets that have stored runs in this profile, of which none fits a cell."""
-        stored = {record.dataset for record in self._stored if record.profile == self.profile}
-        shown = {record.dataset for records in found.values() for record in records}
-        return sorted(stored.intersection(map(dataset_name, self.datasets)) - shown)
 
     def _command_for(self, found: Found) -> str:
         """Return the command as given, with the files of the plug-ins whose rows come from stored runs alone."""
@@ -297,20 +249,15 @@ class Reproduction:
                 found[each] = [record for record in stored.find(each, self.seeds) if record.split.digest in splits]
         return found, failed
 
-    def _undone(self, found: Found, planned: Mapping[Experiment, list[Run]]) -> str:
+    def _undone(self, found: Found, schedule: Schedule) -> str:
         """Say why nothing that was asked for was done, if so."""
         if not any(found.values()):
             return "No cell of the table has a run." + ("" if self.run else " Leave out --no-run.")
         if self._added and not any(records for each, records in found.items() if each.name in self._added):
             return f"There is no run of {notes.listing(self._added)} to add to the table."
-        if self.run and self._problems and not any(planned.values()) and not all(found.values()):
+        if schedule.problems and not schedule.runs and not all(found.values()):
             return "Nothing could be run; the reasons are above."
         return ""
-
-
-def _warn(problems: Sequence[InputError]) -> None:
-    for message in notes.unique(map(str, problems)):
-        logger.warning("Some cells are not run. %s", message)
 
 
 def _with_labels(cells: list[PlannedCell], labels: Any) -> list[PlannedCell]:

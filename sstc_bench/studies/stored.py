@@ -10,7 +10,6 @@ from sstc_bench.errors import InputError
 from sstc_bench.language import ENGLISH
 from sstc_bench.models.readout import OWN_POOLING
 from sstc_bench.profiles import E5, FROZEN_TOKENS, MINILM, WINDOW
-from sstc_bench.reports import notes
 from sstc_bench.reports.rows import by_seed, variant
 from sstc_bench.runs.caveats import Caveat
 from sstc_bench.runs.experiment import Experiment
@@ -195,11 +194,3 @@ def _has_sample(run: Request, sample: Sample) -> bool:
     if any(each.is_test_sample for each in said) and not run.protocol.holdout:
         return train_fits and run.split.test == test
     return train_fits and (test is None or run.protocol.holdout or bool(run.split.overlap) or run.split.test <= test)
-
-
-def older_runs(outdated: set[str], found: Mapping[Experiment, list[Record]]) -> list[str]:
-    shown = {record.method for records in found.values() for record in records}
-    if not outdated & shown:
-        return []
-    who = "All these runs" if outdated >= shown else f"The runs of {notes.listing(sorted(outdated & shown))}"
-    return [f"{who} are older than this version's code, defaults or models, so new runs may differ."]

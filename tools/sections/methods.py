@@ -21,7 +21,7 @@ PUBLISHED = [
 ]
 """A study, its column, and where its published figures are from. A method's page shows the first that has some."""
 OWN_SOURCES = {"jointmatch": f"The quoted figure is a second-hand report of Zou and Caragea (EMNLP 2023). {FINE_TUNED}"}
-OUR_COPIES = {"ag_news": "ag_news_small", "dbpedia": "dbpedia_small", "aclImdb": "imdb"}
+OUR_COPIES = study_of("pgpl-table2").stand_ins | {"aclImdb": "imdb"}
 
 
 class Published(NamedTuple):
