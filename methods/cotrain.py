@@ -90,7 +90,7 @@ class CoTraining(LearnerMethod):
     """Two classifiers with different featurizers label texts for each other; their product predicts (Chen and Sun)."""
 
     name = "cotrain"
-    version = 2
+    version = 3
     several_labels = True
     citation = """@misc{chen_cotraining,
   author = {Zhiwei Chen and Aixin Sun},
@@ -115,7 +115,7 @@ class CoTraining(LearnerMethod):
 
     search_space = {"iterations": Range(10, 60), "pool": Range(100, 2000, log=True)}
 
-    profile_defaults = {"quick": {"iterations": 51, "pool": 1736}}
+    profile_defaults = {"quick": {"iterations": 13, "pool": 136}}
 
     brief = {"iterations": 3}
 
@@ -132,8 +132,9 @@ class CoTraining(LearnerMethod):
         if task.several_labels:
             return self._fit_each(task, features, candidates.queue[: len(queued)], iterations)
         rows, labels = list(range(first)), task.labeled.labels.tolist()
-
         shares = np.bincount(labels, minlength=len(task.classes)) / first
+        for learner in learners.values():  # on its own guesses, even a poor classifier would seem reliable
+            learner.classifier.calibration_rows = slice(first)
 
         def refit(warm: bool) -> None:
             for name, learner in learners.items():

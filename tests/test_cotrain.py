@@ -12,9 +12,11 @@ from toys import fitted, predictions, toy_frame
 
 from sstc_bench import InputError
 from sstc_bench.classifiers import CLASSIFIERS
+from sstc_bench.features import make_view
 from sstc_bench.method import Labeled, Unlabeled
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.contract import toy_task, toy_texts
+from sstc_bench.profiles import get_profile
 from sstc_methods.cotrain import Candidates, CoTraining, most_confident, picks, product
 
 
@@ -70,6 +72,21 @@ def test_zero_iterations_is_the_product_of_the_single_classifiers(quick):
     assert predictions(CoTraining(iterations=0), quick) == pytest.approx(product(*singles))
 
 
+def test_guessed_labels_do_not_change_how_far_a_classifier_is_trusted(quick):
+    before, after = (fitted(CoTraining(iterations=count), quick)[0].learners for count in (0, 12))
+    for name in ("h1", "h2"):
+        assert after[name].classifier.state["scale"] == pytest.approx(before[name].classifier.state["scale"])
+
+
+def test_every_encoder_has_the_same_share_of_a_bert_vector(views):
+    profile, texts = get_profile("strong", views=views), toy_texts(4, 1).texts
+    (featurizer := make_view("bert", profile)).fit(texts, [])
+    width = profile.readers[0].vectors(texts).shape[1]
+    vectors = featurizer.vectors(toy_texts(2, 2).texts)
+    for part in (vectors[:, :width], vectors[:, width:]):
+        assert np.square(part).sum(1) == pytest.approx(0.5, abs=1e-4)
+
+
 @pytest.mark.parametrize("classifier", CLASSIFIERS)
 @pytest.mark.parametrize("labels", [[0, 0, 0, 2], [0, 2], [2, 2]])
 def test_a_class_with_one_text_or_none(classifier, labels, quick, short_training):
@@ -90,8 +107,6 @@ def test_any_transformer_and_estimator(quick):
 
 def test_sbert_uses_the_library_s_vectors(encoder, quick):
     from sentence_transformers import SentenceTransformer
-
-    from sstc_bench.features.featurizers import make_view
 
     expected = SentenceTransformer(encoder).encode(texts := ["rain", "oven soup"])
     assert make_view(f"sbert:{encoder}", quick).embed(texts) == pytest.approx(expected, abs=1e-5)

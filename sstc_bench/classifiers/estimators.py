@@ -35,6 +35,8 @@ class Classifier:
         """A factor on an SVM's C."""
         self.calibrates = True
         """Whether `fit` calibrates an SVM's margins. False leaves their scale at 1."""
+        self.calibration_rows = slice(None)
+        """The training rows on which the margins are calibrated."""
         self.state: dict[str, Any] = {}
         """What `fit` learned."""
 
@@ -49,6 +51,7 @@ class Classifier:
             return
         self.state["scale"] = 1.0
         if self.calibrates:
+            features, labels = features[self.calibration_rows], labels[self.calibration_rows]
             with _unconverged_allowed():
                 self.state["scale"] = calibration.cross_validated_scale(self.build(features), features, labels)
 

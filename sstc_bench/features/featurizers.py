@@ -8,7 +8,7 @@ import numpy as np
 
 from sstc_bench.errors import InputError, require, unknown
 from sstc_bench.features import doc2vec
-from sstc_bench.features.frozen import check_encoder, embed, token_states
+from sstc_bench.features.frozen import check_encoder, embed, joined_vectors, token_states
 from sstc_bench.features.inputs import Inputs
 from sstc_bench.features.words import FEW_TEXTS, WORD
 from sstc_bench.method import Task
@@ -111,7 +111,11 @@ class Doc2Vec(Featurizer):
 
 
 class Bert(Featurizer):
-    """The profile's encoders unless another is named."""
+    """The profile's encoders, unless another is named.
+
+    Each encoder's vector is centred and scaled by itself. Otherwise a classifier would all but ignore an encoder such
+    as E5, whose vectors lie close together.
+    """
 
     name, has_tokens = "bert", True
 
@@ -125,8 +129,21 @@ class Bert(Featurizer):
     def check(self) -> None:
         check_encoder(self.profile)
 
+    def identity(self) -> str:
+        return digest(super().identity(), "scaled apart") if len(self.profile.readers) > 1 else super().identity()
+
     def pretrained_models(self) -> list[str]:
         return self.profile.encoders
+
+    def fit(self, labeled: list[str], unlabeled: list[str]) -> None:
+        super().fit(labeled, unlabeled)
+        widths = [joined_vectors(labeled[:1], [reader]).shape[1] for reader in self.profile.readers]
+        self.state["starts"] = np.cumsum(widths[:-1], dtype=int).tolist()
+
+    def vectors(self, texts: Sequence[str]) -> Any:
+        starts = self.state.get("starts", [])  # a saved model of format 1 or 2 has none, and scales the whole vector
+        parts = np.split(self.embed(texts) - self.state["centre"], starts, axis=1)
+        return np.hstack([unit(part) for part in parts]) / len(parts) ** 0.5
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         return embed(texts, self.profile)
@@ -178,6 +195,10 @@ class DistilledUse(SentenceBert):
     """A DistilBERT that was taught to give the multilingual Universal Sentence Encoder's vectors. It is not USE."""
 
     name, default_model = "distiluse", "sentence-transformers/distiluse-base-multilingual-cased-v1"
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """Encode in the fastest precision of this machine, as the profiles' encoders do."""
+        return Reader(self.model, own_length(self.model)).vectors(texts)
 
 
 class UniversalEncoder(Featurizer):
