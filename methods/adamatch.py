@@ -21,17 +21,6 @@ class AdaMatch(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 0.00027,
-            "head_rate": 0.00141,
-            "labeled_noise": 0.511,
-            "noise": 0.793,
-            "weight": 0.671,
-            "threshold": 0.967,
-        }
-    }
-
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         target = self.average("labeled", self.labeled_guess.mean(0), 1 / step.classes)
         confidence, labels = self.align(guess, target).max(1)

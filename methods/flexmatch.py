@@ -22,17 +22,6 @@ class FlexMatch(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 9.37e-05,
-            "head_rate": 0.0041,
-            "labeled_noise": 0.105,
-            "noise": 0.87,
-            "weight": 2.4,
-            "threshold": 0.65,
-        }
-    }
-
     def start(self, task: Task) -> None:
         self._curriculum = Curriculum(min(len(task.unlabeled), self.steps * self.unlabeled_batch), len(task.classes))
 

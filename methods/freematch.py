@@ -27,18 +27,6 @@ class FreeMatch(PseudoLabelMethod):
 
     search_space = {"fairness": Range(1e-4, 0.1, log=True), "memory": Range(0.02, 0.5, log=True)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 5.12e-05,
-            "head_rate": 0.00122,
-            "labeled_noise": 0.115,
-            "noise": 0.402,
-            "weight": 2.07,
-            "fairness": 0.00367,
-            "memory": 0.215,
-        }
-    }
-
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         (confidence, labels), uniform = guess.max(1), 1 / step.classes
         tau = self.average("tau", confidence.mean(), uniform)

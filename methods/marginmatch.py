@@ -33,15 +33,6 @@ class MarginMatch(PseudoLabelMethod):
     search_space = {"threshold": Range(0.5, 0.99), "decoys": Range(0.005, 0.05, log=True)}
 
     profile_defaults = {
-        "quick": {
-            "learning_rate": 5.89e-05,
-            "head_rate": 0.00122,
-            "labeled_noise": 0.0182,
-            "noise": 0.8,
-            "weight": 4.32,
-            "threshold": 0.926,
-            "decoys": 0.0476,
-        },
         "strong": {
             "learning_rate": 3.98e-05,
             "head_rate": 0.00209,

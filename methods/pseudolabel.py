@@ -23,16 +23,6 @@ class PseudoLabel(PseudoLabelMethod):
 
     search_space = {"threshold": Range(0.5, 0.99)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 0.00021,
-            "head_rate": 0.00161,
-            "labeled_noise": 0.212,
-            "weight": 0.604,
-            "threshold": 0.848,
-        }
-    }
-
     def named_augmenters(self) -> dict[str, str]:
         return {}
 

@@ -24,18 +24,6 @@ class SoftMatch(PseudoLabelMethod):
 
     search_space = {"sigmas": Range(0.5, 4.0), "memory": Range(0.02, 0.5, log=True)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 0.000164,
-            "head_rate": 0.00206,
-            "labeled_noise": 0.152,
-            "noise": 0.674,
-            "weight": 6.77,
-            "sigmas": 3.07,
-            "memory": 0.216,
-        }
-    }
-
     def weigh(self, step: Step, guess: Tensor) -> tuple[Tensor, Tensor]:
         confidence = self.align(guess, 1 / step.classes).amax(1)
         mean = self.average("mean", confidence.mean(), 1 / step.classes)

@@ -34,15 +34,6 @@ class UDA(NeuralMethod):
     }
 
     profile_defaults = {
-        "quick": {
-            "learning_rate": 0.000364,
-            "head_rate": 0.00148,
-            "labeled_noise": 0.111,
-            "noise": 0.685,
-            "weight": 0.886,
-            "temperature": 0.248,
-            "tsa": "log",
-        },
         "laptop": {
             "learning_rate": 0.0001,
             "head_rate": 0.003,

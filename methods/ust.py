@@ -44,18 +44,6 @@ class UST(NeuralMethod):
 
     search_space = {"weight": Range(0.5, 8.0, log=True), "share": Range(0.2, 1.0), "rounds": Range(3, 50, log=True)}
 
-    profile_defaults = {
-        "quick": {
-            "learning_rate": 5.89e-05,
-            "head_rate": 0.00122,
-            "labeled_noise": 0.0182,
-            "noise": 0.8,
-            "weight": 4.32,
-            "share": 0.896,
-            "rounds": 47,
-        }
-    }
-
     def named_augmenters(self) -> dict[str, str]:
         return {"augmenter": "noise"}
 

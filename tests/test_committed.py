@@ -11,6 +11,7 @@ from sstc_bench.data.cards import all_cards
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import get_profile
 from sstc_bench.runs.tuning_file import load_tuned
+from sstc_bench.runs.untuned import untuned_settings
 from sstc_bench.studies.study import load_study
 from tools import tables
 from tools.sections import chart, claims, leaderboard
@@ -95,9 +96,10 @@ def test_the_defaults_are_the_winners_of_equal_searches(profile):
     known, tuned = registry.discover(), load_tuned(tables.RESULTS / f"tuning/{profile}.toml")
     assert set(tuned.methods) == {"supervised", *PLANS[profile]["methods"].split(",")}
     assert tuned.budget.encoder == ",".join(get_profile(profile).encoders)
+    checked = pd.read_csv(tables.RESULTS / "tuning/quick-check.csv")
+    rejected = set(checked.method[checked.rejected]) if profile == "quick" else set()
     for name, winner in tuned.methods.items():
         assert winner.trials == PLANS[profile]["trials"]
-        assert (
-            name in KEPT.get(profile, ())
-            or winner.settings.items() <= known[name]().adopt(get_profile(profile)).settings.items()
-        )
+        method = known[name]().adopt(get_profile(profile))
+        expected = untuned_settings(method, winner.settings) if name in rejected else winner.settings
+        assert name in KEPT.get(profile, ()) or expected.items() <= method.settings.items()
