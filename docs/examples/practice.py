@@ -10,12 +10,15 @@ import sys
 import numpy as np
 import pandas as pd
 
-from sstc_bench import load_dataset
+from sstc_bench import InputError, load_dataset
 
 KNOWN = ["alarm_query", "alarm_set", "calendar_query", "calendar_set", "email_query", "general_quirky"]
 NEW = ["takeaway_order", "transport_taxi"]
 
-corpus = load_dataset("hwu64")
+try:
+    corpus = load_dataset("hwu64")
+except InputError as error:  # the download failed
+    sys.exit(str(error))
 rows = pd.DataFrame({"text": corpus.train.texts, "truth": [corpus.classes[c] for c in corpus.train.labels]})
 rows = rows.drop_duplicates("text").sample(frac=1, random_state=0)
 
