@@ -41,7 +41,7 @@ class MarginMatch(PseudoLabelMethod):
             "weight": 1.51,
             "threshold": 0.701,
             "decoys": 0.00543,
-        },
+        }
     }
 
     def start(self, task: Task) -> None:

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sstc_bench import compare, reproduce
-from tools.sections import chart, claims, grids, held_out, leaderboard, methods, ohsumed, papers
+from tools.sections import chart, claims, grids, held_out, leaderboard, losses, methods, ohsumed, papers
 from tools.sections.stored import RESULTS, ROOT
 
 FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
@@ -29,8 +29,8 @@ SECTIONS: list[Callable[..., str]] = [
     held_out.held_out_laptop,
     leaderboard.coverage,
     leaderboard.headline,
-    leaderboard.large_losses,
     leaderboard.ranking,
+    losses.large_losses,
     methods.scores,
     ohsumed.ohsumed_output,
     ohsumed.ohsumed_profiles,
@@ -38,6 +38,7 @@ SECTIONS: list[Callable[..., str]] = [
     papers.figure,
     papers.paper_commands,
     papers.poster,
+    papers.poster_views,
     papers.table2,
     papers.table5,
 ]

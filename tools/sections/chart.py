@@ -16,6 +16,7 @@ OURS_LABEL = "Ours, with other encoders (± 1 sd)"
 def _cells() -> pd.DataFrame:
     pgpl = read_table("pgpl-table2").query("column == '10 labels'").assign(budget="10 labels per class")
     poster = read_table("cotraining").query("column == 'Acc'").assign(budget="co-training, 10% labelled")
+    poster = poster[~poster.method.str.endswith("(stand-in)")]
     return pd.concat([pgpl, poster]).dropna(subset="published_quoted")
 
 

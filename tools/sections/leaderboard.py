@@ -1,7 +1,6 @@
 """The leaderboard: each method's mean over the corpora, and its gain over the baseline."""
 
 import functools
-from statistics import fmean
 
 import pandas as pd
 import scipy
@@ -10,13 +9,10 @@ from sstc_bench.reports.cell import number
 from sstc_bench.reports.notes import listing
 from sstc_bench.stats.paired import ALPHA
 from sstc_bench.stats.ranks import significant_leads
-from tools.sections.stored import mark, markdown, read_table, records, stored_profiles, study_of
+from tools.sections.stored import markdown, read_table, stored_profiles, study_of
 
 PROFILES = stored_profiles("leaderboard")
 BASELINE = "supervised"
-NO_POOL = ("majority", "zeroshot", "tfidf+svm", "bert+svm")
-"""The rows that do not learn from unlabelled texts."""
-LARGE_LOSS = 0.08
 HEADLINE_ROWS = {
     "protograph": "`protograph` (ours)",
     "mixtext": "MixText",
@@ -96,28 +92,12 @@ def above_baseline(profile: str) -> str:
 def ranking(profile: str) -> str:
     scores, groups = means(profile), _groups(profile)
     gains, outcomes = scores.sub(scores[BASELINE], axis=0), f1_cells(profile).groupby("method")[["won", "lost"]].sum()
-    shown = {"topic": "On topics", "sentiment": "On sentiment", "intent": "On intents", "unseen": "On unseen"}
-    rows = [["Method", "Macro-F1 %", "Gain", *shown.values(), "Wins / losses"]]
+    shown = ("topic", "sentiment", "intent", "unseen")
+    headings = [f"{group.title()} ({len(groups[group])})" for group in shown]
+    rows = [["Method", "Macro-F1 %", "Gain", *headings, "Wins / losses"]]
     for name, own in standings(profile).iterrows():
         figures = [number(own.gain, signed=True) + own.mark]
         figures += [number(gains.loc[groups[group], name].mean(), signed=True) for group in shown]
         figures.append(f"{outcomes.won[name]} / {outcomes.lost[name]}")
         rows.append([f"`{name}`", number(scores[name].mean()), *(figures if name != BASELINE else [""] * len(figures))])
     return f"{above_baseline(profile)}\n\n{markdown(rows)}"
-
-
-def _wrong_pseudo_labels(method: str, dataset: str, profile: str) -> str:
-    runs = [run for run in records("leaderboard", dataset) if (run["method"], run["profile"]) == (method, profile)]
-    errors = [source["error"] for run in runs for source in run["pseudo_labels"].values()]
-    return f"{fmean(errors):.0%}" if errors else "it makes none"
-
-
-def large_losses(profile: str) -> str:
-    """List where a semi-supervised method is far below the baseline, and how often its pseudo-labels were wrong."""
-    cells = f1_cells(profile).query("diff < -@LARGE_LOSS and method not in @NO_POOL").sort_values(["dataset", "diff"])
-    rows = [["Corpus", "Baseline's macro-F1 %", "Method", "Loss in points", "Wrong pseudo-labels"]]
-    for cell in cells.itertuples():
-        baseline, loss = means(profile).loc[cell.dataset, BASELINE], number(cell.diff, signed=True) + mark(cell)
-        wrong = _wrong_pseudo_labels(cell.method, cell.dataset, profile)
-        rows.append([f"`{cell.dataset}`", number(baseline), f"`{cell.method}`", loss, wrong])
-    return markdown(rows)

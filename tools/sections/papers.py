@@ -48,6 +48,12 @@ def table5() -> str:
     return scores_grid(cells, list(cells.column), list(cells.method))
 
 
+def poster_views() -> str:
+    cells = read_table("cotraining-views").query("metric == 'accuracy'")
+    rows = [f"{title(cell.dataset)}, {cell.method}" for cell in cells.itertuples()]
+    return scores_grid(cells, rows, [column.removesuffix(" Acc") for column in cells.column])
+
+
 def poster() -> str:
     """Show each pair's scores, and say what labelling the pool added to the product of its two classifiers."""
     cells = read_table("cotraining")
