@@ -71,7 +71,10 @@ def legend(figure: Figure, names: Sequence[str], columns: int = 3) -> None:
     from matplotlib.lines import Line2D
 
     handles = [Line2D([], [], **look(i)) for i in range(len(names))]
-    figure.legend(handles, [short(name) for name in names], loc="outside lower center", ncols=columns)
+    labels = [short(name, 40) for name in names]
+    if max(map(len, labels), default=0) > 24:  # three such labels are wider than the figure
+        columns = min(columns, 2)
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 
 def curves(axes: Axes, series: Sequence[Sequence[Curve]], markers: bool = False) -> None:
