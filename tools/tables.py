@@ -27,7 +27,6 @@ SECTIONS: list[Callable[..., str]] = [
     grids.overview_output,
     held_out.held_out,
     held_out.held_out_laptop,
-    leaderboard.coverage,
     leaderboard.headline,
     leaderboard.ranking,
     losses.large_losses,

@@ -41,13 +41,6 @@ def _groups(profile: str) -> dict[str, list[str]]:
     return {name: [each for each in members if each in means(profile).index] for name, members in groups.items()}
 
 
-def coverage(profile: str) -> str:
-    listed, run = study_of("leaderboard").datasets, means(profile).index
-    if not (absent := [f"`{name}`" for name in listed if name not in run]):
-        return f"The stored runs cover all {len(listed)} corpora."
-    return f"The stored runs cover {len(run)} of the {len(listed)} corpora. They lack {listing(absent)}."
-
-
 def over_corpora(scores: pd.DataFrame) -> pd.DataFrame:
     """Return each method's mean `gain`, its 95% t-interval (`lowest`, `highest`) and its `mark` by Wilcoxon's test."""
     gains, base = scores.sub(scores[BASELINE], axis=0), list(scores).index(BASELINE)
