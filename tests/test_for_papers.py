@@ -16,7 +16,8 @@ from sklearn.metrics import log_loss
 from toys import noisy_frame, record, toy_frame, write_plugin
 
 from sstc_bench import InputError, compare, export_splits, import_predictions, load_dataset, plan, reproduce, run, tune
-from sstc_bench.data.split import Budget, make_split
+from sstc_bench.data.budget import Budget
+from sstc_bench.data.split import make_split
 from sstc_bench.method import Labeled
 from sstc_bench.plugins import registry
 from sstc_bench.plugins.contract import toy_task

@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from sstc_bench import InputError, load_dataset
-from sstc_bench.data.split import Budget, make_split, with_fixed_test
+from sstc_bench.data.budget import Budget
+from sstc_bench.data.split import make_split, with_fixed_test
 from sstc_bench.runs.job import make_job
 from sstc_bench.runs.plan import plan
 from sstc_bench.runs.tune import labels_seen

@@ -16,7 +16,8 @@ from toys import coded_frame
 import sstc_bench
 from sstc_bench import Method, check_method, compare, load_dataset, plan
 from sstc_bench.classifiers.per_label import balanced_regressions
-from sstc_bench.data.split import Budget, make_split
+from sstc_bench.data.budget import Budget
+from sstc_bench.data.split import make_split
 from sstc_bench.errors import InputError
 from sstc_bench.method import Labeled, Task, Unlabeled
 from sstc_bench.runs.folder import load_records
@@ -95,6 +96,12 @@ def test_budgets_are_nested_and_keep_clear_of_the_pool(seed, total):
     assert sorted([*small.labeled, *small.unlabeled]) == list(range(200))
 
 
+def test_a_split_with_no_pool_has_the_same_labelled_texts():
+    usual, bare = (make_split(CORPUS, Budget("total:50", unlabeled), 0) for unlabeled in (None, "0"))
+    assert (len(usual.unlabeled), len(bare.unlabeled)) == (150, 0)
+    assert bare.labeled.tolist() == usual.labeled.tolist()
+
+
 def test_labelled_sets_are_nearer_to_the_labels_shares_than_random_ones():
     truth = CORPUS.target.truth(CORPUS.train.labels)
     drawn = [truth[make_split(CORPUS, Budget("total:50"), seed).labeled].mean(0) for seed in range(10)]
@@ -106,6 +113,7 @@ def test_labelled_sets_are_nearer_to_the_labels_shares_than_random_ones():
     [
         ({"labels": 10}, "total:150"),
         ({"dev": 2}, "--dev"),
+        ({"unlabeled": 5}, "--unlabeled 5"),
         ({"imbalance": "unlabeled"}, "--imbalance"),
         ({"baseline": "pgpl"}, "pgpl predicts one class.*cap, chorus, cotrain, selftrain, supervised"),
     ],

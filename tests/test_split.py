@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sstc_bench import InputError
+from sstc_bench.data.budget import Budget
 from sstc_bench.data.corpus import Corpus, Part
-from sstc_bench.data.split import Budget, make_split
+from sstc_bench.data.split import make_split
 
 sizes = st.lists(st.integers(12, 40), min_size=2, max_size=5)
 seeds = st.integers(0, 1000)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from sstc_bench.data import demo, hub
 from sstc_bench.data.audit import audit
+from sstc_bench.data.budget import GIVEN
 from sstc_bench.data.cards import all_cards
 from sstc_bench.data.corpus import Corpus
 from sstc_bench.data.files.columns import Columns
@@ -16,7 +17,7 @@ from sstc_bench.data.files.folders import read_source
 from sstc_bench.data.files.split_files import read_folder
 from sstc_bench.data.parts import Parts
 from sstc_bench.data.public import load_card, mirror
-from sstc_bench.data.split import GIVEN, TEST_SHARE
+from sstc_bench.data.split import TEST_SHARE
 from sstc_bench.errors import InputError, unknown
 
 DataLike: TypeAlias = str | Path | pd.DataFrame | Corpus

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from sstc_bench.data.audit import symbol_warning
+from sstc_bench.data.budget import Budget, parse_stray
 from sstc_bench.data.corpus import NO_LABEL, Corpus
 from sstc_bench.data.files.classes import ClassesLike, read_classes, with_classes
 from sstc_bench.data.files.columns import USUAL_COLUMNS, Columns
 from sstc_bench.data.load import DataLike, load_texts, read_corpus
-from sstc_bench.data.split import Budget, Split, make_split, parse_stray, with_fixed_test
+from sstc_bench.data.split import Split, make_split, with_fixed_test
 from sstc_bench.errors import InputError, NeedsLabelsError
 from sstc_bench.language import detect_language
 from sstc_bench.method import Method

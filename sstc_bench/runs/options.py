@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import pydantic
 
-from sstc_bench.data.split import USUAL_RATIO, Budget
+from sstc_bench.data.budget import USUAL_RATIO, Budget
 from sstc_bench.errors import InputError, unknown
 from sstc_bench.method import Method
 from sstc_bench.profiles import Reading

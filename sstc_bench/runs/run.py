@@ -4,8 +4,9 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
+from sstc_bench.data.budget import Budget
 from sstc_bench.data.corpus import Corpus
-from sstc_bench.data.split import Budget, Split
+from sstc_bench.data.split import Split
 from sstc_bench.method import Method
 from sstc_bench.models import pretrained
 from sstc_bench.models.precision import forced_precision

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from sstc_bench.data.budget import parse_labels
 from sstc_bench.data.load import check_name
-from sstc_bench.data.split import parse_labels
 from sstc_bench.errors import InputError, unknown
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import Reading
@@ -158,11 +158,11 @@ class Reproduction:
     def runs(self) -> list[Run]:
         return self._schedule().runs
 
-    def announce(self, runs: Iterable[Run]) -> None:
+    def announce(self, runs: Sequence[Run]) -> None:
         """Say how long those of these runs that are not stored will take."""
         stored = {record.id for record in self._stored}
-        waiting = {run.id: run for run in runs if run.id not in stored}
-        logger.info(expected_time(list(waiting.values()), shipped(self._earlier) if self._earlier else []))
+        waiting = [run for run in runs if run.id not in stored]
+        logger.info(expected_time(waiting, shipped(self._earlier) if self._earlier else []))
 
     def _schedule(self) -> Schedule:
         if self._lacks_files:
