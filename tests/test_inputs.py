@@ -119,9 +119,9 @@ def test_a_long_text_is_the_mean_of_its_windows(encoder, fp32):
 def test_cut_texts_are_reported(cli, data, encoder, tokens, is_said):
     words = ("--encoder", encoder, "--max-tokens", tokens)
     table = cli("run", "--methods", "bert+svm", "--baseline", "none", "--dataset", data, "--seeds", 1, *words).stdout
-    assert ("which cuts 100% of the texts of toy" in " ".join(table.split())) == is_said
+    assert ("100% of the texts of toy" in " ".join(table.split())) == is_said
     assert (
-        "which cuts 100%" in cli("label", data / "train.csv", "--out", "a.csv", "--folds", 0, *words).stderr
+        "100% of the texts" in cli("label", data / "train.csv", "--out", "a.csv", "--folds", 0, *words).stderr
     ) == is_said
 
 

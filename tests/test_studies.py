@@ -171,7 +171,9 @@ def test_a_difference_column_is_from_the_better_reference(data):
         rows = [{{ method = "cotrain", settings = {{ h2 = "tfidf+mlp", iterations = 2 }} }}]
         columns = [{{ name = "gap", against = [{{ method = "{{h1}}" }}, {{ method = "{{h2}}" }}] }}]
     """)
-    (row,) = reproduce("gaps.toml").rows
+    result = reproduce("gaps.toml")
+    assert "Mean difference in percentage points over 2 seeds" in result.render("text")
+    (row,) = result.rows
     means = load_results("results/gaps").groupby("method").accuracy.mean()
     assert row["diff"] == pytest.approx(means["cotrain"] - max(means["tfidf+svm"], means["tfidf+mlp"]))
 

@@ -84,8 +84,9 @@ def unfamiliar(marks: Marks, trained: Trained | None) -> list[str]:
     if trained is None or not total:
         return []
     if not count:
-        can_judge = trained.model.detector and trained.model.detector.can_judge
-        return [] if can_judge else ["Unfamiliar rows were not looked for, since few classes have two labels."]
+        if trained.model.detector and trained.model.detector.can_judge:
+            return []
+        return ["Rows that are unlike your labelled ones were not marked. That needs more labelled rows of each class."]
     rows = f"{count:,} of {counted(total, 'unlabelled row')} ({count / total:.0%})"
     return [
         f"Marked as unfamiliar: {rows}, which are unlike any labelled row.",

@@ -74,9 +74,8 @@ def hidden(counts: pd.DataFrame | None, every_class: bool = False) -> Table | No
     name, total, expected, _ = rows[0]
     note = f"Of about {total} unlabelled {name} rows, expect {expected} to have been accepted as another class."
     advice = [f"To look for them, add --review 50 --find {shlex.quote(name)}."] * (expected != "0")
-    return Table(
-        ["Class", "Unlabelled rows", "Accepted as another class", "Very likely at most"], rows, [note, *advice]
-    )
+    headings = ["Class", "Unlabelled rows (estimate)", "Accepted as another class (estimate)", "Its upper bound"]
+    return Table(headings, rows, [note, *advice])
 
 
 def mistakes(confusion: pd.DataFrame | None) -> Table | None:

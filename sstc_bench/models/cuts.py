@@ -29,7 +29,7 @@ class Cut(NamedTuple):
         return self.tokens == trained_tokens != frozen_tokens
 
     def __str__(self) -> str:
-        return f"{self.model} reads {self.tokens:,} tokens of a text, which cuts {self.share:.0%} of the texts"
+        return f"{self.model} reads {self.tokens:,} tokens of a text, and {self.share:.0%} of the texts are longer"
 
 
 def _readers(used: Usage, first: Reader) -> list[Reader]:

@@ -67,13 +67,14 @@ def short(name: str, most: int = 36) -> str:
     return name if len(name) <= most else f"{name[: most // 2]}…{name[-most // 2 + 1 :]}"
 
 
-def legend(figure: Figure, names: Sequence[str], columns: int = 3) -> None:
+def legend(figure: Figure, names: Sequence[str]) -> None:
+    """Name the lines below the figure, in as many columns as fit its width."""
     from matplotlib.lines import Line2D
 
     handles = [Line2D([], [], **look(i)) for i in range(len(names))]
     labels = [short(name, 40) for name in names]
-    if max(map(len, labels), default=0) > 24:  # three such labels are wider than the figure
-        columns = min(columns, 2)
+    longest = max(map(len, labels), default=0)
+    columns = 4 if longest < 16 else 3 if longest < 25 else 2
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 

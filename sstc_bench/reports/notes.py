@@ -224,8 +224,8 @@ def _cuts(records: Sequence[Record]) -> list[str]:
             part = f"The trained part of {cut.model}" if is_trained else cut.model
             shares[part, cut.tokens][record.dataset].append(cut.share)
     return [
-        f"{model} reads {count:,} tokens of a text, which cuts "
-        f"{listing(f'{fmean(each):.0%} of the texts of {name}' for name, each in by_dataset.items())}."
+        f"{model} reads {count:,} tokens of a text, and about "
+        f"{listing(f'{fmean(each):.0%} of the texts of {name}' for name, each in by_dataset.items())} are longer."
         for (model, count), by_dataset in shares.items()
     ]
 

@@ -18,7 +18,7 @@ def sentences(outline: Outline, entries: Sequence[Entry], test: str = DEFAULT_TE
     own = [record for record in firsts if not record.imported] or firsts
     is_of_folder = outline.layout in ("differences", "overview")  # whose rows' names do not give their settings
     gives_sizes = outline.layout in ("suite", "overview")
-    said = list(map(notes.sizes, own[:1])) if outline.layout == "differences" else [_scores(outline, cells, has_quoted)]
+    said = list(map(notes.sizes, own[:1])) if outline.layout == "differences" else [_scores(outline, entries)]
     said += contrast.findings(outline.contrast, entries, test) if outline.contrast else []
     if has_quoted:
         said.append(f'Figures marked "{QUOTED}" are from {outline.source}. We did not produce them.')
@@ -50,15 +50,19 @@ def _missing(outline: Outline, entries: Sequence[Entry]) -> list[str]:
     return [*said, *(Advised.of("", each) for each in advice)]
 
 
-def _scores(outline: Outline, cells: Sequence[Cell], has_quoted: bool) -> str:
-    if not cells:
+def _scores(outline: Outline, entries: Sequence[Entry]) -> str:
+    """Say what the table's numbers are."""
+    if not (cells := [each.cell for each in entries if each.cell.records]):
         return ""
     seeds = notes.seeds(*{len(cell.records) for cell in cells})
     scored = "held-out training rows" if cells[0].records[0].protocol.holdout else "test texts"
-    spread = "" if outline.layout in ("below", "suite") else " ± sd"
-    mean = "Ours: mean" if has_quoted else "Mean"
-    unit = "in percent" + (", and log loss in nats," if any(cell.metric == "log_loss" for cell in cells) else "")
-    said = f"{mean}{spread} {unit} over {seeds}, scored on {scored}."
+    mean = "Ours: mean" if any(each.quoted for each in entries) else "Mean"
+    if all(each.is_difference for each in entries):
+        kind = "difference in percentage points"
+    else:
+        kind = "in percent" if outline.layout in ("below", "suite") else "± sd in percent"
+    nats = ", and log loss in nats," if any(cell.metric == "log_loss" for cell in cells) else ""
+    said = f"{mean} {kind}{nats} over {seeds}, scored on {scored}."
     if outline.baseline and any(cell.baseline == outline.baseline for cell in cells):
         said += f" The baseline is {outline.baseline}."
     return said

@@ -1,6 +1,7 @@
 """The leaderboard: each method's mean over the corpora, and its gain over the baseline."""
 
 import functools
+from collections.abc import Collection
 
 import pandas as pd
 import scipy
@@ -67,18 +68,26 @@ def headline(profile: str) -> str:
     }
     table = pd.DataFrame(columns).loc[list(HEADLINE_ROWS)].sort_values(list(columns)[-1], ascending=False)
     rows = [[HEADLINE_ROWS[method], *map(number, own)] for method, own in table.iterrows()]
-    return f"{markdown([['Mean macro-F1 %', *columns], *rows])}\n\n{above_baseline(profile)}"
+    return f"{markdown([['Mean macro-F1 %', *columns], *rows])}\n\n{above_baseline(profile, HEADLINE_ROWS)}"
 
 
-def above_baseline(profile: str) -> str:
-    table = standings(profile).drop(BASELINE)
+def _above(table: pd.DataFrame) -> str:
     above = [f"`{name}`" for name in table.index[table.mark == "\\*"]]
-    found = f"{listing(above)} {'are' if above[1:] else 'is'}" if above else "No method is"
-    undecided = table[table.mark == ""]
-    allowed = f"{number(undecided.highest.max())} points, for `{undecided.highest.idxmax()}`"
+    found = f"{listing(above)} {'are' if above[1:] else 'is'}" if above else "no method is"
+    return f"{found} significantly above the baseline"
+
+
+def above_baseline(profile: str, methods: Collection[str]) -> str:
+    """Say which of these methods beat the baseline. The tests are corrected for all the leaderboard's rows."""
+    scores, table = means(profile), standings(profile).query("index in @methods and index != @BASELINE")
+    unseen = scores.loc[_groups(profile)["unseen"]]
+    best = next(table[table.mark == ""].itertuples())
+    lowest, highest = number(best.lowest, signed=True), number(best.highest, signed=True)
     return (
-        f"{found} significantly above the baseline in `{profile}`, by macro-F1 over all {len(means(profile))} corpora. "
-        f"{'Among the others, the' if above else 'The'} 95% intervals allow a mean gain of up to {allowed}."
+        f"Over all {len(scores)} corpora, {_above(table)}. `{best.Index}` gains {number(best.gain)} points "
+        f"(95% interval {lowest} to {highest}), but not steadily enough to pass a test that is corrected for "
+        f"{scores.shape[1] - 1} comparisons. On the {len(unseen)} corpora that no default was tuned on, "
+        f"{_above(over_corpora(unseen).loc[table.index])}."
     )
 
 
@@ -93,4 +102,27 @@ def ranking(profile: str) -> str:
         figures += [number(gains.loc[groups[group], name].mean(), signed=True) for group in shown]
         figures.append(f"{outcomes.won[name]} / {outcomes.lost[name]}")
         rows.append([f"`{name}`", number(scores[name].mean()), *(figures if name != BASELINE else [""] * len(figures))])
-    return f"{above_baseline(profile)}\n\n{markdown(rows)}"
+    return f"{above_baseline(profile, scores.columns)}\n\n{markdown(rows)}"
+
+
+def more_labels() -> str:
+    """Show the main methods' gains at each number of labels, with those at 10 labels on the same corpora."""
+    budgets = dict(list(read_table("more-labels").groupby("column", sort=False)))
+    everywhere = set.intersection(*(set(cells.dataset) for cells in budgets.values()))
+    methods = list(study_of("more-labels").methods)
+    at_ten = f1_cells("quick").query("method in @methods")
+    parts = [
+        (column, cells[cells.dataset.isin(everywhere)]) for column, cells in {"10 labels": at_ten, **budgets}.items()
+    ]
+    parts += [(column, cells) for column, cells in budgets.items() if set(cells.dataset) != everywhere]
+    table = pd.DataFrame({f"{column}, {cells.dataset.nunique()} corpora": _gains(cells) for column, cells in parts})
+    names = [f"`{name}`, {'macro-F1 %' if name == BASELINE else 'gain'}" for name in methods]
+    rows = table.loc[methods].itertuples(index=False)
+    return markdown([["Method", *table], *([name, *row] for name, row in zip(names, rows, strict=True))])
+
+
+def _gains(cells: pd.DataFrame) -> dict[str, str]:
+    """Return each method's mean gain with its mark, and the baseline's own score."""
+    scores = cells.pivot(index="dataset", columns="method", values="mean")
+    gains = {str(row.Index): number(row.gain, signed=True) + row.mark for row in over_corpora(scores).itertuples()}
+    return gains | {BASELINE: number(scores[BASELINE].mean())}

@@ -12,11 +12,15 @@ SECOND_HAND = (
     "The quoted figures are second-hand: Yang et al. (ACL 2023) copied them into their Table 3 from the method's own "
     "paper, which had other encoders, splits and pools."
 )
+POSTER = (
+    "That study has the poster's settings in place of the defaults, and its `bert` is all-MiniLM-L6-v2 alone. "
+    "The quoted figures are from Chen and Sun's poster, which used other encoders."
+)
 PUBLISHED = [
     ("pgpl-table2", "10 labels", f"The quoted figures are from Table 2 of Yang et al. (ACL 2023). {FINE_TUNED}"),
     ("pgpl-table3", "At K", SECOND_HAND),
     ("records", "Accuracy", f"The quoted figures are from the MultiMatch poster (EMNLP 2025). {FINE_TUNED}"),
-    ("cotraining", "Acc", "The quoted figures are from Chen and Sun's poster, which used other encoders."),
+    ("cotraining", "Acc", POSTER),
     ("usb", "", f"The quoted figures are from USB (Wang et al., NeurIPS 2022). {FINE_TUNED}"),
 ]
 """A study, its column, and where its published figures are from. A method's page shows the first that has some."""
@@ -58,7 +62,8 @@ def _beside_published(method: str) -> str:
     if not (first := next((each for each in candidates if each[-1]), None)):
         return ""
     study, column, source, figures = first
-    rows, said = [["Accuracy %", "Labels per class", "Ours", "Quoted"]], ""
+    budget = "Labelled share" if figures[0].labels.endswith("%") else "Labels per class"
+    rows, said = [["Accuracy %", budget, "Ours", "Quoted"]], ""
     for figure in figures:
         ours, origin = _ours(study, column, method, figure)
         name = title(figure.dataset) + (f", {figure.row}" if study == "cotraining" else "")

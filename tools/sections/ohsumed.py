@@ -1,6 +1,7 @@
 """The README's main command, from its stored runs."""
 
 import functools
+from typing import Any
 
 import pandas as pd
 
@@ -9,6 +10,7 @@ from sstc_bench.profiles import DEFAULT_PROFILE
 from sstc_bench.reports.cell import number
 from sstc_bench.runs.folder import load_records
 from sstc_bench.runs.record import TITLES
+from sstc_bench.stats.paired import ALPHA
 from tools.sections.grids import grid
 from tools.sections.stored import RESULTS, mark, with_verdicts
 
@@ -28,20 +30,16 @@ def ohsumed_output() -> str:
     return f"```text\n{heading}\n\n{table}\n\n{notes.splitlines()[0]}\n...\n```"
 
 
+def _verdict(cell: Any) -> str:
+    said = f"`{cell.method}` is {number(abs(cell.diff))} points {'above' if cell.diff > 0 else 'below'} the baseline"
+    if cell.won or cell.lost:
+        return f"{said}, which is significant."
+    return f"{said}, which is not significant{' after the correction' if cell.p_crossed < ALPHA else ''}."
+
+
 def ohsumed_verdict() -> str:
-    said = []
-    for cell in (
-        _cells().query("profile == @DEFAULT_PROFILE and method != 'supervised' and metric == 'accuracy'").itertuples()
-    ):
-        if cell.won or cell.lost:
-            side = "above" if cell.won else "below"
-            said.append(f"`{cell.method}` is significantly {side} the baseline, by {number(abs(cell.diff))} points.")
-        else:
-            said.append(
-                f"`{cell.method}` cannot be told from the baseline: its interval allows a gain of up to "
-                f"{number(cell.ci_high)} points."
-            )
-    return f"In {TITLES['accuracy']}, {' '.join(said)}"
+    cells = _cells().query("profile == @DEFAULT_PROFILE and method != 'supervised' and metric == 'accuracy'")
+    return f"In accuracy, {' '.join(map(_verdict, cells.itertuples()))}"
 
 
 def ohsumed_profiles() -> str:

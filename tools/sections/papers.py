@@ -22,7 +22,7 @@ def _cost(study: str, profile: str) -> list[str]:
 
 
 def paper_commands() -> str:
-    rows = [["In the paper", "`sstc-bench reproduce`", "Stored runs", "Their time", "Our whole table"]]
+    rows = [["In the paper", "`sstc-bench reproduce`", "Stored runs", "Time to run them", "Our whole table"]]
     for name, study in STUDIES.items():
         place = f"[{name}](#{name.lower().replace(',', '').replace(' ', '-')})"
         for profile in stored_profiles(study):
@@ -63,7 +63,7 @@ def poster() -> str:
     table = scores_grid(shown, list(shown.method), columns).replace("Accuracy %", "Percent", 1)
     return (
         f"{table}\n\nTo see what co-training itself adds, we test each pair against the product of the same two "
-        f"classifiers, trained on the labelled texts alone. Of {len(gains)} comparisons, co-training wins "
-        f"{gains.won.sum()} and loses {gains.lost.sum()} significantly. Its largest gain is "
+        f"classifiers, trained on the labelled texts alone. That is {len(gains)} tests, one for each score above. "
+        f"Co-training wins {gains.won.sum()} and loses {gains.lost.sum()} significantly. Its largest gain is "
         f"{number(gains['diff'].max())} points, and no 95% interval allows more than {number(gains.ci_high.max())}."
     )

@@ -81,7 +81,7 @@ def _curves(canvas: Canvas, panels: Panels, names: list[str], x: str, curves: di
         column[-1].set_xlabel(x)
     for axes, title in zip(grid[:, 0], curves.values(), strict=True):
         axes.set_ylabel(title)
-    figures.legend(canvas, names, 4 if max(map(len, names)) < 16 else 3)
+    figures.legend(canvas, names)
 
 
 def _columns(canvas: Canvas, panels: Panels, names: list[str], x: str) -> None:
