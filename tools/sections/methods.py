@@ -16,6 +16,11 @@ POSTER = (
     "That study has the poster's settings in place of the defaults, and its `bert` is all-MiniLM-L6-v2 alone. "
     "The quoted figures are from Chen and Sun's poster, which used other encoders."
 )
+SAMPLED = "It uses [samples of the corpora](/docs/datasets.md), so the two columns are not scores on the same texts. "
+MARKS = (
+    "\\* marks a significant gain and † a significant loss, by a test that is corrected for the number of methods. "
+    "The interval is not corrected, so it can exclude zero without a mark."
+)
 PUBLISHED = [
     ("pgpl-table2", "10 labels", f"The quoted figures are from Table 2 of Yang et al. (ACL 2023). {FINE_TUNED}"),
     ("pgpl-table3", "At K", SECOND_HAND),
@@ -73,6 +78,7 @@ def _beside_published(method: str) -> str:
             frozen = ", whose encoders are frozen" if PROFILES[profile].trained_layers == 0 else ""
             link = f"[`{origin}`](/results/{origin}/table-{profile}.md)"
             said = f"Ours are from the study {link} in the profile `{profile}`{frozen}. "
+            said += SAMPLED if origin != "cotraining" else ""
     return f"{markdown(rows)}\n\n{said}{OWN_SOURCES.get(method, source)}"
 
 
@@ -82,7 +88,7 @@ def _on_leaderboard(method: str) -> str:
             "[Leaderboard](/docs/leaderboard.md)",
             "Macro-F1 %",
             "Gain over the baseline [95% interval]",
-            "Corpora won / lost",
+            "Corpora with a significant gain / loss",
         ]
     ]
     for profile in leaderboard.PROFILES:
@@ -98,6 +104,6 @@ def _on_leaderboard(method: str) -> str:
 
 def scores(method: str) -> str:
     ranked = _on_leaderboard(method)
-    legend = "A gain is significant only if it has \\*, and a loss only if it has †." * ("[95%" in ranked)
+    legend = MARKS * ("[95%" in ranked)
     parts = filter(None, [_beside_published(method), ranked, legend])
     return "\n\n".join(parts) or "Neither the papers' studies nor the leaderboard has stored runs of this method."
