@@ -54,7 +54,7 @@ class Profile:
     version: int = 1
     """Raise it when results change in this profile alone, so that its stored runs are not reused."""
     trained_tokens: int = 0
-    """How many tokens of a text the trained layers read."""
+    """How many token vectors the trained layers take. A longer text's tokens are merged into that many."""
     layer_share: float = 0.0
     """The trained layers' share of a feature vector's squared length. The frozen vectors (`Inputs`) have the rest."""
     trained_index: int = 0
@@ -69,8 +69,8 @@ class Profile:
 
     @property
     def trained_reader(self) -> Reader:
-        """How the trained layers read a text: in one pass, and at one mask at most."""
-        reader = replace(self.readers[self.trained_index], max_tokens=self.trained_tokens, window=None)
+        """How the encoder whose layers train reads a text: in one pass, and at one mask at most."""
+        reader = replace(self.readers[self.trained_index], window=None)
         return replace(reader, template=None, keep="start") if reader.masks > 1 else reader
 
     @property
@@ -102,7 +102,7 @@ SMALL = (_named_reader(MINILM), _named_reader(E5))
 PROFILES = {
     "quick": Profile("quick", SMALL, 0, ("quick",), 1.5, version=2),
     "laptop": Profile(
-        "laptop", SMALL, 6, ("laptop",), 2.5, version=3, trained_tokens=64, layer_share=0.5, trained_index=1
+        "laptop", SMALL, 6, ("laptop",), 2.5, version=4, trained_tokens=64, layer_share=0.5, trained_index=1
     ),
     "strong": Profile("strong", (_named_reader(MPNET), _named_reader(MASKED + ROBERTA)), 0, ("quick", "strong"), 3.0),
     "paper": Profile(

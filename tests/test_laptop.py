@@ -7,10 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from toys import fitted, noisy_frame, record, save_encoder
 
 from sstc_bench import load_model, run
 from sstc_bench.labeling.saved.model import Model
+from sstc_bench.models.merging import merge_tokens
 from sstc_bench.plugins.contract import toy_task
 from sstc_bench.profiles import E5, MINILM, MPNET, get_profile
 from sstc_bench.reports import notes
@@ -40,11 +43,8 @@ def network_of(profile):
 def test_what_the_flags_make_it_read_and_train(flags, frozen, trained, tokens):
     laptop = get_profile("laptop", **flags)
     assert laptop.readers == get_profile("quick", **flags).readers
-    assert (laptop.encoders, laptop.trained_reader.encoder, laptop.trained_reader.max_tokens) == (
-        frozen,
-        trained,
-        tokens,
-    )
+    assert (laptop.encoders, laptop.trained_reader.encoder, laptop.trained_tokens) == (frozen, trained, tokens)
+    assert laptop.trained_reader.max_tokens == flags.get("max_tokens", 512)
     said = command([record("pgpl", 0, 0.5, profile="laptop", encoder=encoder_info(laptop))], "out")
     asked = {"encoder": "--encoder", "views": "--views", "max_tokens": "--max-tokens"}
     assert [flag in said for flag in asked.values()] == [key in flags for key in asked]
@@ -63,13 +63,31 @@ def test_with_the_layers_part_at_zero_it_is_quick(quick, laptop):
     assert (joined - frozen).abs().max() < 0.1 * (frozen - start).abs().max()
 
 
-def test_the_frozen_part_reads_what_the_layers_do_not(laptop):
+def test_both_parts_read_the_end_of_a_text_that_is_longer_than_the_layers_take(laptop):
     network, opening = network_of(laptop), "today " * laptop.trained_tokens
-    features = network.predict([opening + "rain fog " * 9, opening + "goal team " * 9]).features
-    shared, trained = features.split([network.adapter.width, network.layer_width], 1)
-    assert torch.allclose(trained[0], trained[1], atol=1e-5)
+    texts = [opening + "rain fog " * 9, opening + "goal team " * 9]
+    assert [len(each.tokens) for each in network.read(texts)] == [laptop.trained_tokens] * 2
+    shared, trained = network.predict(texts).features.split([network.adapter.width, network.layer_width], 1)
+    assert (trained[0] - trained[1]).norm() > 0.1
     assert (shared[0] - shared[1]).norm() > 1
     assert torch.cat([shared.norm(dim=1), trained.norm(dim=1)]).numpy() == pytest.approx(18**0.5, abs=1e-3)
+
+
+def test_a_run_of_tokens_becomes_its_mean_at_their_mean_norm():
+    states = np.array([[9, 9], [3, 0], [0, 4], [1, 0], [2, 0], [6, 0], [7, 7]], np.float32)
+    # (3, 0) and (0, 4) point along (0.6, 0.8) together, and their norms average 3.5.
+    np.testing.assert_allclose(merge_tokens(states, 4, 1, 1), [[9, 9], [2.1, 2.8], [3, 0], [7, 7]], rtol=1e-6)
+
+
+@given(st.integers(0, 200), st.integers(8, 64), st.integers(0, 40), st.integers(0, 40))
+def test_merging_keeps_the_frame_and_short_texts_and_leaves_out_no_token(length, most, first, last):
+    states = np.eye(first + length + last, dtype=np.float16)
+    merged = merge_tokens(states, most, first, last)
+    assert merged.dtype == states.dtype
+    assert len(merged) == min(len(states), max(most, first + last + most // 2))
+    assert (merged > 0).sum(0).tolist() == [1] * len(states)
+    assert np.array_equal(merged[:first], states[:first])
+    assert np.array_equal(merged[len(merged) - last :], states[len(states) - last :])
 
 
 @pytest.mark.parametrize(("still", "moving"), [("learning_rate", "adapter"), ("adapter_rate", "layers")])
@@ -111,7 +129,7 @@ def test_views_stand_beside_the_layers_and_are_saved_with_them(views, data):
     run("supervised", data, views=views, seeds=1, settings={"all.steps": 1}, out="out")
     (stored,) = load_records("out")[0]
     assert [(each.trained_layers, each.trained_tokens) for each in stored.encoder.readers] == [(6, 64), (0, None)]
-    assert "top 6 layers trained on 64 tokens" in notes.reading(stored)
+    assert "top 6 layers trained on those tokens merged into 64" in notes.reading(stored)
 
 
 REAL = """

@@ -37,7 +37,7 @@ def sentence_model(encoder, mode, dense=False, prompt=None, include_prompt=True)
 
 
 def top_layers(name, dropout=0):
-    layers = Layers(get_profile("quick", name).reader, 2, dropout, 0)
+    layers = Layers(get_profile("quick", name).reader, 2, 128, dropout, 0)
     return layers, layers.batch(layers.read(TEXTS), 0, None)
 
 

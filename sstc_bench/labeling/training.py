@@ -103,10 +103,7 @@ def train(
         detector = NoveltyDetector([*labeled.texts, *pool.texts], profile, profile.encoder in used.revisions)
         check_samples(pile, random_labels, functools.partial(detector.vectors, profile=profile))
         for cut in find_cuts(used, profile.reader, [*labeled.texts, *pool.texts]):
-            is_trained = cut.is_of_trained_layers(
-                profile.trained_tokens, profile.readers[profile.trained_index].max_tokens
-            )
-            warn(f"The trained part of {cut}. The frozen part reads on." if is_trained else f"{cut}.")
+            warn(f"{cut}.")
     model = Model(method, corpus.classes, 1.0, threads, used.precision, used.revisions, detector=detector, rule=rule)
     found, coverage = model.predict_proba(pile.texts), Coverage.of(pile)
     with controlled(seed, threads), model.as_trained():

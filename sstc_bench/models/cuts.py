@@ -24,10 +24,6 @@ class Cut(NamedTuple):
     tokens: int
     share: float
 
-    def is_of_trained_layers(self, trained_tokens: int | None, frozen_tokens: int) -> bool:
-        """Return whether this limit is that of the trained layers, while the frozen encoder reads more of the text."""
-        return self.tokens == trained_tokens != frozen_tokens
-
     def __str__(self) -> str:
         return f"{self.model} reads {self.tokens:,} tokens of a text, and {self.share:.0%} of the texts are longer"
 
@@ -47,10 +43,11 @@ def own_prefixes(used: Usage, first: Reader) -> dict[str, str]:
 
 
 def find_cuts(used: Usage, first: Reader, texts: Sequence[str]) -> list[Cut]:
-    """Return a `Cut` for each reader that truncated a tenth or more of a sample of the texts."""
-    readers = _readers(used, first)
-    cuts = {_measure(reader, sorted(texts, key=text_key)[:SAMPLED]) for reader in readers if texts}
-    return sorted(cut for cut in cuts if cut.share >= NOTABLE_SHARE)
+    """Return a `Cut` for each encoder and limit that truncated a tenth or more of a sample of the texts."""
+    sample = sorted(texts, key=text_key)[:SAMPLED]
+    cuts = sorted(_measure(reader, sample) for reader in _readers(used, first) if sample)
+    # One encoder may read a text twice, in windows and in one pass. The larger share is kept.
+    return list({(cut.model, cut.tokens): cut for cut in cuts if cut.share >= NOTABLE_SHARE}.values())
 
 
 def _measure(reader: Reader, texts: Sequence[str]) -> Cut:

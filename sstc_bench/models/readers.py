@@ -15,6 +15,7 @@ from sstc_bench.models import pretrained, static, usage
 from sstc_bench.models.endpoint import address, client
 from sstc_bench.models.endpoint import vectors as remote
 from sstc_bench.models.kinds import kind_of
+from sstc_bench.models.merging import merge_tokens
 from sstc_bench.models.prompts import clipped
 from sstc_bench.models.readout import OWN_POOLING, PROBE, EncoderSettings, late_steps, readout
 from sstc_bench.storage.digests import digest
@@ -125,6 +126,21 @@ class Reader(EncoderSettings):
         """Return each text's memory-mapped [tokens, width] states after `depth` layers, or after all."""
         pretrained.check_has_layers(self.encoder)
         return self._as_states(self.one_pass._cached(texts, depth, pooled=False))
+
+    def merged_states(self, texts: Sequence[str], depth: int, most: int) -> list[np.ndarray]:
+        """Return `token_states`, with a longer text's neighbouring tokens merged into about `most` vectors.
+
+        A third of those are the text's first tokens, unmerged, since a text tends to open with its subject.
+        """
+        from sstc_bench.models.encoder import frozen_encoder
+
+        def compute(missing: list[str]) -> list[bytes]:
+            encoder = frozen_encoder(self)
+            kept = encoder.tokenizer.opening + most // 3, len(encoder.tokenizer.after)
+            return [merge_tokens(each, most, *kept).tobytes() for each in encoder.encode(missing, depth, pooled=False)]
+
+        cache = open_cache(f"merged-{digest(self.cache_name(depth, pooled=False), most)}")
+        return self._as_states(cache.get(texts, compute, f"Encoding texts with {Path(self.encoder).name}"))
 
     def class_scores(self, texts: Sequence[str], descriptions: Sequence[str]) -> list[np.ndarray]:
         """Return, for each view, how well each description fits each text. No text is encoded again.

@@ -51,7 +51,8 @@ def tokens(encoder: EncoderInfo) -> str:
 def layers(encoder: EncoderInfo) -> str:
     """Say which layers train, whichever of the encoders they belong to."""
     each = next((each for each in encoder.readers if each.trained_layers != 0), encoder)
-    return trained(each.trained_layers) + (f" on {each.trained_tokens} tokens" if each.trained_tokens else "")
+    merges = each.trained_tokens and each.trained_tokens < each.max_tokens
+    return trained(each.trained_layers) + (f" on those tokens merged into {each.trained_tokens}" if merges else "")
 
 
 def _how_read(encoder: EncoderInfo) -> list[str]:
@@ -220,9 +221,7 @@ def _cuts(records: Sequence[Record]) -> list[str]:
     shares: dict[tuple[str, int], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for record in records:
         for cut in map(Cut._make, record.cuts):
-            is_trained = any(cut.is_of_trained_layers(r.trained_tokens, r.max_tokens) for r in record.encoder.readers)
-            part = f"The trained part of {cut.model}" if is_trained else cut.model
-            shares[part, cut.tokens][record.dataset].append(cut.share)
+            shares[cut.model, cut.tokens][record.dataset].append(cut.share)
     return [
         f"{model} reads {count:,} tokens of a text, and about "
         f"{listing(f'{fmean(each):.0%} of the texts of {name}' for name, each in by_dataset.items())} are longer."

@@ -80,7 +80,7 @@ class EncoderInfo(_Part):
     identity: str = ""
     trained_layers: int | None = None
     trained_tokens: int | None = Field(default=None, exclude_if=lambda tokens: tokens is None)
-    """How many tokens the trained layers read, in a profile that also uses frozen vectors. Those read `max_tokens`."""
+    """How many token vectors the trained top layers take. The tokens of a longer text are merged into that many."""
     max_tokens: int = 0
     window: int | None = None
     template: str | None = None

@@ -26,15 +26,18 @@ CENTRING_TEXTS, TRACKING_TEXTS, SETTLING_TEXTS = 1000, 16, 256
 class Layers(nn.Module):
     """Turns a batch of texts into a vector each.
 
-    With a `count`, that many top layers train, on the cached token states of the layers below. The vectors are then
-    centred on the training texts and have length 1. With None, the whole encoder trains on token ids, and its
-    vectors stay as they come.
+    With a `count`, that many top layers train, on the cached token states of the layers below, which are merged into
+    at most `tokens` vectors. The text's vector is then centred on the training texts and has length 1. With None,
+    the whole encoder trains on token ids, and its vectors stay as they come.
     """
 
     centre: Tensor
 
-    def __init__(self, reader: Reader, count: int | None, dropout: float, attention_dropout: float) -> None:
+    def __init__(
+        self, reader: Reader, count: int | None, tokens: int, dropout: float, attention_dropout: float
+    ) -> None:
         super().__init__()
+        self._tokens = tokens
         self.reader, self.whole, self.tokenizer = reader, count is None, Tokenizer(reader)
         self.stack = load_stack(reader.encoder).to(hardware.device())
         self.depth = len(self.stack.layers)
@@ -58,7 +61,7 @@ class Layers(nn.Module):
         """Return each text's token ids, or its states below the layers that train."""
         if self.whole:
             return [np.array(ids) for ids in self.tokenizer(texts)]
-        return self.reader.token_states(texts, self.frozen)
+        return self.reader.merged_states(texts, self.frozen, self._tokens)
 
     def batch(self, texts: Sequence[np.ndarray], noise: float, random: np.random.Generator | None) -> States:
         """Join what `read` gave into a batch, without the share `noise` of each text's tokens."""
@@ -97,7 +100,7 @@ class Layers(nn.Module):
     def centre_on(self, texts: Sequence[str]) -> None:
         """Set the centre to the mean vector of the training texts. It is cached for all methods and seeds."""
         sample = sample_texts(texts, CENTRING_TEXTS)
-        name = digest(self.reader.cache_name(self.frozen, False), texts_digest(sample))
+        name = digest(self.reader.cache_name(self.frozen, False), self._tokens, texts_digest(sample))
         self._centring = sample, cache.remember(f"untrained-{name}", lambda: self._uncentred(sample))
         self.centre.copy_(torch.tensor(self._centring[1].mean(0)))
 

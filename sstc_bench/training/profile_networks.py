@@ -52,7 +52,9 @@ class ProfileNetwork(Network):
         adapter = Adapter(input_width(profile.readers)) if profile.layer_share < 1 else None
         layers = None
         if profile.trained_layers != 0:
-            layers = Layers(profile.trained_reader, profile.trained_layers, dropout, attention_dropout)
+            layers = Layers(
+                profile.trained_reader, profile.trained_layers, profile.trained_tokens, dropout, attention_dropout
+            )
         super().__init__(profile, classes, sum(part.width for part in (adapter, layers) if part))
         self.adapter, self.layers = adapter, layers
         if layers:
