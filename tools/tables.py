@@ -28,6 +28,7 @@ SECTIONS: list[Callable[..., str]] = [
     held_out.held_out,
     held_out.held_out_laptop,
     leaderboard.headline,
+    leaderboard.more_labels,
     leaderboard.ranking,
     losses.large_losses,
     methods.scores,

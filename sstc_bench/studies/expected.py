@@ -10,7 +10,7 @@ from sstc_bench.runs.record import Record
 from sstc_bench.runs.run import Run
 from sstc_bench.wording import counted
 
-ENCODING = {"quick": 80e-6, "laptop": 80e-6, "strong": 250e-6}
+ENCODING = {"quick": 80e-6, "laptop": 105e-6, "strong": 250e-6}
 """The time to encode one character with a profile's encoders, in seconds of a fast core.
 
 An older core takes twice that.

@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape
 import pandas as pd
 
 from sstc_bench.reports.cell import number
-from tools.sections.stored import ROOT, quoted, read_table, title
+from tools.sections.stored import ROOT, quoted, read_table, shown_profile, title
 
 PATH = ROOT / "docs/images/published.svg"
 OURS, THEIRS = "#0b5cad", "#b3541e"
@@ -14,7 +14,8 @@ OURS_LABEL = "Ours, with other encoders (± 1 sd)"
 
 
 def _cells() -> pd.DataFrame:
-    pgpl = read_table("pgpl-table2").query("column == '10 labels'").assign(budget="10 labels per class")
+    pgpl = read_table("pgpl-table2", shown_profile("pgpl-table2")).query("column == '10 labels'")
+    pgpl = pgpl.assign(budget="10 labels per class")
     poster = read_table("cotraining").query("column == 'Acc'").assign(budget="co-training, 10% labelled")
     poster = poster[~poster.method.str.endswith("(stand-in)")]
     return pd.concat([pgpl, poster]).dropna(subset="published_quoted")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sstc_bench.profiles import PROFILES
 from sstc_bench.reports.cell import number
 from tools.sections import leaderboard
-from tools.sections.stored import markdown, read_table, stored_profiles, study_of, title
+from tools.sections.stored import markdown, read_table, shown_profile, stored_profiles, study_of, title
 
 FINE_TUNED = "Those runs fine-tuned BERT-base on larger pools, and chose their model on thousands of dev labels."
 SECOND_HAND = (
@@ -55,7 +55,8 @@ def _published(study: str, column_name: str, method: str) -> list[Published]:
 def _ours(study: str, column: str, method: str, figure: Published) -> tuple[str, str]:
     """Return our accuracy and its study. The leaderboard stands in for a study with its budget that was not run."""
     if stored_profiles(study):
-        cells = read_table(study).query("dataset == @figure.dataset and method == @figure.row and column == @column")
+        cells = read_table(study, shown_profile(study))
+        cells = cells.query("dataset == @figure.dataset and method == @figure.row and column == @column")
     else:
         study, cells = "leaderboard", read_table("leaderboard").query("metric == 'accuracy' and method == @method")
         cells = cells.query("dataset == @figure.dataset and labels == @figure.labels")
@@ -74,7 +75,7 @@ def _beside_published(method: str) -> str:
         name = title(figure.dataset) + (f", {figure.row}" if study == "cotraining" else "")
         rows.append([name, figure.labels, ours, figure.accuracy])
         if origin:
-            profile = study_of(origin).profile
+            profile = shown_profile(origin)
             frozen = ", whose encoders are frozen" if PROFILES[profile].trained_layers == 0 else ""
             link = f"[`{origin}`](/results/{origin}/table-{profile}.md)"
             said = f"Ours are from the study {link} in the profile `{profile}`{frozen}. "

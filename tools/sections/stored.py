@@ -45,6 +45,11 @@ def stored_profiles(study: str) -> list[str]:
     return [profile for profile in PROFILES if (RESULTS / study / f"table-{profile}.csv").exists()]
 
 
+def shown_profile(study: str) -> str:
+    """Return the profile whose scores stand beside published ones: `laptop` if it is stored, since it trains layers."""
+    return "laptop" if "laptop" in stored_profiles(study) else study_of(study).profile
+
+
 @functools.cache
 def read_table(study: str, profile: str = "") -> pd.DataFrame:
     """Return the cells of a study that were run, by default in the study's own profile."""
