@@ -22,7 +22,7 @@ def _cost(study: str, profile: str) -> list[str]:
 
 
 def paper_commands() -> str:
-    rows = [["In the paper", "`sstc-bench reproduce`", "Stored runs", "Time to run them", "Our whole table"]]
+    rows = [["In the paper", "`sstc-bench reproduce`", "Stored runs", "Time to run them", "Our table"]]
     for name, study in STUDIES.items():
         place = f"[{name}](#{name.lower().replace(',', '').replace(' ', '-')})"
         for profile in stored_profiles(study):
