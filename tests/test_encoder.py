@@ -98,6 +98,7 @@ def test_a_long_text_is_cut_and_the_template_never_is(encoder, keep, kept):
 def test_quick_reads_more_of_a_text_with_a_template():
     template = "{text} was {mask}"
     assert [get_profile(name, template=template).max_tokens for name in ("quick", "laptop", "paper")] == [512, 512, 256]
+    assert get_profile("laptop", template=template).trained_tokens == 64
     assert get_profile("quick").max_tokens == get_profile("quick", template=template, max_tokens=128).max_tokens == 128
 
 

@@ -79,7 +79,8 @@ def _lines() -> Iterator[progress.Listener]:
         nonlocal last
         now = time.monotonic()
         if done >= total or activity in ("Runs", "Trials"):  # each run that ends has a line of its own already
-            if now - begun.pop(activity, (now, 0))[0] > SECONDS_TO_JUDGE:
+            since, _ = begun.pop(activity, (now, 0))
+            if now - since > SECONDS_TO_JUDGE:
                 begun.clear()  # time spent on inner work, such as encoding, says nothing of the training's speed
             return
         since, first = begun.setdefault(activity, (now, done))

@@ -4,7 +4,7 @@ import numpy as np
 
 
 def merge_tokens(states: np.ndarray, most: int, first: int, last: int) -> np.ndarray:
-    """Return about `most` vectors for a text's [tokens, width] states. A text that is no longer stays as it is.
+    """Return about `most` vectors for a text's [tokens, width] states. A shorter text stays as it is.
 
     The `first` and `last` tokens, such as special ones and a template's, are kept. The others are divided into runs of
     nearly equal length, and each run becomes its mean. A mean is shorter than the vectors that the next layer is used

@@ -27,7 +27,7 @@ class Layers(nn.Module):
     """Turns a batch of texts into a vector each.
 
     With a `count`, that many top layers train, on the cached token states of the layers below, which are merged into
-    at most `tokens` vectors. The text's vector is then centred on the training texts and has length 1. With None,
+    about `tokens` vectors. The text's vector is then centred on the training texts and has length 1. With None,
     the whole encoder trains on token ids, and its vectors stay as they come.
     """
 
