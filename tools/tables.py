@@ -3,7 +3,7 @@
 A page asks for a section with two comments. What stands between them is replaced. The first names one of `SECTIONS`,
 and gives its arguments as a shell would. `python -m tools.tables --pages` fills the pages alone, in seconds.
 
-    <!-- make tables: by_dataset pgpl-table6 Accuracy -->
+    <!-- make tables: by_dataset pgpl-table6 laptop Accuracy -->
     <!-- end -->
 """
 

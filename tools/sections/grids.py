@@ -23,15 +23,15 @@ def scores_grid(cells: pd.DataFrame, rows: Sequence[str], columns: Sequence[str]
     return grid(corner, rows, columns, [score(cell) for cell in cells.itertuples()])
 
 
-def by_dataset(study: str, column: str) -> str:
+def by_dataset(study: str, profile: str, column: str) -> str:
     """Show one column's scores on every data set."""
-    cells = read_table(study).query("column == @column")
+    cells = read_table(study, profile).query("column == @column")
     return scores_grid(cells, list(cells.method), list(map(title, cells.dataset)))
 
 
-def by_column(study: str, dataset: str) -> str:
+def by_column(study: str, profile: str, dataset: str) -> str:
     """Show every column's scores on one data set."""
-    cells = read_table(study).query("dataset == @dataset")
+    cells = read_table(study, profile).query("dataset == @dataset")
     return scores_grid(cells, list(cells.method), list(cells.column))
 
 

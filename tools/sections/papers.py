@@ -34,8 +34,8 @@ def paper_commands() -> str:
     return markdown(rows)
 
 
-def figure(study: str, description: str) -> str:
-    return f"![{description}](/results/{study}/figure-{study_of(study).profile}.png)"
+def figure(study: str, profile: str, description: str) -> str:
+    return f"![{description}](/results/{study}/figure-{profile}.png)"
 
 
 def table2(profile: str) -> str:
@@ -43,8 +43,8 @@ def table2(profile: str) -> str:
     return scores_grid(cells, [f"{title(c.dataset)}, {c.method}" for c in cells.itertuples()], list(cells.column))
 
 
-def table5() -> str:
-    cells = read_table("pgpl-table5").dropna(subset="published_quoted")
+def table5(profile: str) -> str:
+    cells = read_table("pgpl-table5", profile).dropna(subset="published_quoted")
     return scores_grid(cells, list(cells.column), list(cells.method))
 
 
