@@ -82,6 +82,12 @@ def test_no_run_tells_samples_apart_and_says_when_runs_are_older(study, monkeypa
     assert "The runs of tfidf+rf are older" in study("--no-run").stdout
 
 
+@pytest.mark.parametrize(("holdout", "is_said"), [("false", True), ("true", False)])
+def test_a_test_sample_is_named_only_where_test_texts_are_scored(study, holdout, is_said):
+    Path("own.toml").write_text(f"holdout = {holdout}\ntest_sample = 30{STUDY}")
+    assert ("is scored on a fixed random 30" in " ".join(study().stdout.split())) == is_said
+
+
 def test_the_oldest_records_are_matched_by_their_sample_too_and_others_are_pointed_to():
     text = (Path(built_in.__code__.co_filename).parent / "pgpl-table2.toml").read_text()
     Path("other.toml").write_text(text.replace("train_sample = 1500\ntest_sample = 2500", ""))

@@ -113,8 +113,11 @@ def _given_labels(records: Sequence[Record]) -> list[str]:
 def _caveats(records: Sequence[Record], with_samples: bool) -> list[str]:
     """Return the data sets' caveats. Among several data sets, each names its own."""
     several, said = len({record.dataset for record in records}) > 1, list[str]()
+    tested = {record.dataset for record in records if not record.protocol.holdout}
     for dataset, stored in dict.fromkeys((r.dataset, stored) for r in records for stored in r.data.caveats):
         caveat = Caveat.read(stored)
+        if caveat.is_test_sample and dataset not in tested:
+            continue
         if with_samples or not caveat.is_sample:
             owner = f"{dataset}: " if several and dataset.lower() not in stored.lower() else ""
             said.append(Advised.of(owner + caveat.fact, caveat.remedy))
