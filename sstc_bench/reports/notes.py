@@ -121,13 +121,15 @@ def circumstances(record: Record) -> dict[str, str]:
 
 def _fact(key: str, value: str) -> str:
     """Put one of a record's details into words."""
-    in_words = {
-        ("augmenter", "noise"): "unlabelled texts are augmented by noise",
-        ("augmenter", "none"): "no augmentation",
-        ("view", "inputs"): "reads the shared input vectors",
+    in_words = {("augmenter", "none"): "no augmentation", ("view", "inputs"): "reads the shared input vectors"}
+    openings = {
+        "augmenter": "unlabelled texts are augmented by",
+        "weak_augmenter": "the weak augmentation is",
+        "h1": "first classifier",
+        "h2": "second classifier",
+        "view": "featurizer",
     }
-    name = {"h1": "first classifier", "h2": "second classifier", "view": "featurizer"}.get(key, key)
-    return in_words.get((key, value), f"{name} {value}")
+    return in_words.get((key, value), f"{openings.get(key, key)} {value}")
 
 
 def methods(cells: Sequence[Cell], with_settings: bool = True) -> list[str]:
