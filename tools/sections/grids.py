@@ -29,9 +29,10 @@ def by_dataset(study: str, profile: str, column: str) -> str:
     return scores_grid(cells, list(cells.method), list(map(title, cells.dataset)))
 
 
-def by_column(study: str, profile: str, dataset: str) -> str:
-    """Show every column's scores on one data set."""
+def by_column(study: str, profile: str, dataset: str, *columns: str) -> str:
+    """Show these columns' scores on one data set, or by default every column's."""
     cells = read_table(study, profile).query("dataset == @dataset")
+    cells = cells[cells.column.isin(columns)] if columns else cells
     return scores_grid(cells, list(cells.method), list(cells.column))
 
 
