@@ -79,5 +79,6 @@ def claims(profile: str) -> str:
         link = f"[{place[:-1].title()} {place[-1]}](/results/pgpl-{place}/table-{profile}.md)"
         for claim, tests in claims_of(profile) if profile in stored_profiles(f"pgpl-{place}") else ():
             size = f" Its largest gain is {tests['diff'].max():.3f}." if place == "figure3" else ""
+            size += " Each test is of one class's accuracy." if place == "table5" else ""
             rows.append([f"{claim} ({link})", f"**{verdict(tests)}**{LIMITS.get(place, '')}", evidence(tests) + size])
     return markdown(rows)
