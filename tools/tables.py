@@ -15,13 +15,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sstc_bench import compare, reproduce
-from tools.sections import chart, claims, grids, held_out, leaderboard, losses, methods, ohsumed, papers
+from tools.sections import chart, claims, fine_tuned, grids, held_out, leaderboard, losses, methods, ohsumed, papers
 from tools.sections.stored import RESULTS, ROOT
 
 FORMATS = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
 SECTION = re.compile(r"(<!-- make tables: ([^>]*) -->\n).*?(<!-- end -->)", re.DOTALL)
 SECTIONS: list[Callable[..., str]] = [
     claims.claims,
+    fine_tuned.fine_tuned,
     grids.by_column,
     grids.by_dataset,
     grids.overview_output,
