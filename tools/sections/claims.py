@@ -70,6 +70,7 @@ def _figure3(profile: str) -> Claims:
 
 CLAIMS = {"table2": _table2, "table4": _table4, "table5": _table5, "table6": _table6, "figure3": _figure3}
 LIMITS = {"table4": " on AG News. The paper's evidence appears to be from Yahoo! Answers, which we cannot run"}
+REMARKS = {"table5": " Each test is of one class's accuracy.", "figure3": " Its largest gain is {gain:.3f}."}
 
 
 def claims(profile: str) -> str:
@@ -78,7 +79,6 @@ def claims(profile: str) -> str:
     for place, claims_of in CLAIMS.items():
         link = f"[{place[:-1].title()} {place[-1]}](/results/pgpl-{place}/table-{profile}.md)"
         for claim, tests in claims_of(profile) if profile in stored_profiles(f"pgpl-{place}") else ():
-            size = f" Its largest gain is {tests['diff'].max():.3f}." if place == "figure3" else ""
-            size += " Each test is of one class's accuracy." if place == "table5" else ""
-            rows.append([f"{claim} ({link})", f"**{verdict(tests)}**{LIMITS.get(place, '')}", evidence(tests) + size])
+            said = evidence(tests) + REMARKS.get(place, "").format(gain=tests["diff"].max())
+            rows.append([f"{claim} ({link})", f"**{verdict(tests)}**{LIMITS.get(place, '')}", said])
     return markdown(rows)

@@ -10,7 +10,7 @@ SAME_RUN = ["dataset", "method", "seed", "split"]
 
 
 def _scores(study: str, profile: str) -> pd.DataFrame:
-    """Return each run's macro-F1. A method that has several rows in the study counts with its defaults."""
+    """Return each run's macro-F1. The leaderboard's row "chorus, no names" is left out."""
     runs = [run for run in records(study) if run["profile"] == profile and run["settings"].get("names", True)]
     return pd.DataFrame(run | {"split": run["split"]["digest"], "score": run["metrics"]["macro_f1"]} for run in runs)
 
