@@ -15,7 +15,7 @@ from sstc_bench.runs.untuned import untuned_settings
 from sstc_bench.studies.study import load_study
 from tools import tables
 from tools.sections import chart, claims, leaderboard
-from tools.tuning import KEPT, PLANS
+from tools.tuning import CHECKED_PROFILES, KEPT, PLANS
 
 FOLDERS = sorted({path.parent for path in tables.RESULTS.glob("*/table*")})
 
@@ -96,8 +96,11 @@ def test_the_defaults_are_the_winners_of_equal_searches(profile):
     known, tuned = registry.discover(), load_tuned(tables.RESULTS / f"tuning/{profile}.toml")
     assert set(tuned.methods) == {"supervised", *PLANS[profile]["methods"].split(",")}
     assert tuned.budget.encoder == ",".join(get_profile(profile).encoders)
-    checked = pd.read_csv(tables.RESULTS / "tuning/quick-check.csv")
-    rejected = set(checked.method[checked.rejected]) if profile == "quick" else set()
+    rejected = set()
+    if profile in CHECKED_PROFILES:
+        checked = pd.read_csv(tables.RESULTS / f"tuning/{profile}-check.csv")
+        assert set(checked.method) == set(tuned.methods)
+        rejected = set(checked.method[checked.rejected])
     for name, winner in tuned.methods.items():
         assert winner.trials == PLANS[profile]["trials"]
         method = known[name]().adopt(get_profile(profile))

@@ -34,17 +34,18 @@ KEPT = {"quick": {"pgpl", "bert+svm", "tfidf+svm"}}
 """These keep some or all of their untuned settings. docs/protocol.md says why."""
 SAMPLE: dict[str, Any] = {"labels": 10, "train_total": 3000}
 HARD_CORPUS, CHECK_SEEDS, MOST_HARM = "sst5", "1000000-1000003", 0.02
-"""In `quick`, a winner is rejected if its macro-F1 on this corpus is more than this far below the untuned settings'."""
+"""A winner is rejected if its macro-F1 on this corpus is more than this far below the untuned settings'."""
+CHECKED_PROFILES = ("quick", "strong")
 
 
-def check_on_hard_corpus(tuned: Tuned, out: Path) -> pd.DataFrame:
+def check_on_hard_corpus(tuned: Tuned, profile: str, out: Path) -> pd.DataFrame:
     """Score each method's winning and untuned settings on held-out rows of a corpus where most guesses are wrong."""
     known, rows = registry.discover(), []
     for name, winner in tuned.methods.items():
-        untuned = untuned_settings(known[name]().adopt(get_profile("quick")), winner.settings)
+        untuned = untuned_settings(known[name]().adopt(get_profile(profile)), winner.settings)
         scores = {}
         for column, settings in (("winner", winner.settings), ("untuned", untuned)):
-            options = {"profile": "quick", "holdout": True, "seeds": CHECK_SEEDS, "baseline": None, **SAMPLE}
+            options = {"profile": profile, "holdout": True, "seeds": CHECK_SEEDS, "baseline": None, **SAMPLE}
             scores[column] = run(known[name](**settings), HARD_CORPUS, out=out, **options).macro_f1.mean()
         rows.append({"method": name, **scores, "rejected": scores["winner"] < scores["untuned"] - MOST_HARM})
     return pd.DataFrame(rows).round(4)
@@ -53,5 +54,6 @@ def check_on_hard_corpus(tuned: Tuned, out: Path) -> pd.DataFrame:
 if __name__ == "__main__":
     profile, folder = sys.argv[1], Path(sys.argv[2])
     print(result := tune(**PLANS[profile], **SAMPLE, profile=profile, out=folder))
-    if profile == "quick":
-        check_on_hard_corpus(result.tuned, folder / "check").to_csv(folder / "quick-check.csv", index=False)
+    if profile in CHECKED_PROFILES:
+        check = check_on_hard_corpus(result.tuned, profile, folder / "check")
+        check.to_csv(folder / f"{profile}-check.csv", index=False)
