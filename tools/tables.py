@@ -31,6 +31,7 @@ SECTIONS: list[Callable[..., str]] = [
     leaderboard.headline,
     leaderboard.more_labels,
     leaderboard.ranking,
+    leaderboard.strong_against_quick,
     losses.large_losses,
     methods.scores,
     ohsumed.ohsumed_output,

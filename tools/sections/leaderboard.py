@@ -105,6 +105,21 @@ def ranking(profile: str) -> str:
     return f"{above_baseline(profile, scores.columns)}\n\n{markdown(rows)}"
 
 
+def strong_against_quick() -> str:
+    """Say how the baseline's macro-F1 in `strong` differs from that in `quick`, on the same splits."""
+    scores = pd.DataFrame({BASELINE: means("quick")[BASELINE], "strong": means("strong")[BASELINE]})
+    overall, changes = over_corpora(scores).loc["strong"], scores.strong - scores[BASELINE]
+    gain, lowest, highest, worst, best = (
+        number(each, signed=True)
+        for each in (overall.gain, overall.lowest, overall.highest, *changes.agg(["min", "max"]))
+    )
+    return (
+        f"From `quick` to `strong`, the baseline's mean macro-F1 changes by {gain} points (95% interval {lowest} to "
+        f"{highest}). On single corpora, the change ranges from {worst} on `{changes.idxmin()}` to {best} on "
+        f"`{changes.idxmax()}`."
+    )
+
+
 def more_labels() -> str:
     """Show the main methods' gains at each number of labels, with those at 10 labels on the same corpora."""
     budgets = dict(list(read_table("more-labels").groupby("column", sort=False)))
