@@ -12,6 +12,7 @@ from toys import SIZES, WORDS, save_encoder
 from sstc_bench import InputError
 from sstc_bench.features import check_encoder, embed
 from sstc_bench.models import bert
+from sstc_bench.models.encoder import load_stack
 from sstc_bench.models.states import States
 from sstc_bench.models.tokens import Tokenizer
 from sstc_bench.plugins.contract import toy_task
@@ -56,11 +57,18 @@ def test_vectors_match_transformers_in_every_profile(family, tmp_path):
         assert network(batch).features.detach().numpy() == pytest.approx(vectors, abs=tolerance)
 
 
-def test_the_gpu_s_attention_equals_the_cpu_s():
+@pytest.mark.parametrize("family", ["bert", "mpnet"])
+@pytest.mark.parametrize("training", [False, True])
+@pytest.mark.parametrize("only", [(), (0, -1)])
+def test_the_gpu_s_padded_layers_equal_the_cpu_s(family, training, only, tmp_path, monkeypatch):
+    monkeypatch.setenv("SSTC_BENCH_DEVICE", "cpu")
+    stack = load_stack(save_encoder(tmp_path / family, family, **FAMILIES[family])).train(training)
     torch.manual_seed(0)
-    states = States(torch.zeros(9, 1), np.array([2, 2, 5]), torch.rand(9))
-    arguments = (torch.randn(9, 3, 2, 4), states, torch.randn(1, 2, 5, 5), 0.0)
-    assert torch.allclose(bert.attend_padded(*arguments), bert.attend_unpadded(*arguments), atol=1e-5)
+    states = States(torch.randn(9, 32, requires_grad=True), np.array([2, 2, 5]), torch.rand(9))
+    padded, unpadded = (run(states, 1, 3, only) for run in (stack._run_padded, stack._run_unpadded))
+    torch.testing.assert_close(padded, unpadded)
+    direction = torch.randn_like(padded)
+    torch.testing.assert_close(*(torch.autograd.grad(each, states.values, direction) for each in (padded, unpadded)))
 
 
 def test_dropout_keeps_its_share_and_the_mean():

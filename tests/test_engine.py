@@ -104,4 +104,6 @@ def test_a_run_on_cuda_asks_for_deterministic_kernels_and_no_cudnn_attention(mon
     monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":16:8")
     with controlled(0, 1):
         assert (torch.are_deterministic_algorithms_enabled(), torch.backends.cuda.cudnn_sdp_enabled()) == (True, False)
+        assert not torch.utils.deterministic.fill_uninitialized_memory
     assert (torch.are_deterministic_algorithms_enabled(), torch.backends.cuda.cudnn_sdp_enabled()) == (False, True)
+    assert torch.utils.deterministic.fill_uninitialized_memory

@@ -98,14 +98,6 @@ def _attend(qkv: Tensor, offsets: list[Tensor], rate: float) -> Tensor:
     return dropout(scores.softmax(-1).to(value.dtype), rate) @ value
 
 
-def attend_padded(qkv: Tensor, states: States, bias: Tensor | None, rate: float) -> Tensor:
-    """Attend on a GPU, where one padded call costs less than many small ones."""
-    query, key, value = states.pad(qkv).permute(2, 0, 3, 1, 4).unbind()
-    mask = states.presence().log()[:, None, None, :].to(qkv.dtype)
-    mixed = functional.scaled_dot_product_attention(query, key, value, mask if bias is None else mask + bias, rate)
-    return states.unpad(mixed.transpose(1, 2).flatten(2))
-
-
 class Layer(nn.Module):
     def __init__(self, source: nn.Module, config: Any) -> None:
         super().__init__()
@@ -118,13 +110,24 @@ class Layer(nn.Module):
     def forward(
         self, x: Tensor, states: States, bias: Tensor | None, rate: float, attention_rate: float, only: Sequence[int]
     ) -> Tensor:
-        """Apply the layer. With `only`, return just the tokens at those positions in each text."""
+        """Apply the layer to unpadded tokens. With `only`, return just the tokens at those positions in each text."""
         tokens = len(states.values)
         qkv = self.qkv(x)[:tokens].unflatten(1, (3, self.heads, -1))
-        attend = attend_unpadded if x.device.type == "cpu" else attend_padded
-        attended = _round_up(attend(qkv, states, None if bias is None else bias.to(qkv.dtype), attention_rate))
+        attended = _round_up(attend_unpadded(qkv, states, None if bias is None else bias.to(qkv.dtype), attention_rate))
         if only:
             x, attended = (_round_up(states.holding(each).at(*only)) for each in (x, attended))
+        return self._feed_forward(x, attended, rate)
+
+    def forward_padded(self, x: Tensor, offsets: Tensor, rate: float, attention_rate: float) -> Tensor:
+        """Apply the layer to [texts, longest, width], adding `offsets` to the attention scores."""
+        qkv = self.qkv(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        if self.training:  # of torch's kernels, only the slow one in fp32 gives the same gradients every time
+            attended = _attend(qkv, [offsets], attention_rate)
+        else:
+            attended = functional.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], offsets)
+        return self._feed_forward(x, attended.transpose(1, 2).flatten(2), rate)
+
+    def _feed_forward(self, x: Tensor, attended: Tensor, rate: float) -> Tensor:
         x = self.norm1(dropout(self.output(attended), rate).add_(x))
         return self.norm2(dropout(self.contract(self.expand(x)), rate).add_(x))
 
@@ -165,7 +168,7 @@ class BertStack(nn.Module):
             for layer, spread in zip(self.layers, spreads, strict=True)
             for name in SMOOTHED
         ]
-        self._run_in_torch(self.embed(ids), 0, len(self.layers), ())
+        self._run_unpadded(self.embed(ids), 0, len(self.layers), ())
         for hook in hooks:
             hook.remove()
         self.engine.spreads = spreads
@@ -179,8 +182,10 @@ class BertStack(nn.Module):
             drop = functools.partial(dropout, rate=self.dropout) if self.training and self.dropout else None
             layers = list(enumerate(self.layers))[start:stop]
             values = self.engine.run(layers, states, int8, self._position_bias(states), only, drop)
+        elif states.values.device.type == "cpu":
+            values = self._run_unpadded(states, start, stop, only)
         else:
-            values = self._run_in_torch(states, start, stop, only)
+            values = self._run_padded(states, start, stop, only)
         return States(values, np.full_like(states.lengths, len(only))) if only else states.holding(values)
 
     def _engine_serves(self, states: States, start: int, stop: int, int8: bool) -> bool:
@@ -200,9 +205,23 @@ class BertStack(nn.Module):
             return None
         return self.relative.compute_position_bias(states.values.new_empty(1, states.lengths.max()))
 
-    def _run_in_torch(self, states: States, start: int, stop: int, only: tuple[int, ...]) -> Tensor:
-        rates = (self.dropout, self.attention_dropout) if self.training else (0.0, 0.0)
+    def _dropout_rates(self) -> tuple[float, float]:
+        return (self.dropout, self.attention_dropout) if self.training else (0.0, 0.0)
+
+    def _run_unpadded(self, states: States, start: int, stop: int, only: tuple[int, ...]) -> Tensor:
         x, bias = _round_up(states.values), self._position_bias(states)
         for index in range(start, stop):
-            x = self.layers[index](x, states, bias, *rates, only if index == stop - 1 else ())
+            x = self.layers[index](x, states, bias, *self._dropout_rates(), only if index == stop - 1 else ())
         return x[: len(states) * len(only) if only else len(states.values)]
+
+    def _run_padded(self, states: States, start: int, stop: int, only: tuple[int, ...]) -> Tensor:
+        """Pad once for all layers. A GPU loses more time to starting many small kernels than to the padding."""
+        offsets = states.presence().log()[:, None, None, :]
+        if (bias := self._position_bias(states)) is not None:
+            offsets = offsets + bias
+        x, offsets = states.pad(states.values), offsets.to(hardware.dtype())
+        layers: Any = self.layers[start:stop]
+        for layer in layers:
+            x = layer.forward_padded(x, offsets, *self._dropout_rates())
+        states = states.holding(states.unpad(x))
+        return states.at(*only) if only else states.values

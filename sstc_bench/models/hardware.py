@@ -6,6 +6,7 @@ import os
 import platform
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
 
 import numpy as np
 import torch
@@ -93,12 +94,16 @@ def repeatable() -> Iterator[None]:
     strict = torch.are_deterministic_algorithms_enabled()
     lenient = torch.is_deterministic_algorithms_warn_only_enabled()
     cudnn_attention = torch.backends.cuda.cudnn_sdp_enabled()
+    deterministic: Any = torch.utils.deterministic
+    fills = deterministic.fill_uninitialized_memory
     torch.use_deterministic_algorithms(True, warn_only=True)  # a plug-in's operator may have no such kernel
+    deterministic.fill_uninitialized_memory = False  # it would cost a kernel for every new tensor
     torch.backends.cuda.enable_cudnn_sdp(False)
     try:
         yield
     finally:
         torch.use_deterministic_algorithms(strict, warn_only=lenient)
+        deterministic.fill_uninitialized_memory = fills
         torch.backends.cuda.enable_cudnn_sdp(cudnn_attention)
 
 

@@ -40,6 +40,11 @@ def rate_factor(step: int, total: int, warmup: float, decay: bool | str) -> floa
     return (total - step) / (total - rising) if decay else 1.0
 
 
+def _to_arrays(tensors: Sequence[Tensor]) -> list[np.ndarray]:
+    """Return the tensors as arrays. They leave the device together, since each transfer waits for it."""
+    return [part.numpy() for part in torch.cat(list(tensors)).cpu().split([len(each) for each in tensors])]
+
+
 class Trainee(Protocol):
     """What the loop needs. It trains every module and parameter among the object's attributes."""
 
@@ -151,17 +156,21 @@ class Loop:
         if not np.isfinite(loss):
             raise FloatingPointError(f"The loss is {loss} by step {step}. Check the loss, or lower the learning rate")
         task.log("loss", step, loss)
-        for number, rows, labels, kept in self.reported:
-            chosen = kept.cpu().numpy()
-            task.report_pseudo_labels(rows[chosen], labels.cpu().numpy()[chosen], number + 1)
         self.losses.clear()
-        self.reported.clear()
+        if self.reported:
+            self._report_pseudo_labels()
         task.watch(step, self.method.predict_proba)
         if len(task.dev):
             accuracy = float((self.method.predict_proba(task.dev.texts).argmax(1) == task.dev.labels).mean())
             task.log("dev_accuracy", step, accuracy)
             if self.best is None or accuracy >= self.best[0]:
                 self.best = (accuracy, step, held.weights(vars(self.method)))
+
+    def _report_pseudo_labels(self) -> None:
+        numbers, rows, labels, kept = zip(*self.reported, strict=True)
+        for number, texts, guesses, chosen in zip(numbers, rows, _to_arrays(labels), _to_arrays(kept), strict=True):
+            self.task.report_pseudo_labels(texts[chosen], guesses[chosen], number + 1)
+        self.reported.clear()
 
     def _state(self, step: int) -> dict[str, Any]:
         """Return a checkpoint. It must be pickled whole, so that the optimiser and the method share parameters."""
