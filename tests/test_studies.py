@@ -46,6 +46,20 @@ def test_ours_stand_beside_the_quoted_and_absent_data_is_not_run(study):
     assert "quoted" in Path("results/own/table-quick.tex").read_text()
 
 
+def test_a_note_that_holds_in_one_column_names_it(study, encoder):
+    Path("own.toml").write_text("""
+title = "Mine"
+datasets = ["toy"]
+labels = 2
+seeds = 1
+rows = [{ method = "pgpl", settings = { steps = 2 } }]
+columns = [{ name = "plain" }, { name = "other", dev = 3, settings = { pgpl.augmenter = "tfidf:0.3" } }]
+""")
+    notes = study("--encoder", encoder, "--format", "markdown").stdout
+    assert re.findall(r'In "(\w+)": Profile quick.*; (\w+) dev labels', notes) == [("plain", "no"), ("other", "3")]
+    assert re.findall(r'In "(\w+)", pgpl: .* augmented by (\w+)', notes) == [("plain", "noise"), ("other", "TF")]
+
+
 def test_a_stand_in_takes_the_quoted_figures_and_the_options_of_its_original(study):
     text = STUDY.replace('["toy", "yahoo_answers"]', '["imdb"]\nstand_ins = { imdb = "toy" }').replace(
         ".toy]", ".imdb]"

@@ -22,11 +22,13 @@ def sentences(outline: Outline, entries: Sequence[Entry], test: str = DEFAULT_TE
     said += contrast.findings(outline.contrast, entries, test) if outline.contrast else []
     if has_quoted:
         said.append(f'Figures marked "{QUOTED}" are from {outline.source}. We did not produce them.')
-    said += [*outline.notes, *_readings(own)]
-    if outline.contrast:
-        said += _methods_by_column(outline.contrast, entries)
+    said += [*outline.notes, *_readings(own, [] if is_of_folder else entries)]
+    if outline.layout == "below":
+        said += _models(cells)
+    elif outline.contrast or (not is_of_folder and _methods_differ_by_column(entries)):
+        said += _methods_by_column(outline.contrast or notes.unique(each.column for each in entries), entries)
     else:
-        said += _models(cells) if outline.layout == "below" else notes.methods(cells, with_settings=is_of_folder)
+        said += notes.methods(cells, with_settings=is_of_folder)
     said += notes.tuning(cells) + ([] if is_of_folder or gives_sizes else _pools(firsts))
     readers = notes.unique(cell.label for cell in cells if cell.records[0].read_descriptions)
     if outline.layout == "below" and readers:
@@ -68,16 +70,24 @@ def _scores(outline: Outline, entries: Sequence[Entry]) -> str:
     return said
 
 
-def _readings(records: Sequence[Record]) -> list[str]:
-    """State how texts were read. A way that only some of the data sets had names them."""
+def _readings(records: Sequence[Record], entries: Sequence[Entry]) -> list[str]:
+    """State how texts were read. A way that only some of the data sets or columns had names them."""
     datasets: dict[str, list[str]] = {}
     for record in records:
         datasets.setdefault(notes.reading(record), []).append(record.dataset)
-    everyone = {record.dataset for record in records}
-    return [
-        said if set(names) == everyone else f"{notes.listing(notes.unique(names))}: {said}"
-        for said, names in datasets.items()
-    ]
+    everyone, said = {record.dataset for record in records}, []
+    for reading, names in datasets.items():
+        ran = [(each.column, run) for each in entries for run in each.cell.records[:1] if run.dataset in names]
+        columns = notes.unique(column for column, run in ran if notes.reading(run) == reading)
+        where = [] if set(names) == everyone else [notes.listing(notes.unique(names))]
+        if set(columns) < {column for column, run in ran if not run.imported}:
+            where.append(_in_columns(columns))
+        said.append(f"{'. '.join(where)}: {reading}" if where else reading)
+    return said
+
+
+def _in_columns(columns: Sequence[str]) -> str:
+    return "In " + notes.listing(f'"{name}"' for name in columns)
 
 
 def _pools(records: Sequence[Record]) -> list[str]:
@@ -94,11 +104,21 @@ def _pools(records: Sequence[Record]) -> list[str]:
     )
 
 
+def _methods_differ_by_column(entries: Sequence[Entry]) -> bool:
+    """Return whether some row has other facts, such as its augmenter, in one column than in another."""
+    facts: dict[tuple[str, str], set[tuple[str, ...]]] = {}
+    for cell in (each.cell for each in entries if each.cell.records):
+        facts.setdefault((cell.records[0].dataset, cell.label), set()).add(tuple(notes.methods([cell], False)))
+    return any(len(each) > 1 for each in facts.values())
+
+
 def _methods_by_column(columns: Sequence[str], entries: Sequence[Entry]) -> list[str]:
-    """State the methods' facts, naming the column where the two of a contrast differ."""
-    facts = {name: notes.methods([e.cell for e in entries if e.column == name], False) for name in columns}
-    shared = set.intersection(*map(set, facts.values()))
-    return [each if each in shared else f'In "{name}", {each}' for name in columns for each in facts[name]]
+    """State the methods' facts. A fact that holds in only some of the columns names them."""
+    holds_in: dict[str, list[str]] = {}
+    for name in columns:
+        for fact in notes.methods([each.cell for each in entries if each.column == name], False):
+            holds_in.setdefault(fact, []).append(name)
+    return [fact if names == list(columns) else f"{_in_columns(names)}, {fact}" for fact, names in holds_in.items()]
 
 
 def _given_labels(records: Sequence[Record]) -> list[str]:
