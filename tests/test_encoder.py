@@ -60,8 +60,7 @@ def test_vectors_match_transformers_in_every_profile(family, tmp_path):
 @pytest.mark.parametrize("family", ["bert", "mpnet"])
 @pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize("only", [(), (0, -1)])
-def test_the_gpu_s_padded_layers_equal_the_cpu_s(family, training, only, tmp_path, monkeypatch):
-    monkeypatch.setenv("SSTC_BENCH_DEVICE", "cpu")
+def test_the_gpu_s_padded_layers_equal_the_cpu_s(family, training, only, tmp_path):
     stack = load_stack(save_encoder(tmp_path / family, family, **FAMILIES[family])).train(training)
     torch.manual_seed(0)
     states = States(torch.randn(9, 32, requires_grad=True), np.array([2, 2, 5]), torch.rand(9))
@@ -69,6 +68,16 @@ def test_the_gpu_s_padded_layers_equal_the_cpu_s(family, training, only, tmp_pat
     torch.testing.assert_close(padded, unpadded)
     direction = torch.randn_like(padded)
     torch.testing.assert_close(*(torch.autograd.grad(each, states.values, direction) for each in (padded, unpadded)))
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_the_gpu_s_padded_layers_stay_close_in_bf16(training, encoder):
+    stack = load_stack(encoder).train(training)
+    torch.manual_seed(0)
+    states = States(torch.randn(9, 32), np.array([2, 2, 5]))
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = stack._run_padded(states, 0, 2, ())
+    torch.testing.assert_close(rounded.float(), stack._run_unpadded(states, 0, 2, ()), atol=0.05, rtol=0)
 
 
 def test_dropout_keeps_its_share_and_the_mean():

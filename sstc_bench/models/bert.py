@@ -121,7 +121,8 @@ class Layer(nn.Module):
     def forward_padded(self, x: Tensor, offsets: Tensor, rate: float, attention_rate: float) -> Tensor:
         """Apply the layer to [texts, longest, width], adding `offsets` to the attention scores."""
         qkv = self.qkv(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        if self.training:  # of torch's kernels, only the slow one in fp32 gives the same gradients every time
+        offsets = offsets.to(qkv.dtype)
+        if self.training:  # the gradients of torch's fused kernels vary from run to run
             attended = _attend(qkv, [offsets], attention_rate)
         else:
             attended = functional.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2], offsets)
@@ -215,11 +216,11 @@ class BertStack(nn.Module):
         return x[: len(states) * len(only) if only else len(states.values)]
 
     def _run_padded(self, states: States, start: int, stop: int, only: tuple[int, ...]) -> Tensor:
-        """Pad once for all layers. A GPU loses more time to starting many small kernels than to the padding."""
+        """Run the layers on a GPU. The batch is padded once for all of them, which saves many small kernels."""
         offsets = states.presence().log()[:, None, None, :]
         if (bias := self._position_bias(states)) is not None:
             offsets = offsets + bias
-        x, offsets = states.pad(states.values), offsets.to(hardware.dtype())
+        x = states.pad(states.values)
         layers: Any = self.layers[start:stop]
         for layer in layers:
             x = layer.forward_padded(x, offsets, *self._dropout_rates())
