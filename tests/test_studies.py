@@ -60,6 +60,14 @@ columns = [{ name = "plain" }, { name = "other", dev = 3, settings = { pgpl.augm
     assert re.findall(r'In "(\w+)", pgpl: .* augmented by (\w+)', notes) == [("plain", "noise"), ("other", "TF")]
 
 
+def test_a_column_with_fewer_seeds_is_named(study):
+    study("--labels", 2, "--seeds", 3)
+    study("--labels", 5)
+    notes = " ".join(study("--no-run").stdout.split())
+    assert 'over 3 seeds in "few" and 2 seeds in "more"' in notes
+    assert "forest is paired with tfidf+svm on 2 seeds only in some of its cells." in notes
+
+
 def test_a_stand_in_takes_the_quoted_figures_and_the_options_of_its_original(study):
     text = STUDY.replace('["toy", "yahoo_answers"]', '["imdb"]\nstand_ins = { imdb = "toy" }').replace(
         ".toy]", ".imdb]"

@@ -194,7 +194,10 @@ def cautions(families: Sequence[Sequence[Cell]], test: str, reference: str = "th
     ]
     for cell in cells:
         if cell.paired and len(cell.paired.differences) < most_seeds:
-            found.append(f"{cell.label} is paired with {cell.baseline} on {seeds(len(cell.paired.differences))} only.")
+            count = len(cell.paired.differences)
+            counts = {len(other.paired.differences) for other in cells if other.paired and other.label == cell.label}
+            where = "" if counts == {count} else " in some of its cells"
+            found.append(f"{cell.label} is paired with {cell.baseline} on {seeds(count)} only{where}.")
     if lacking := unique(cell.label for cell in cells if cell.lacking):
         found.append(f"Imported and older runs kept no probabilities, and so lack calibration: {listing(lacking)}.")
     for reason in unique(cell.untested for cell in cells):

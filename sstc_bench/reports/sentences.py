@@ -56,7 +56,7 @@ def _scores(outline: Outline, entries: Sequence[Entry]) -> str:
     """Say what the table's numbers are."""
     if not (cells := [each.cell for each in entries if each.cell.records]):
         return ""
-    seeds = notes.seeds(*{len(cell.records) for cell in cells})
+    seeds = _seeds(entries)
     scored = "held-out training rows" if cells[0].records[0].protocol.holdout else "test texts"
     mean = "Ours: mean" if any(each.quoted for each in entries) else "Mean"
     if all(each.is_difference for each in entries):
@@ -70,6 +70,19 @@ def _scores(outline: Outline, entries: Sequence[Entry]) -> str:
     return said
 
 
+def _seeds(entries: Sequence[Entry]) -> str:
+    """Say how many seeds the cells have. If the column decides that, name the columns."""
+    columns: dict[int, list[str]] = {}
+    for each in entries:
+        if each.cell.records:
+            columns.setdefault(len(each.cell.records), []).append(each.column)
+    named = {count: list(dict.fromkeys(names)) for count, names in columns.items()}
+    every = [name for names in named.values() for name in names]
+    if len(named) == 1 or len(every) > len(set(every)):
+        return notes.seeds(*named)
+    return notes.listing(f"{notes.seeds(count)} in {_quoted(names)}" for count, names in named.items())
+
+
 def _readings(records: Sequence[Record], entries: Sequence[Entry]) -> list[str]:
     """State how texts were read. A way that only some of the data sets or columns had names them."""
     datasets: dict[str, list[str]] = {}
@@ -81,13 +94,13 @@ def _readings(records: Sequence[Record], entries: Sequence[Entry]) -> list[str]:
         columns = notes.unique(column for column, run in ran if notes.reading(run) == reading)
         where = [] if set(names) == everyone else [notes.listing(notes.unique(names))]
         if set(columns) < {column for column, run in ran if not run.imported}:
-            where.append(_in_columns(columns))
+            where.append(f"In {_quoted(columns)}")
         said.append(f"{'. '.join(where)}: {reading}" if where else reading)
     return said
 
 
-def _in_columns(columns: Sequence[str]) -> str:
-    return "In " + notes.listing(f'"{name}"' for name in columns)
+def _quoted(columns: Sequence[str]) -> str:
+    return notes.listing(f'"{name}"' for name in columns)
 
 
 def _pools(records: Sequence[Record]) -> list[str]:
@@ -118,7 +131,7 @@ def _methods_by_column(columns: Sequence[str], entries: Sequence[Entry]) -> list
     for name in columns:
         for fact in notes.methods([each.cell for each in entries if each.column == name], False):
             holds_in.setdefault(fact, []).append(name)
-    return [fact if names == list(columns) else f"{_in_columns(names)}, {fact}" for fact, names in holds_in.items()]
+    return [fact if names == list(columns) else f"In {_quoted(names)}, {fact}" for fact, names in holds_in.items()]
 
 
 def _given_labels(records: Sequence[Record]) -> list[str]:
