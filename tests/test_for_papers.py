@@ -106,6 +106,16 @@ def test_two_seeds_are_called_too_few():
     assert "No significant" not in str(compare(runs))
 
 
+def test_a_row_with_too_few_seeds_is_warned_of_beside_one_with_enough():
+    rows = {"supervised": (0.5, 0.02, 6), "enough": (0.6, -0.02, 6), "few": (0.6, -0.05, 3)}
+    runs = [record(name, s, mean + s * step) for name, (mean, step, seeds) in rows.items() for s in range(seeds)]
+    notes = " ".join(str(compare(runs)).split())
+    assert "No significant difference from the baseline" in notes
+    assert "3 seeds are too few" in notes
+    assert "few is paired with supervised on only 3 seeds." in notes
+    assert "too few" not in str(compare([each for each in runs if each.method != "few"]))
+
+
 def test_tuning_s_rows_stay_out_of_the_test_when_the_file_is_sorted():
     (frame := noisy_frame(50)).to_csv("rows.csv", index=False)
     tuned = tune("tfidf+svm", "rows.csv", out="tuned", trials=1, seeds=1, baseline=None).path

@@ -65,7 +65,7 @@ def test_a_column_with_fewer_seeds_is_named(study):
     study("--labels", 5)
     notes = " ".join(study("--no-run").stdout.split())
     assert 'over 3 seeds in "few" and 2 seeds in "more"' in notes
-    assert "forest is paired with tfidf+svm on 2 seeds only in some of its cells." in notes
+    assert 'forest is paired with tfidf+svm on only 2 seeds in "more".' in notes
 
 
 def test_a_stand_in_takes_the_quoted_figures_and_the_options_of_its_original(study):

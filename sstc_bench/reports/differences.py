@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sstc_bench.reports import notes
+from sstc_bench.reports.cautions import cautions, controls
 from sstc_bench.reports.cell import REMARKS, Cell, best_of, p_text, with_unit
 from sstc_bench.reports.entries import Entry, Outline, grouped
 from sstc_bench.reports.table import Best, Table
@@ -13,7 +14,7 @@ UNCORRECTED = dict.fromkeys(P_TITLES.values(), "")
 
 def from_baseline(outline: Outline, entries: Sequence[Entry], test: str) -> Table:
     """Lay out one data set's scores, with a group of rows for each metric."""
-    metrics = _by_column(entries)
+    metrics = [[each.cell for each in column] for column in grouped(entries, "column").values()]
     tests = _printed_tests([each.cell for each in entries], test)
     header = ["Method", "Seeds", "Mean ± sd", *(_titles(tests) if outline.baseline else [])]
     groups = []
@@ -41,8 +42,8 @@ def from_controls(title: str, entries: Sequence[Entry], test: str) -> Table:
         ]
         groups.append((with_unit(column[0].cell.metric), lines))
     said = ["Each method is run again on the same labelled and test texts, with no unlabelled texts (its control)."]
-    said += notes.controls([each.references[0] for each in entries])
-    said += notes.cautions(_by_column(entries), test, "its control")
+    said += controls([each.references[0] for each in entries])
+    said += cautions(list(grouped(entries, "column").values()), test, "its control")
     header = ["Method", "With pool", "Without", *_titles(tests)]
     return Table(f"{title}: was it the unlabelled text?", header, groups, notes.unique(said), minor=UNCORRECTED)
 
@@ -55,10 +56,6 @@ def with_interval(cell: Cell, mark: str = "") -> str:
     if pair.remark or pair.ci_low is None or pair.ci_high is None:
         return f"{gap} ({REMARKS[pair.remark]})"
     return f"{gap} [{cell.show(pair.ci_low, signed=True)}, {cell.show(pair.ci_high, signed=True)}]{mark}"
-
-
-def _by_column(entries: Sequence[Entry]) -> list[list[Cell]]:
-    return [[each.cell for each in column] for column in grouped(entries, "column").values()]
 
 
 def _printed_tests(cells: Sequence[Cell], test: str) -> list[str]:

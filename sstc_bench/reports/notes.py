@@ -1,19 +1,13 @@
-"""The sentences under a table: how its runs were made, and what its numbers cannot show."""
+"""The sentences under a table that say how its runs were made, and the phrases that all notes share."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from statistics import fmean
 
-from sstc_bench.models.cuts import Cut
 from sstc_bench.models.readers import CHARACTERS
 from sstc_bench.models.readout import OWN_POOLING
-from sstc_bench.reports.cell import NOT_IN_PERCENT, Cell, collapsed, number
-from sstc_bench.runs.record import CALIBRATION, EncoderInfo, Record
-from sstc_bench.stats.crossed import has_contributions
-from sstc_bench.stats.paired import ALPHA, TESTS, Paired, smallest_wilcoxon_p
+from sstc_bench.reports.cell import Cell
+from sstc_bench.runs.record import EncoderInfo, Record
 from sstc_bench.storage.digests import digest
-
-TOO_FEW_SEEDS = 3
 
 
 def trained(layers: int | None) -> str:
@@ -29,6 +23,10 @@ def listing(names: Iterable[str]) -> str:
     if any(", " in name for name in most):
         return f"{'; '.join(most)}; and {last}"
     return f"{', '.join(most)} and {last}" if most else last
+
+
+def quoted(names: Iterable[str]) -> str:
+    return listing(f'"{name}"' for name in names)
 
 
 def seeds(*counts: int) -> str:
@@ -169,147 +167,3 @@ def tuning(cells: Sequence[Cell]) -> list[str]:
             elif record.protocol.tuned or (is_any_tuned and not record.imported):
                 named["Not tuned"].append(cell.label)
     return unique([*(f"{how}: {listing(unique(labels))}." for how, labels in named.items()), head_start])
-
-
-def controls(twins: Sequence[Cell]) -> list[str]:
-    plain = [cell.label for cell in twins if any("empty_pool" in record.notes for record in cell.records)]
-    said = [f"{label} is the supervised loss alone, since the method's loss always reads the pool." for label in plain]
-    said.append("The input features are also fitted on the unlabelled texts, so even the baseline can gain from them.")
-    return said + _failures(twins)
-
-
-def cautions(families: Sequence[Sequence[Cell]], test: str, reference: str = "the baseline") -> list[str]:
-    """State what the marks mean and what could mislead. A family is the cells that one Holm correction covers."""
-    cells = [cell for family in families for cell in family]
-    records, pairs = [r for cell in cells for r in cell.records], [cell.paired for cell in cells if cell.paired]
-    found = tests(cells, test, reference)
-    if any(len(pair.differences) == 1 for pair in pairs) or {len(c.records) for c in cells if c.records} == {1}:
-        found.append("With one seed there is no spread, and nothing can reach significance. Use six or more.")
-    if test == "wilcoxon":
-        found += map(_wilcoxon_limit, families)
-    most_seeds = max((len(cell.records) for cell in cells), default=0)
-    found += _collapses(cells) + _cuts(records) + _asked(cells)
-    found += [
-        f'{model} put its own prompt "{said}" before each text.' for r in records for model, said in r.prefixes.items()
-    ]
-    for cell in cells:
-        if cell.paired and len(cell.paired.differences) < most_seeds:
-            count = len(cell.paired.differences)
-            counts = {len(other.paired.differences) for other in cells if other.paired and other.label == cell.label}
-            where = "" if counts == {count} else " in some of its cells"
-            found.append(f"{cell.label} is paired with {cell.baseline} on {seeds(count)} only{where}.")
-    if lacking := unique(cell.label for cell in cells if cell.lacking):
-        found.append(f"Imported and older runs kept no probabilities, and so lack calibration: {listing(lacking)}.")
-    for reason in unique(cell.untested for cell in cells):
-        rows = listing(unique(cell.label for cell in cells if cell.untested == reason))
-        found.append(f"Not tested, with {reason}: {rows}.")
-    computed = [record.environment for record in records if record.environment.get("precision")]
-    if len({(each.get("device"), each["precision"]) for each in computed}) > 1:
-        found.append("These runs were made on different devices or at different precisions.")
-    return unique(found + _failures(cells))
-
-
-def _collapses(cells: Sequence[Cell]) -> list[str]:
-    """Count each row's collapsed runs. A run counts once, though it may stand in several columns."""
-    runs: dict[str, dict[int, Record]] = defaultdict(dict)
-    for cell in cells:
-        runs[cell.label] |= {id(record): record for record in cell.records}
-    counts = {label: sum(map(collapsed, found.values())) for label, found in runs.items()}
-    shares = {label: f"{count} of {len(runs[label])}" for label, count in counts.items() if count}
-    if len(shares) > 3:
-        return [f"! Runs that predict nearly one class: {listing(f'{label} {n}' for label, n in shares.items())}."]
-    return [f"! {label} predicts nearly one class in {share} runs." for label, share in shares.items()]
-
-
-def _cuts(records: Sequence[Record]) -> list[str]:
-    """Say which encoders truncated a tenth or more of the texts."""
-    shares: dict[tuple[str, int], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for record in records:
-        for cut in map(Cut._make, record.cuts):
-            shares[cut.model, cut.tokens][record.dataset].append(cut.share)
-    return [
-        f"{model} reads {count:,} tokens of a text, and about "
-        f"{listing(f'{fmean(each):.0%} of the texts of {name}' for name, each in by_dataset.items())} are longer."
-        for (model, count), by_dataset in shares.items()
-    ]
-
-
-def _asked(cells: Sequence[Cell]) -> list[str]:
-    """State what each row asked of language models, and how many answers could not be used."""
-    runs: dict[tuple[str, str], dict[int, tuple[int, int, int]]] = defaultdict(dict)
-    for cell in cells:
-        for record in cell.records:
-            for model, tally in record.asked.items():
-                runs[cell.label, model][id(record)] = tally
-    said = []
-    for (label, model), tallies in runs.items():
-        texts, tokens, unusable = (sum(each) for each in zip(*tallies.values(), strict=True))
-        cost = f", with {tokens / len(tallies):,.0f} tokens" if tokens else ""
-        said.append(f"{label} asked {model} about {texts / len(tallies):,.0f} texts per run{cost}.")
-        if unusable:
-            said[-1] += (
-                f" {unusable:,} of {texts:,} answers were refusals or unusable; on a test text that is an error."
-            )
-    return said
-
-
-def _failures(cells: Sequence[Cell]) -> list[str]:
-    return unique(f"{cell.label} failed on {seeds(len(cell.failures))}." for cell in cells if cell.failures)
-
-
-def name_of_test(pair: Paired) -> str:
-    return "corrected resampled t-test" if pair.overlap else TESTS[pair.test]
-
-
-def tests(cells: Sequence[Cell], test: str, reference: str) -> list[str]:
-    tested = [(cell, cell.paired) for cell in cells if cell.paired and cell.p_holm is not None]
-    if not tested:
-        return []
-    marks = {cell.mark for cell, _ in tested}
-    ways = ("better than", "worse than") if any(cell.metric in CALIBRATION for cell in cells) else ("above", "below")
-    legend = listing(
-        [f"{mark} {way}" for mark, way in zip("*†", ways, strict=True) if mark in marks]
-        or ["No significant difference from"]
-    )
-    names = " or ".join(unique(name_of_test(pair) for _, pair in tested))
-    said = [f"{legend} {reference} at p < {ALPHA}: two-sided {names}, Holm-corrected."]
-    if (most := max(len(pair.differences) for _, pair in tested)) <= TOO_FEW_SEEDS and "" in marks:
-        few = f"{seeds(most)} are too few: even a large difference can go unmarked. Use six or more."
-        said = [f"For the {names}, {few}"] if marks == {""} else [*said, few]
-    if marks == {""}:
-        said.append(largest_gain([cell for cell, _ in tested]))
-    if any(pair.overlap for _, pair in tested):
-        said.append("Each seed draws its own test rows, so the test sets overlap; the corrected test allows for that.")
-    by_seed = [cell for cell, pair in tested if pair.test != "crossed" and not pair.overlap]
-    if by_seed and test != "crossed":
-        said.append("That test counts only the seeds as samples, so its marks hold for this test set only.")
-    elif by_seed:
-        who = "" if len(by_seed) == len(tested) else f" of {listing(unique(cell.label for cell in by_seed))}"
-        could = any(has_contributions(cell.metric) for cell in by_seed)
-        why = "needs predictions that were not kept" if could else "needs a score for each test text"
-        said.append(f"The {TESTS['crossed']} {why}, so the t-test's marks{who} hold for this test set only.")
-    return unique(said)
-
-
-def largest_gain(cells: Sequence[Cell]) -> str:
-    """State the largest gain and loss that these cells' intervals allow, for a verdict of no difference."""
-    scores = [cell for cell in cells if not cell.metric.startswith((*CALIBRATION, *NOT_IN_PERCENT, "error:"))]
-    pairs = [cell.paired for cell in scores if cell.paired and not cell.paired.is_identical]
-    bounds = [bound for pair in pairs for bound in (pair.ci_low, pair.ci_high) if bound is not None]
-    if not bounds:
-        return ""
-    gain = f"a gain of up to {number(max(bounds))} points" if max(bounds) > 0 else "no gain"
-    loss = f"a loss of up to {number(-min(bounds))}" if min(bounds) < 0 else "no loss"
-    return f"The 95% {'intervals allow' if pairs[1:] else 'interval allows'} {gain}, and {loss}."
-
-
-def _wilcoxon_limit(family: Sequence[Cell]) -> str:
-    counts = [len(cell.paired.differences) for cell in family if cell.paired and len(cell.paired.differences) > 1]
-    if not counts or (least := len(counts) * smallest_wilcoxon_p(min(counts))) < ALPHA:
-        return ""
-    enough = next(n for n in range(2, 64) if len(counts) * smallest_wilcoxon_p(n) < ALPHA)
-    corrected = f" over {len(counts)} comparisons" if len(counts) > 1 else ""
-    return (
-        f"With {min(counts)} seeds the Wilcoxon test cannot reach significance{corrected}: "
-        f"its smallest p is {min(least, 1):.3g}. Use {enough} or more."
-    )

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from sstc_bench.reports import notes
+from sstc_bench.reports import significance
 from sstc_bench.reports.cell import Cell, run_tests
 from sstc_bench.reports.table import Table
 from sstc_bench.runs.record import TITLES
@@ -29,5 +29,5 @@ def all_pairs(cells: Sequence[Cell], test: str) -> Table | None:
     lines = [[cell.label, *(text(leads.get((i, j))) for j in columns)] for i, cell in enumerate(ranked[:-1])]
     metric = TITLES[ranked[0].metric]
     said = [f"The row's {metric} less the column's. The correction covers all the pairs."]
-    said += notes.tests(list(leads.values()), test, "the column")
+    said += significance.tests(list(leads.values()), test, "the column")
     return Table("All pairs", ["Method", *(ranked[j].label for j in columns)], [("", lines)], said)

@@ -8,7 +8,7 @@ from sstc_bench.language import ENGLISH
 from sstc_bench.models.readout import OWN_POOLING
 from sstc_bench.plugins.registry import discover
 from sstc_bench.profiles import PROFILES, Profile, get_profile
-from sstc_bench.reports import notes
+from sstc_bench.reports import notes, significance
 from sstc_bench.reports.blocks import Block
 from sstc_bench.reports.cell import NOT_IN_PERCENT, REMARKS, Cell, p_text
 from sstc_bench.reports.compare import Comparison
@@ -60,7 +60,7 @@ def headline(block: Block, metric: str) -> str:
         return f"{lead} No test was possible, so that may be chance."
     winners = [cell.label for cell in cells if cell.mark == "*"]
     who = f"{notes.listing(winners or ['No method'])} {'are' if winners[1:] else 'is'}"
-    allowed = "" if winners else notes.largest_gain(cells)
+    allowed = "" if winners else significance.largest_gain(cells)
     return f"{lead} {who} significantly better than {block.baseline}. {allowed}".strip()
 
 
@@ -80,7 +80,7 @@ def verdict(cell: Cell, comparisons: int) -> str:
         scope = "" if pair.test == "crossed" or pair.overlap else " on this test set"
         way = "better" if cell.is_ahead else "worse"
         return f"{cell.label} is significantly {way}{scope}: {gap} ({evidence}).{flag}"
-    further = [notes.largest_gain([cell]), "" if cell.metric in NOT_IN_PERCENT else advice(pair, comparisons)]
+    further = [significance.largest_gain([cell]), "" if cell.metric in NOT_IN_PERCENT else advice(pair, comparisons)]
     advised = "".join(f" {each}" for each in further if each)
     return f"{cell.label} is {gap}, which is not significant ({evidence}).{advised}{flag}"
 
@@ -199,7 +199,7 @@ def methods_paragraph(comparison: Comparison, records: Sequence[Record]) -> str:
     ]
     cells = [cell for block in blocks for cell in block.cells[comparison.shown[0]]]
     said += notes.tuning(cells)
-    if tests := notes.unique(notes.name_of_test(cell.paired) for cell in cells if cell.paired):
+    if tests := notes.unique(significance.name_of_test(cell.paired) for cell in cells if cell.paired):
         said.append(
             f"Differences from {notes.listing(notes.unique(block.baseline for block in blocks))} were tested with a "
             f"two-sided {' or '.join(tests)}, with Holm's correction over the methods of each data set, "

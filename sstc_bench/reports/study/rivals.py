@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sstc_bench.reports import notes
+from sstc_bench.reports import significance
 from sstc_bench.reports.cell import NOT_RUN
 from sstc_bench.reports.differences import with_interval
 from sstc_bench.reports.entries import Entry, Outline, grouped
@@ -21,7 +21,7 @@ def rivals_table(outline: Outline, entries: Sequence[Entry], test: str) -> Table
         if any(each.lead for each in part)
     ]
     said = [f"The mean of {outline.claim} less the row's, with its 95% interval, which is not corrected."]
-    said += notes.tests(leads, test, "the row")
+    said += significance.tests(leads, test, "the row")
     if outline.baseline:
         said.append(f"The marks against {outline.baseline} are the first table's. The others are corrected together.")
     header = [f"{outline.claim} against", *grouped(rivals, "column")]
