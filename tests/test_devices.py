@@ -9,7 +9,7 @@ from toys import fitted, noisy_frame, offline
 from sstc_bench.models import hardware, masked_words
 from sstc_bench.plugins import registry
 from sstc_bench.profiles import get_profile
-from sstc_bench.training import NeuralBase, held
+from sstc_bench.training import NeuralBase, NeuralMethod, held
 
 KNOWN = {name: kind for name, kind in registry.discover().items() if kind.__module__.startswith("sstc_methods")}
 NEURAL = [name for name, kind in KNOWN.items() if issubclass(kind, NeuralBase)]
@@ -21,12 +21,16 @@ CASES = [
 TEXTS = noisy_frame(2, 7).text.tolist()
 
 
+def briefly(name, profile):
+    """The method, with settings that train it in seconds."""
+    kind = KNOWN[name]
+    return kind(**dict(kind.brief) | offline(kind, profile) | ({"steps": 4} if name in NEURAL else {}))
+
+
 @pytest.mark.parametrize(("name", "profile"), CASES)
 def test_a_method_keeps_its_tensors_on_one_device(name, profile, encoder):
-    kind = KNOWN[name]
-    settings = dict(kind.brief) | offline(kind, profile) | ({"steps": 4} if name in NEURAL else {})
     with fake_cuda():
-        method, _ = fitted(kind(**settings), get_profile(profile, encoder))
+        method, _ = fitted(briefly(name, profile), get_profile(profile, encoder))
         assert method.predict_proba(TEXTS).sum(1) == pytest.approx(1, abs=1e-4)
         weights = held.tensors(vars(method)).values()
     assert all(map(on_card, weights))
@@ -91,3 +95,15 @@ def test_both_kinds_of_attention_train_the_same_network(laptop, fp32):
     with fake_cuda():
         on_the_card = probabilities()
     np.testing.assert_allclose(on_the_card, probabilities(), atol=2e-3)
+
+
+def test_pseudo_labels_may_be_reported_from_either_device(quick):
+    class FromBoth(NeuralMethod):
+        def loss(self, step):
+            guesses = step.guess(step.unlabeled).logits.argmax(1)
+            step.report(guesses if step.number % 2 else torch.zeros(len(guesses), dtype=torch.long))
+            return super().loss(step)
+
+    with fake_cuda():
+        _, task = fitted(FromBoth(steps=40, unlabeled_batch=3), quick)
+    assert sum(len(rows) for _, _, rows, _ in task.journal.pseudo_labels) == 40 * 3

@@ -247,7 +247,8 @@ class Step:
         """
         texts = self._drawn().rows[self.number] if rows is None else np.array(rows.tolist(), int)
         kept = labels >= 0 if weights is None else weights > 0
-        self.reported.append((self.number, texts, labels.detach(), kept))
+        device = self.feed.labels.device  # the loop joins the reports of many steps
+        self.reported.append((self.number, texts, labels.detach().to(device), kept.to(device)))
 
     def _batch(self, inputs: Inputs, rows: np.ndarray | Tensor, noise: float = 0) -> States:
         return self.network.batch([inputs[row] for row in rows.tolist()], noise, self.random)
