@@ -25,6 +25,7 @@ SECTIONS: list[Callable[..., str]] = [
     fine_tuned.fine_tuned,
     grids.by_column,
     grids.by_dataset,
+    grids.differences,
     grids.overview_output,
     held_out.held_out,
     held_out.held_out_laptop,

@@ -1,10 +1,12 @@
 """One column of any study, as a table of its rows by its data sets."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
 from sstc_bench import compare
+from sstc_bench.reports.cell import number
 from sstc_bench.runs.folder import load_records
 from tools.sections.stored import RESULTS, markdown, read_table, score, study_of, title
 
@@ -34,6 +36,18 @@ def by_column(study: str, profile: str, dataset: str, *columns: str) -> str:
     cells = read_table(study, profile).query("dataset == @dataset")
     cells = cells[cells.column.isin(columns)] if columns else cells
     return scores_grid(cells, list(cells.method), list(cells.column))
+
+
+def differences(study: str, profile: str) -> str:
+    """Show a study of one column: each row's accuracy, and its difference from the baseline."""
+
+    def difference(cell: Any) -> str:
+        gap, low, high = (number(each, signed=True) for each in (cell.diff, cell.ci_low, cell.ci_high))
+        return "" if pd.isna(cell.diff) else f"{gap} [{low}, {high}]"
+
+    header = ["", "Accuracy %", f"Difference from `{study_of(study).baseline}` [95% interval]"]
+    cells = read_table(study, profile).itertuples()
+    return markdown([header, *([str(cell.method), score(cell), difference(cell)] for cell in cells)])
 
 
 def overview_output(study: str) -> str:
