@@ -21,16 +21,12 @@ CASES = [
 TEXTS = noisy_frame(2, 7).text.tolist()
 
 
-def briefly(name, profile):
-    """The method, with settings that train it in seconds."""
-    kind = KNOWN[name]
-    return kind(**dict(kind.brief) | offline(kind, profile) | ({"steps": 4} if name in NEURAL else {}))
-
-
 @pytest.mark.parametrize(("name", "profile"), CASES)
 def test_a_method_keeps_its_tensors_on_one_device(name, profile, encoder):
+    kind = KNOWN[name]
+    settings = dict(kind.brief) | offline(kind, profile) | ({"steps": 4} if name in NEURAL else {})
     with fake_cuda():
-        method, _ = fitted(briefly(name, profile), get_profile(profile, encoder))
+        method, _ = fitted(kind(**settings), get_profile(profile, encoder))
         assert method.predict_proba(TEXTS).sum(1) == pytest.approx(1, abs=1e-4)
         weights = held.tensors(vars(method)).values()
     assert all(map(on_card, weights))

@@ -25,10 +25,6 @@ def listing(names: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def quoted(names: Iterable[str]) -> str:
-    return listing(f'"{name}"' for name in names)
-
-
 def seeds(*counts: int) -> str:
     return f"{' or '.join(map(str, sorted(counts)))} seed{'' if counts == (1,) else 's'}"
 

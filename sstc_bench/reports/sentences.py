@@ -1,7 +1,6 @@
 """Choose the notes under a table, and put them in order."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from sstc_bench.reports import notes
 from sstc_bench.reports.cautions import cautions
@@ -12,8 +11,6 @@ from sstc_bench.reports.table import Advised
 from sstc_bench.runs.caveats import Caveat
 from sstc_bench.runs.record import Record
 from sstc_bench.stats.paired import DEFAULT_TEST
-
-Fact = TypeVar("Fact")
 
 
 def sentences(outline: Outline, entries: Sequence[Entry], test: str = DEFAULT_TEST) -> list[str]:
@@ -76,11 +73,15 @@ def _scores(outline: Outline, entries: Sequence[Entry]) -> str:
 
 def _seeds(entries: Sequence[Entry]) -> str:
     """Say how many seeds the cells have. If the column decides that, name the columns."""
-    named = _columns_by(entries, lambda cell: len(cell.records))
+    columns: dict[int, list[str]] = {}
+    for each in entries:
+        if each.cell.records:
+            columns.setdefault(len(each.cell.records), []).append(each.column)
+    named = {count: list(dict.fromkeys(names)) for count, names in columns.items()}
     every = [name for names in named.values() for name in names]
     if len(named) == 1 or len(every) > len(set(every)):
         return notes.seeds(*named)
-    return notes.listing(f"{notes.seeds(count)} in {notes.quoted(names)}" for count, names in named.items())
+    return notes.listing(f"{notes.seeds(count)} in {_quoted(names)}" for count, names in named.items())
 
 
 def _readings(records: Sequence[Record], entries: Sequence[Entry]) -> list[str]:
@@ -90,22 +91,17 @@ def _readings(records: Sequence[Record], entries: Sequence[Entry]) -> list[str]:
         datasets.setdefault(notes.reading(record), []).append(record.dataset)
     everyone, said = {record.dataset for record in records}, []
     for reading, names in datasets.items():
-        ran = [each for each in entries if any(r.dataset in names and not r.imported for r in each.cell.records[:1])]
-        columns = _columns_by(ran, lambda cell: notes.reading(cell.records[0])).get(reading, [])
+        ran = [(each.column, run) for each in entries for run in each.cell.records[:1] if run.dataset in names]
+        columns = notes.unique(column for column, run in ran if notes.reading(run) == reading)
         where = [] if set(names) == everyone else [notes.listing(notes.unique(names))]
-        if set(columns) < {each.column for each in ran}:
-            where.append(f"In {notes.quoted(columns)}")
+        if set(columns) < {column for column, run in ran if not run.imported}:
+            where.append(f"In {_quoted(columns)}")
         said.append(f"{'. '.join(where)}: {reading}" if where else reading)
     return said
 
 
-def _columns_by(entries: Sequence[Entry], fact: Callable[[Cell], Fact]) -> dict[Fact, list[str]]:
-    """Return the columns in which each value of a fact occurs, among the cells that were run."""
-    columns: dict[Fact, list[str]] = {}
-    for each in entries:
-        if each.cell.records and each.column not in (names := columns.setdefault(fact(each.cell), [])):
-            names.append(each.column)
-    return columns
+def _quoted(columns: Sequence[str]) -> str:
+    return notes.listing(f'"{name}"' for name in columns)
 
 
 def _pools(records: Sequence[Record]) -> list[str]:
@@ -136,7 +132,7 @@ def _methods_by_column(columns: Sequence[str], entries: Sequence[Entry]) -> list
     for name in columns:
         for fact in notes.methods([each.cell for each in entries if each.column == name], False):
             holds_in.setdefault(fact, []).append(name)
-    return [fact if names == list(columns) else f"In {notes.quoted(names)}, {fact}" for fact, names in holds_in.items()]
+    return [fact if names == list(columns) else f"In {_quoted(names)}, {fact}" for fact, names in holds_in.items()]
 
 
 def _given_labels(records: Sequence[Record]) -> list[str]:
